@@ -1,0 +1,3 @@
+web: shunter web
+worker: shunter worker
+scheduler: shunter scheduler

@@ -1,0 +1,63 @@
+"""The entry point. It imports a command's module only to run it, so that each command starts quickly."""
+
+from importlib import import_module
+from typing import Any
+
+import click
+from redis import exceptions as redis_errors
+
+from shunter.shared.errors import ShunterError
+from shunter.shared.text import printable
+
+# Each is the function of its name in the module of its name under commands/.
+COMMANDS = {
+    "Run": {
+        "up": "Start Redis, OpenCode and Shunter's three processes.",
+        "down": "Stop what `up` started.",
+        "web": "Run the HTTP API and the Router's tools.",
+        "worker": "Run jobs.",
+        "scheduler": "Turn timers and host events into jobs.",
+    },
+    "Set up": {
+        "demo": "See it work, with no account.",
+    },
+    "Act": {
+        "send": "Send a message.",
+    },
+    "Look": {
+        "status": "Show the Router, the Workers and what waits.",
+        "why": "Show what became of a message.",
+    },
+}
+
+
+class Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return [name for group in COMMANDS.values() for name in group]
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in self.list_commands(ctx):
+            return None
+        command: click.Command = getattr(import_module(f"shunter.cli.commands.{cmd_name}"), cmd_name)
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for heading, group in COMMANDS.items():
+            with formatter.section(heading):
+                formatter.write_dl(list(group.items()))
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except ShunterError as error:
+            raise click.ClickException(printable(str(error))) from None
+        except (redis_errors.ConnectionError, redis_errors.TimeoutError) as error:
+            raise click.ClickException(
+                f"cannot reach Redis; start Shunter with `shunter up`, or check REDIS_URL ({error})"
+            ) from None
+
+
+@click.group(cls=Commands)
+@click.version_option(package_name="shunter")
+def main() -> None:
+    """Put OpenCode coding agents to work on messages."""

@@ -1,0 +1,57 @@
+"""What the environment says about this machine."""
+
+import hashlib
+import os
+import tempfile
+from pathlib import Path
+from typing import Annotated
+
+import platformdirs
+from pydantic import AfterValidator, AliasChoices, BaseModel, ConfigDict, Field
+
+_LONGEST_SOCKET_PATH = 100  # sun_path holds 104 bytes on macOS and 108 on Linux
+
+LocalPath = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())]
+HttpUrl = Annotated[str, Field(pattern=r"^https?://[^/]"), AfterValidator(lambda url: url.rstrip("/"))]
+RedisUrl = Annotated[str, Field(pattern=r"^(redis|rediss|unix)://")]
+
+
+class Machine(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    home: LocalPath = Field(default_factory=lambda: platformdirs.user_state_path("shunter"), alias="SHUNTER_HOME")
+    named_config_file: LocalPath | None = Field(default=None, alias="SHUNTER_CONFIG")
+    token: str | None = Field(default=None, alias="SHUNTER_TOKEN", repr=False)
+    named_url: HttpUrl | None = Field(default=None, alias="SHUNTER_URL")
+    bind: str = Field(default="127.0.0.1", alias="SHUNTER_BIND")
+    port: int = Field(default=7420, ge=1, le=65535, alias="PORT")
+    named_redis_url: RedisUrl | None = Field(
+        default=None, validation_alias=AliasChoices("SHUNTER_REDIS_URL", "REDIS_URL"), repr=False
+    )
+    opencode_url: HttpUrl | None = Field(default=None, alias="OPENCODE_URL")
+    opencode_password: str = Field(default="", alias="OPENCODE_PASSWORD", repr=False)
+
+    @property
+    def config_file(self) -> Path:
+        return self.named_config_file or platformdirs.user_config_path("shunter") / "shunter.toml"
+
+    @property
+    def url(self) -> str:
+        return self.named_url or f"http://127.0.0.1:{self.port}"
+
+    @property
+    def redis_url(self) -> str:
+        return self.named_redis_url or self.redis_socket.as_uri().replace("file", "unix", 1)
+
+    @property
+    def redis_socket(self) -> Path:
+        """Where the Redis that `up` starts listens."""
+        socket = self.home / "redis" / "redis.sock"
+        if len(bytes(socket)) <= _LONGEST_SOCKET_PATH:
+            return socket
+        digest = hashlib.sha256(bytes(self.home)).hexdigest()[:12]
+        return Path(tempfile.gettempdir()) / f"shunter-{os.getuid()}-{digest}" / "redis.sock"
+
+    @property
+    def token_file(self) -> Path:
+        return self.home / "token"

@@ -1,0 +1,52 @@
+"""Every error that Shunter explains to a person or a model. A message names the cause and the fix."""
+
+
+class ShunterError(Exception):
+    """The base of them all. `code` is stable, for programs; `status` is what HTTP answers with."""
+
+    code = "error"
+    status = 500
+
+    def __init__(self, message: str, *, code: str | None = None) -> None:
+        super().__init__(message)
+        self.code = code or self.code
+
+
+class SetupError(ShunterError):
+    """The config or the machine is not fit to run on."""
+
+    code = "setup"
+
+
+class InvalidError(ShunterError):
+    code = "invalid"
+    status = 400
+
+
+class ForbiddenError(ShunterError):
+    code = "forbidden"
+    status = 403
+
+
+class NotFoundError(ShunterError):
+    code = "not_found"
+    status = 404
+
+
+class ConflictError(ShunterError):
+    """The request is well formed, but what is stored rules it out."""
+
+    code = "conflict"
+    status = 409
+
+
+class TooLargeError(ShunterError):
+    code = "too_large"
+    status = 413
+
+
+class UnavailableError(ShunterError):
+    """Something that Shunter depends on is away; the same request can work later."""
+
+    code = "unavailable"
+    status = 503

@@ -1,0 +1,67 @@
+"""Pydantic's complaints, put into words that name the key and the fix."""
+
+from collections.abc import Iterator, Sequence
+from difflib import get_close_matches
+from typing import Any, TypeVar, get_args
+
+from pydantic import BaseModel, ValidationError
+from pydantic_core import ErrorDetails
+
+from shunter.shared.errors import InvalidError
+
+M = TypeVar("M", bound=BaseModel)
+
+_MOST_COMPLAINTS = 5
+
+
+def validated(model: type[M], data: object, *, where: str = "") -> M:
+    try:
+        return model.model_validate(data)
+    except ValidationError as error:
+        raise InvalidError(f"{where}: {explain(model, error)}" if where else explain(model, error)) from None
+
+
+def explain(model: type[BaseModel], error: ValidationError) -> str:
+    """One sentence a fault. A misspelt key comes first, since it is often why another is missing."""
+    faults = sorted(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
+    return "; ".join(_complaint(model, fault) for fault in faults[:_MOST_COMPLAINTS])
+
+
+def _complaint(model: type[BaseModel], fault: ErrorDetails) -> str:
+    key = ".".join(map(str, fault["loc"]))
+    if fault["type"] == "extra_forbidden":
+        return f"unknown key {key!r}; the nearest valid one is {_nearest_key(model, fault['loc'])!r}"
+    if fault["type"] == "missing":
+        return f"{key} is required"
+    message = "expected an object" if fault["type"] == "model_type" else fault["msg"].removeprefix("Value error, ")
+    return f"{key}: {message}" if key else message
+
+
+def _nearest_key(model: type[BaseModel], location: Sequence[str | int]) -> str:
+    """Prefers a likely typo in the same section, then the same key in another section."""
+    *section, typed = map(str, location)
+    owner = model
+    for part in section:
+        if part in owner.model_fields:
+            owner = next(_models(owner.model_fields[part].annotation), owner)
+    beside = {path[-1].lower(): (*section, path[-1]) for path in _keys(owner, ()) if len(path) == 1}
+    elsewhere = {path[-1].lower(): path for path in _keys(model, ())}
+    for candidates, cutoff in ((beside, 0.75), (elsewhere, 0.9), (beside, 0.0)):
+        if close := get_close_matches(typed.lower(), candidates, n=1, cutoff=cutoff):
+            return ".".join(candidates[close[0]])
+    return ""
+
+
+def _keys(model: type[BaseModel], prefix: tuple[str, ...]) -> Iterator[tuple[str, ...]]:
+    for name, field in model.model_fields.items():
+        path = (*prefix, field.alias or name)
+        yield path
+        for nested in _models(field.annotation):
+            yield from _keys(nested, path if nested is field.annotation else (*path, "NAME"))
+
+
+def _models(annotation: Any) -> Iterator[type[BaseModel]]:
+    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        yield annotation
+    for argument in get_args(annotation):
+        yield from _models(argument)
