@@ -1,0 +1,98 @@
+"""Starting a server process, waiting for it, and ending it with all that it started."""
+
+import socket
+import subprocess
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+from tenacity import Retrying, retry_if_result, stop_after_delay, wait_exponential
+
+from shunter.shared.errors import SetupError
+
+GRACE_SECONDS = 10.0
+
+
+def wait_until(condition: Callable[[], object], seconds: float) -> bool:
+    """Whether the condition came true in time."""
+    retrying = Retrying(
+        retry=retry_if_result(lambda met: not met),
+        wait=wait_exponential(multiplier=0.005, max=0.05),
+        stop=stop_after_delay(seconds),
+        retry_error_callback=lambda _: False,
+    )
+    return bool(retrying(condition))
+
+
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        port: int = listener.getsockname()[1]
+        return port
+
+
+def spawn(
+    command: Sequence[str | Path], log_file: Path, environ: Mapping[str, str], cwd: Path | None = None
+) -> subprocess.Popen[bytes]:
+    """Start it in a session of its own, so that Ctrl-C reaches only us and we choose the order of stopping."""
+    with log_file.open("ab") as log:
+        try:
+            return subprocess.Popen(
+                command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, env=environ, cwd=cwd, start_new_session=True
+            )
+        except OSError as error:
+            raise SetupError(f"cannot run {command[0]}: {error.strerror}; install it again") from None
+
+
+def last_lines(log_file: Path, count: int = 5) -> str:
+    with suppress(OSError):
+        return "\n".join(log_file.read_text(errors="replace").strip().splitlines()[-count:])
+    return ""
+
+
+def is_alive(process: psutil.Process) -> bool:
+    try:
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
+def end(processes: Sequence[psutil.Process], grace_seconds: float = GRACE_SECONDS) -> None:
+    """Ask them to end, then kill whatever is left of them and their descendants."""
+    descendants = [descendant for process in processes for descendant in _descendants(process)]
+    for process in processes:
+        with suppress(psutil.NoSuchProcess):
+            process.terminate()
+    wait_until(lambda: not any(map(is_alive, processes)), grace_seconds)
+    kill([*processes, *descendants])
+
+
+def kill(processes: Sequence[psutil.Process]) -> None:
+    """SIGKILL them and their descendants, which may be in process groups of their own."""
+    for process in processes:
+        with suppress(psutil.NoSuchProcess):
+            process.suspend()  # or it could start a child between the listing and the kill
+    doomed = [*processes, *(descendant for process in processes for descendant in _descendants(process))]
+    for process in doomed:
+        with suppress(psutil.NoSuchProcess, psutil.AccessDenied):
+            process.kill()
+    wait_until(lambda: not any(map(is_alive, doomed)), GRACE_SECONDS)
+
+
+def end_child(child: subprocess.Popen[bytes] | None, grace_seconds: float = GRACE_SECONDS) -> None:
+    if child and child.poll() is None:
+        end([psutil.Process(child.pid)], grace_seconds)
+        child.wait()
+
+
+def kill_child(child: subprocess.Popen[bytes] | None) -> None:
+    if child and child.poll() is None:
+        kill([psutil.Process(child.pid)])
+        child.wait()
+
+
+def _descendants(process: psutil.Process) -> list[psutil.Process]:
+    try:
+        return process.children(recursive=True)
+    except psutil.NoSuchProcess:
+        return []
