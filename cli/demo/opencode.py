@@ -135,9 +135,18 @@ class PrivateOpenCode:
         except urllib3.exceptions.HTTPError:
             return False
 
+    def _folder_with_last_resort_rg(self) -> Path:
+        """With no `rg` on PATH, OpenCode's glob and grep tools download one. This makes them fail instead."""
+        rg = self.home / "bin" / "rg"
+        rg.parent.mkdir(exist_ok=True)
+        rg.write_text("#!/bin/sh\necho 'ripgrep is not installed; install it to use glob and grep' >&2\nexit 127\n")
+        rg.chmod(0o755)
+        return rg.parent
+
     def _environment(self) -> dict[str, str]:
         if self._model_url:
             inherited = {name: value for name, value in os.environ.items() if name.startswith(_ALWAYS_PASSED_ON)}
+            inherited["PATH"] = f"{inherited.get('PATH', os.defpath)}{os.pathsep}{self._folder_with_last_resort_rg()}"
         else:  # each provider has variables of its own, for keys, regions and proxies
             inherited = {name: value for name, value in os.environ.items() if not name.startswith(_NEVER_PASSED_ON)}
         return {

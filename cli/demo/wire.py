@@ -40,7 +40,11 @@ def event_stream(whole: dict[str, Any]) -> str:
 
 
 def _events(whole: dict[str, Any]) -> Iterator[dict[str, Any]]:
-    opening = whole | {"content": [], "stop_reason": None, "usage": whole["usage"] | {"output_tokens": 0}}
+    opening: dict[str, Any] = whole | {
+        "content": [],
+        "stop_reason": None,
+        "usage": whole["usage"] | {"output_tokens": 0},
+    }
     yield {"type": "message_start", "message": opening}
     for index, block in enumerate(whole["content"]):
         if block["type"] == "text":

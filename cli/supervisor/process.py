@@ -7,22 +7,16 @@ from contextlib import suppress
 from pathlib import Path
 
 import psutil
-from tenacity import Retrying, retry_if_result, stop_after_delay, wait_exponential
 
 from shunter.shared.errors import SetupError
+from shunter.shared.polling import poll
 
 GRACE_SECONDS = 10.0
 
 
 def wait_until(condition: Callable[[], object], seconds: float) -> bool:
     """Whether the condition came true in time."""
-    retrying = Retrying(
-        retry=retry_if_result(lambda met: not met),
-        wait=wait_exponential(multiplier=0.005, max=0.05),
-        stop=stop_after_delay(seconds),
-        retry_error_callback=lambda _: False,
-    )
-    return bool(retrying(condition))
+    return bool(poll(condition, until=bool, seconds=seconds))
 
 
 def free_port() -> int:
@@ -63,6 +57,7 @@ def end(processes: Sequence[psutil.Process], grace_seconds: float = GRACE_SECOND
     for process in processes:
         with suppress(psutil.NoSuchProcess):
             process.terminate()
+            process.resume()  # after Ctrl-Z it could not act on the signal
     wait_until(lambda: not any(map(is_alive, processes)), grace_seconds)
     kill([*processes, *descendants])
 

@@ -15,7 +15,7 @@ from shunter.cli.supervisor import process
 from shunter.shared.config import Machine
 from shunter.shared.errors import SetupError
 
-_LOAD_SECONDS = 600
+LOAD_SECONDS = 600
 
 
 class PrivateRedis:
@@ -38,7 +38,7 @@ class PrivateRedis:
         """Returns when Redis has loaded its data."""
         self._child = child = process.spawn(self.prepare(), self.log_file, os.environ)
         try:
-            process.wait_until(lambda: child.poll() is not None or self.is_ready(), _LOAD_SECONDS)
+            process.wait_until(lambda: child.poll() is not None or self.is_ready(), LOAD_SECONDS)
             if not self.is_ready():
                 raise SetupError(f"Redis did not start; {self.log_file} ends:\n{process.last_lines(self.log_file)}")
         except BaseException:
@@ -53,9 +53,8 @@ class PrivateRedis:
 
     def prepare(self) -> list[str]:
         """Make the folders, and return the command that runs the server."""
-        self.folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        make_private_folder(self.folder)
-        make_private_folder(self.socket.parent)
+        _make_private_folder(self.folder)
+        _make_private_folder(self.socket.parent)
         # A second server would take over the socket, and both would write to one file.
         if self.is_ready():
             raise SetupError(f"a Redis already listens on {self.socket}; stop it first")
@@ -81,8 +80,9 @@ class PrivateRedis:
             return False
 
 
-def make_private_folder(folder: Path) -> None:
+def _make_private_folder(folder: Path) -> None:
     try:
+        folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         folder.mkdir(mode=0o700, exist_ok=True)
     except OSError as error:
         raise SetupError(f"cannot make {folder}: {error.strerror}; set SHUNTER_HOME to a folder of yours") from None

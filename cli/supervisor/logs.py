@@ -1,0 +1,34 @@
+"""A log file of bounded size for each process."""
+
+import logging
+from logging.handlers import RotatingFileHandler
+from pathlib import Path
+from typing import TextIO
+
+from shunter.shared.text import printable
+
+FILE_BYTES = 5_000_000
+OLDER_FILES = 2
+
+
+class Log:
+    """Built on logging's handlers, which outlive a full disk or a closed terminal."""
+
+    def __init__(self, folder: Path, name: str, echo: TextIO | None = None) -> None:
+        folder.mkdir(mode=0o700, exist_ok=True)
+        self._handlers: list[logging.Handler] = [
+            RotatingFileHandler(folder / f"{name}.log", maxBytes=FILE_BYTES, backupCount=OLDER_FILES, encoding="utf-8")
+        ]
+        if echo:
+            terminal = logging.StreamHandler(echo)
+            terminal.setFormatter(logging.Formatter(f"{name:<9} | %(message)s"))
+            self._handlers.append(terminal)
+
+    def write(self, line: str) -> None:
+        record = logging.makeLogRecord({"msg": printable(line)})
+        for handler in self._handlers:
+            handler.handle(record)
+
+    def close(self) -> None:
+        for handler in self._handlers:
+            handler.close()

@@ -1,0 +1,144 @@
+"""Starts Redis and Shunter's processes in order, keeps them running, and stops them in reverse."""
+
+import sys
+import threading
+import time
+from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import ExitStack, closing
+from typing import Self, TextIO
+
+import redis
+
+from shunter.cli.supervisor import process, web_port
+from shunter.cli.supervisor.child import Child, stop_together
+from shunter.cli.supervisor.claim import REDIS, Claim
+from shunter.cli.supervisor.host import Host, ensure_host
+from shunter.cli.supervisor.logs import Log
+from shunter.cli.supervisor.redis_server import LOAD_SECONDS, PrivateRedis
+from shunter.shared.config import Machine, read_options
+from shunter.shared.errors import SetupError
+from shunter.shared.runtime import Runtime
+
+PROCESSES = ("web", "worker", "scheduler")
+_START_SECONDS = 60
+_WATCH_SECONDS = 0.1
+
+
+class Supervisor:
+    """Entering returns once `web` answers. `machine` is what `environ` says, and the processes inherit `environ`.
+
+    `secret_names` are further variables to keep from OpenCode's service. `echo` gets a copy of the processes' output.
+    """
+
+    host: Host
+
+    def __init__(
+        self,
+        machine: Machine,
+        environ: Mapping[str, str],
+        processes: Sequence[str] = PROCESSES,
+        *,
+        secret_names: Collection[str] = (),
+        echo: TextIO | None = None,
+    ) -> None:
+        self.machine = machine
+        self.log_folder = machine.home / "logs"
+        self._environ = environ
+        self._processes = processes
+        self._secret_names = secret_names
+        self._echo = echo
+        self._claim = Claim(machine.home)
+        self._children: list[Child] = []
+        self._watcher = threading.Thread(target=self._watch, name="supervisor", daemon=True)
+        self._stop_requested = False  # not an Event, whose lock a signal handler could deadlock on
+
+    def __enter__(self) -> Self:
+        read_options(self.machine)
+        with ExitStack() as undo:
+            undo.enter_context(self._claim)
+            if "web" in self._processes:
+                web_port.require_free(self.machine)
+            self._log = undo.enter_context(closing(Log(self.log_folder, "up", self._echo)))
+            if not self.machine.named_redis_url:
+                server = PrivateRedis(self.machine)
+                self._start({REDIS: server.prepare()}, undo, echo=None)
+                self._await(REDIS, server.is_ready, LOAD_SECONDS)
+            self._check_redis()
+            self.host = ensure_host(self.machine, self._environ, self._secret_names)
+            commands = {name: [sys.executable, "-P", "-m", "shunter.cli", name] for name in self._processes}
+            self._start(commands, undo, self._echo)
+            if "web" in self._processes:
+                self._await("web", lambda: web_port.is_healthy(self.machine), _START_SECONDS)
+            self._watcher.start()
+            self._undo = undo.pop_all()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with self._undo:
+            self.request_stop()
+            self.wait()
+
+    @property
+    def pids(self) -> dict[str, int]:
+        return {child.name: running.pid for child in self._children if (running := child.process)}
+
+    def request_stop(self) -> None:
+        """Ends `wait`, or a start-up that is under way. Safe in a signal handler."""
+        self._stop_requested = True
+
+    def wait(self) -> None:
+        self._watcher.join()
+
+    def _start(self, commands: Mapping[str, Sequence[str]], undo: ExitStack, echo: TextIO | None) -> None:
+        # They run in the state folder, as ours may be gone by a restart; so relative paths are resolved here.
+        environ = {**self._environ, "SHUNTER_HOME": str(self.machine.home), "PYTHONUNBUFFERED": "1"}
+        if self.machine.named_config_file:
+            environ["SHUNTER_CONFIG"] = str(self.machine.named_config_file)
+        logs = {name: undo.enter_context(closing(Log(self.log_folder, name, echo))) for name in commands}
+        children = [Child(name, commands[name], environ, self.machine.home, logs[name]) for name in commands]
+        self._children += children
+        undo.callback(stop_together, children)
+        for child in children:
+            try:
+                self._launch(child)
+            except OSError as error:
+                raise SetupError(f"cannot start {child.name}: {error}") from None
+
+    def _launch(self, child: Child) -> None:
+        child.start()
+        self._claim.record({child.name: child.process for child in self._children if child.process})
+
+    def _await(self, name: str, is_ready: Callable[[], bool], seconds: float) -> None:
+        def has_started() -> bool:
+            if self._stop_requested:
+                raise SetupError("stopped before start-up was complete")
+            for child in self._children:
+                if ending := child.reap():
+                    raise SetupError("\n".join([f"{child.name} {ending} while starting:", *child.last_lines]))
+            return is_ready()
+
+        if not process.wait_until(has_started, seconds):
+            raise SetupError(f"{name} did not answer within {seconds:g} s; see {self.log_folder / name}.log")
+
+    def _check_redis(self) -> None:
+        try:
+            Runtime.open(self._environ).check()
+        except redis.RedisError as error:
+            raise SetupError(
+                f"cannot use Redis: {error} Check REDIS_URL, or unset it to have Shunter start a Redis of its own"
+            ) from None
+
+    def _watch(self) -> None:
+        while not self._stop_requested:
+            for child in self._children:
+                if ending := child.reap():
+                    self._note(f"{child.name} {ending}; starting it again in {child.delay:g} s")
+                elif child.is_due:
+                    try:
+                        self._launch(child)
+                    except OSError as error:
+                        self._note(f"while starting {child.name} again: {error}")
+            time.sleep(_WATCH_SECONDS)
+
+    def _note(self, text: str) -> None:
+        self._log.write(f"{time.strftime('%Y-%m-%d %H:%M:%S')} {text}")
