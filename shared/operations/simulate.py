@@ -1,0 +1,41 @@
+"""What each idle policy would have cost on past sessions."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from shunter.shared.errors import InvalidError
+from shunter.shared.rules.idle.replay import Replay, Trace
+from shunter.shared.rules.idle.terms import CacheTerms, cache_terms
+from shunter.shared.rules.idle.trace_table import parse_traces
+
+
+def read_traces(path: Path) -> list[Trace]:
+    try:
+        with path.open(encoding="utf-8-sig", newline="") as lines:
+            return parse_traces(lines)
+    except OSError as error:
+        raise InvalidError(f"cannot read {path}: {error.strerror}; give the path of a CSV file of requests") from None
+    except UnicodeDecodeError:
+        raise InvalidError(f"{path} is not UTF-8 text; save it as CSV in UTF-8") from None
+    except InvalidError as error:
+        raise InvalidError(f"{path}: {error}") from None
+
+
+def simulated_terms(lifetime_seconds: float) -> CacheTerms:
+    """One price list for every request, whatever its model, so that figures can be compared."""
+    terms = cache_terms("anthropic", "claude-sonnet-4-5", lifetime_seconds)
+    assert terms is not None
+    return terms
+
+
+def simulate(traces: Iterable[Trace], lifetime_seconds: float) -> dict[str, float]:
+    """Each policy's idle bill, as a ratio to doing nothing. The traces may come from any source, oldest first."""
+    replay = Replay(simulated_terms(lifetime_seconds))
+    for trace in traces:
+        replay.play(trace)
+    if not replay.bills["nothing"]:
+        raise InvalidError(
+            f"no session came back to an expired cache at a lifetime of {lifetime_seconds:g} s, so doing nothing "
+            "costs nothing and there is no ratio to it; try more sessions, or a shorter --ttl"
+        )
+    return {policy: round(bill / replay.bills["nothing"], 3) for policy, bill in replay.bills.items()}

@@ -1,0 +1,76 @@
+"""Past sessions, played again under each policy."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from math import inf
+from typing import NamedTuple
+
+from shunter.shared.rules.idle.bill import Stretch, bill
+from shunter.shared.rules.idle.forecast import forecast
+from shunter.shared.rules.idle.history import Phase, Request, advanced
+from shunter.shared.rules.idle.learning import Kind, quiet_counter, return_counter
+from shunter.shared.rules.idle.plan import MOST_KEEP_ALIVES, Plan, cost_plan, fixed_plan
+from shunter.shared.rules.idle.prior import PRIOR, Prior
+from shunter.shared.rules.idle.spans import QUIET_SECONDS
+from shunter.shared.rules.idle.terms import CacheTerms
+
+POLICIES = ("nothing", "plugin", "fixed", "cost", "oracle")
+
+
+class Recorded(NamedTuple):
+    request: Request
+    shared_tokens: int  # the prefix that it has in common with the request before
+
+
+@dataclass(frozen=True)
+class Trace:
+    """One session's requests, in time order."""
+
+    requests: list[Recorded]
+    kind: Kind = Kind.PERSON
+
+    def stretches(self, longer_than: float) -> Iterator[Stretch]:
+        history = None
+        for request, shared_tokens in self.requests:
+            if history and (seconds := request.started_at - history.last.started_at) > longer_than:
+                yield Stretch(history, seconds, shared_tokens)
+            history = advanced(history, request)
+        if history:
+            yield Stretch(history, inf, 0)
+
+
+class Replay:
+    """Bills by policy. `cost` learns as it goes, so each trace is the past of those played after it."""
+
+    def __init__(self, terms: CacheTerms) -> None:
+        self.bills = dict.fromkeys(POLICIES, 0.0)
+        self._terms = terms
+        self._counters: Counter[str] = Counter()
+        # The plugin's advice: 290 s for the five-minute cache, 3,300 s for the one-hour cache.
+        self._idle_seconds = 290 if terms.lifetime_seconds <= 300 else terms.lifetime_seconds - 300
+        deadlines = tuple(terms.deadline_seconds * n for n in range(1, MOST_KEEP_ALIVES + 2))
+        self._lapsing = [Plan(deadlines[:n]) for n in range(MOST_KEEP_ALIVES + 1)]
+        self._compacting = [Plan(deadlines[:n], deadlines[n]) for n in range(MOST_KEEP_ALIVES + 1)]
+
+    def play(self, trace: Trace, prior: Prior = PRIOR) -> None:
+        # With a real lifetime no policy acts within 200 s, and most stretches are that short.
+        for stretch in trace.stretches(longer_than=min(200, self._terms.lifetime_seconds * 2 / 3)):
+            history, last = stretch.history, stretch.history.last
+            idle = last.phase is Phase.IDLE
+            choices: dict[str, Iterable[Plan]] = {
+                "nothing": [Plan()],
+                "plugin": [Plan(compact_at=last.response_seconds + self._idle_seconds if idle else None)],
+                "fixed": [fixed_plan(last, self._terms, self._idle_seconds)],
+                "cost": [cost_plan(last, self._terms, forecast(history, trace.kind, self._counters, prior))],
+                "oracle": self._lapsing + self._compacting if idle else self._lapsing,
+            }
+            for policy, plans in choices.items():
+                self.bills[policy] += min(bill(stretch, plan, self._terms) for plan in plans)
+            self._learn(trace.kind, last.phase, stretch.seconds)
+
+    def _learn(self, kind: Kind, phase: Phase, seconds: float) -> None:
+        if seconds > QUIET_SECONDS:
+            self._counters[quiet_counter(kind, phase)] += 1
+            if seconds < inf:
+                self._counters[return_counter(kind, phase, seconds)] += 1

@@ -1,0 +1,68 @@
+"""How long a provider keeps a prompt, and what it charges for it."""
+
+import re
+from dataclasses import dataclass
+
+# The share of the lifetime that is left for a timer to fire and its request to arrive.
+_MARGIN = 0.05
+# Providers charge more for a write that lasts longer than this.
+_SHORT_TIER_SECONDS = 1800
+
+
+@dataclass(frozen=True)
+class CacheTerms:
+    """Prices are multiples of the price of one uncached input token."""
+
+    lifetime_seconds: float
+    read: float
+    write: float
+    output: float
+    minimum_tokens: int
+
+    @property
+    def deadline_seconds(self) -> float:
+        """The latest safe time to use the cache, from the start of the request that last used it."""
+        return self.lifetime_seconds * (1 - _MARGIN)
+
+
+@dataclass(frozen=True)
+class _Tariff:
+    lifetime_seconds: float
+    long_write: float
+    output: float
+    minimum_tokens: int
+    read_by_model: dict[str, float]  # the first pattern that matches wins
+
+
+_TARIFFS = {
+    "anthropic": _Tariff(
+        lifetime_seconds=300,
+        long_write=2.0,
+        output=5.0,
+        minimum_tokens=4096,  # the largest of any model
+        read_by_model={
+            r"claude-(fable|mythos)-5[.-]1\b": 0.025,
+            r"claude-(opus|sonnet)-5[.-]5\b": 0.05,
+            "claude-": 0.1,
+        },
+    ),
+    # Before GPT-5.6 the lifetime depends on the organisation's retention setting, which a client cannot see.
+    "openai": _Tariff(
+        lifetime_seconds=1800,
+        long_write=2.5,
+        output=8.0,  # an assumption on the dear side, which errs against compacting
+        minimum_tokens=1024,
+        read_by_model={r"gpt-6\.1-sol\b": 0.05, r"gpt-(5\.([6-9]|\d\d)|[6-9])\b": 0.1},
+    ),
+}
+
+
+def cache_terms(provider: str, model: str, lifetime_seconds: float | None = None) -> CacheTerms | None:
+    """None when they are not known. `lifetime_seconds` replaces the provider's default, and picks the price tier."""
+    if tariff := _TARIFFS.get(provider):
+        lifetime = lifetime_seconds or tariff.lifetime_seconds
+        write = tariff.long_write if lifetime > _SHORT_TIER_SECONDS else 1.25
+        for pattern, read in tariff.read_by_model.items():
+            if re.match(pattern, model):
+                return CacheTerms(lifetime, read, write, tariff.output, tariff.minimum_tokens)
+    return None
