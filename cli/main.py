@@ -27,6 +27,7 @@ COMMANDS = {
     "Look": {
         "status": "Show the Router, the Workers and what waits.",
         "why": "Show what became of a message.",
+        "simulate": "Replay request traces under each idle policy.",
     },
 }
 

@@ -1,5 +1,7 @@
 """Every error that Shunter explains to a person or a model. A message names the cause and the fix."""
 
+from typing import Self
+
 
 class ShunterError(Exception):
     """The base of them all. `code` is stable, for programs; `status` is what HTTP answers with."""
@@ -10,6 +12,11 @@ class ShunterError(Exception):
     def __init__(self, message: str, *, code: str | None = None) -> None:
         super().__init__(message)
         self.code = code or self.code
+
+    def at(self, where: str) -> Self:
+        """The same error, naming the file, line or item that it is about."""
+        self.args = (f"{where}: {self}",) if where else self.args
+        return self
 
 
 class SetupError(ShunterError):

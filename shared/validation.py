@@ -7,7 +7,7 @@ from typing import Any, TypeVar, get_args
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
-from shunter.shared.errors import InvalidError
+from shunter.shared.errors import InvalidError, ShunterError
 
 M = TypeVar("M", bound=BaseModel)
 
@@ -18,7 +18,9 @@ def validated(model: type[M], data: object, *, where: str = "") -> M:
     try:
         return model.model_validate(data)
     except ValidationError as error:
-        raise InvalidError(f"{where}: {explain(model, error)}" if where else explain(model, error)) from None
+        raise InvalidError(explain(model, error)).at(where) from None
+    except ShunterError as error:
+        raise error.at(where) from None
 
 
 def explain(model: type[BaseModel], error: ValidationError) -> str:

@@ -1,0 +1,49 @@
+import signal
+import sys
+import time
+from contextlib import ExitStack
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import click
+
+from shunter.cli.demo import sandbox, story
+from shunter.cli.demo.opencode import VERSION, PrivateOpenCode, install
+from shunter.cli.demo.script import script
+from shunter.cli.demo.standin import StandIn
+from shunter.cli.output import say
+from shunter.cli.supervisor.supervisor import Supervisor
+from shunter.shared.runtime import Runtime
+
+
+@click.command()
+@click.option("--model", metavar="PROVIDER/MODEL", help="Use a real model, with the API key in your environment.")
+def demo(model: str | None) -> None:
+    """Run a whole Shunter in a temporary folder, and have it fix a small repository."""
+    if model is not None and not all(model.partition("/")):
+        raise click.BadParameter("write it as provider/model", param_hint="--model")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    say(f"The model is {model}." if model else "The model is scripted, so no account is needed.", bold=True)
+    say(f"Starting a real Redis, a real OpenCode {VERSION} (fetched once, with npm) and Shunter...")
+    install()
+    began = time.monotonic()
+    with ExitStack() as stack:
+        folder = Path(stack.enter_context(TemporaryDirectory(prefix="shunter-demo-"))).resolve()
+        if model:
+            host = PrivateOpenCode(folder / "opencode", None, model)
+        else:
+            host = PrivateOpenCode(folder / "opencode", stack.enter_context(StandIn(script)).url)
+        environ = sandbox.environment(folder, stack.enter_context(host))
+        runtime = Runtime.open(environ)
+        stack.enter_context(Supervisor(runtime.machine, environ))
+
+        repository = story.make_repository(folder / "shop")
+        say(f"The test in {repository} {_verb(story.test_passes(repository))}.")
+        answered = story.tell(runtime.store, repository, seconds_a_round=600 if model else 60)
+        passes = story.test_passes(repository)
+    say(f"\n{answered} of 3 threads answered, and the test {_verb(passes)} ({time.monotonic() - began:.0f} s).", bold=True)
+    sys.exit(0 if passes and answered == 3 else 1)
+
+
+def _verb(passes: bool) -> str:
+    return "passes" if passes else "fails"

@@ -1,0 +1,101 @@
+import sys
+from pathlib import Path
+from typing import BinaryIO
+
+import click
+
+from shunter.cli.output import json_option, say, show, step_line
+from shunter.cli.trigger_file import read_lines, read_text
+from shunter.shared import ids
+from shunter.shared.operations import incoming, receipts
+from shunter.shared.operations.accept import accept
+from shunter.shared.operations.wire import View
+from shunter.shared.records.trigger import Stage
+from shunter.shared.rules.receipts import Standing
+from shunter.shared.runtime import Runtime
+from shunter.shared.store.reader import Store
+
+
+@click.command()
+@click.argument("text", required=False)
+@click.option("--thread", help="The conversation to add to. Without it, a new one starts.")
+@click.option("--source", default="cli", show_default=True)
+@click.option("--author")
+@click.option("--title")
+@click.option("--id", "external_id", help="Makes sending safe to repeat: the same source and ID count once.")
+@click.option("--dir", "directory", help="Where work goes if the message names no place.  [default: here]")
+@click.option(
+    "--file", type=click.File("rb"), help="JSON Lines, one trigger a line. Options fill in what a line omits."
+)
+@click.option(
+    "--wait", is_flag=True, help="Show progress and print the reply. Exits 1 if the work fails or is blocked."
+)
+@json_option
+def send(
+    text: str | None,
+    thread: str | None,
+    source: str,
+    author: str | None,
+    title: str | None,
+    external_id: str | None,
+    directory: str | None,
+    file: BinaryIO | None,
+    wait: bool,
+    as_json: bool,
+) -> None:
+    """Send TEXT, or standard input, to be worked on."""
+    here = str(Path(directory or ".").expanduser().absolute())
+    options = {"source": source, "threadID": thread, "author": author, "title": title, "directory": here}
+    given = {name: value for name, value in options.items() if value is not None}
+    if file and (text or external_id):
+        raise click.UsageError("--file takes its texts and IDs from the file")
+    if file:
+        items = read_lines(file, given)
+    else:
+        # The same ID must come to the same thread, or a repeat would be a conflict.
+        new_thread = "t-" + (ids.digest(source, external_id, length=8) if external_id else ids.fresh("", 8))
+        items = {"": {"threadID": new_thread, "id": external_id, "text": _text(text), **given}}
+
+    store = Runtime.open().store
+    answers = accept(store, incoming.parse(items, limit=incoming.FILE_TRIGGERS))
+    if not wait:
+        show(answers if file else answers[0], as_json, lambda _: _announce(answers, err=False))
+        return
+    _announce(answers, err=True)
+    told: set[str] = set()
+    endings = [_wait(store, answer["id"], told, print_replies=not as_json) for answer in answers]
+    show(endings if file else endings[0], as_json, lambda _: None)
+    if any(ending["state"] not in (Standing.DONE, Standing.ANSWERED) for ending in endings):
+        sys.exit(1)
+
+
+def _text(argument: str | None) -> str:
+    if argument is None and sys.stdin.isatty():
+        raise click.UsageError("give TEXT, pipe it in, or use --file")
+    return read_text(sys.stdin.buffer).rstrip("\n") if argument in (None, "-") else str(argument)
+
+
+def _announce(answers: list[View], *, err: bool) -> None:
+    lines = (
+        f"{answer['id']}  thread {answer['threadID']}  route {answer['route']}" + "  (duplicate)" * answer["duplicate"]
+        for answer in answers
+    )
+    say("\n".join(lines), err=err)
+
+
+def _wait(store: Store, trigger_id: str, told: set[str], *, print_replies: bool) -> View:
+    """Progress goes to standard error, so that standard output holds the replies alone."""
+    shown, trouble = 0, None
+    for receipt in receipts.follow(store, trigger_id):
+        for step in receipt["steps"][shown:]:
+            if step["stage"] is not Stage.REPLY:
+                say(step_line(step), err=True, dim=True)
+        shown = len(receipt["steps"])
+        if receipt.get("trouble") not in (None, trouble):
+            say(f"waiting: {receipt['trouble']}", err=True, fg="yellow")
+        trouble = receipt.get("trouble")
+        for reply in receipt["replies"]:
+            if print_replies and reply["id"] not in told:
+                told.add(reply["id"])
+                say(reply["text"])
+    return receipt

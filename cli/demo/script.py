@@ -1,0 +1,90 @@
+"""What the stand-in for the model says in the demo. It acts through the same tools as a real model."""
+
+import json
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from shunter.cli.demo.standin import Answer, Call, Request
+
+TEST_COMMAND = "python3 -B -m unittest -q"
+
+_TRIGGER = re.compile(r"^<trigger-(\w+)(.*)>\n((?s:.*?))\n</trigger-\1>$", re.MULTILINE)
+_ATTRIBUTE = re.compile(r' (\w+)=("(?:[^"\\]|\\.)*"|\[(?:"(?:[^"\\]|\\.)*",? ?)*\])')
+
+# What a Worker does for a message that holds the phrase, and how it puts it afterwards.
+_WORK = {
+    "failing test": (
+        Call("edit", {"path": "prices.py", "oldString": "price + discount", "newString": "price - discount"}),
+        "`total` added the discount; it now subtracts it.",
+    ),
+    "docstring": (
+        Call("edit", {"path": "prices.py", "oldString": "):\n", "newString": '):\n    """What is owed."""\n'}),
+        "`total` has a docstring.",
+    ),
+    "once more": (Call("shell", {"command": TEST_COMMAND}), "I ran the tests again."),
+    "README": (Call("write", {"path": "README.md", "content": "# Shop\n"}), "There is a README."),
+    "licence": (Call("write", {"path": "LICENSE", "content": "Public domain\n"}), "There is a licence."),
+}
+
+
+@dataclass(frozen=True)
+class Shown:
+    """A trigger as a session is shown it."""
+
+    text: str
+    attributes: dict[str, Any]
+
+
+def triggers_in(prompts: list[str]) -> list[Shown]:
+    return [
+        Shown(text, {name: json.loads(value) for name, value in _ATTRIBUTE.findall(attributes)})
+        for prompt in prompts
+        for _, attributes, text in _TRIGGER.findall(prompt)
+    ]
+
+
+def is_router(request: Request) -> bool:
+    return "You are a Shunter Router" in request.system
+
+
+def script(request: Request) -> Answer:
+    return route(request) if is_router(request) else _work(request)
+
+
+def route(request: Request) -> Answer:
+    """Replies to a question, and gives any other thread one ticket and one Worker."""
+    first_of_each = {shown.attributes["thread"]: shown for shown in reversed(triggers_in(request.new_prompts))}
+    calls = [_first_call(thread, shown) for thread, shown in reversed(first_of_each.items())]
+    calls += [
+        Call("shunter_dispatch", {"ticketID": json.loads(call.result)["ticketID"], "task": "Do as the thread asks."})
+        for call in request.new_calls
+        if call.name == "shunter_ticket_create" and not call.failed
+    ]
+    return Answer(calls=calls) if calls else Answer("Noted.")
+
+
+def _first_call(thread: str, shown: Shown) -> Call:
+    if shown.text.endswith("?"):
+        return Call("shunter_reply", {"threadID": thread, "text": "I turn messages into tickets for coding agents."})
+    ticket = {
+        "threadID": thread,
+        "title": f"The request on {thread}",
+        "objective": f"Do what thread {thread} asks.",
+        "acceptance": ["What was asked is done."],
+        "directory": shown.attributes["directories"][0],
+    }
+    return Call("shunter_ticket_create", ticket)
+
+
+def _work(request: Request) -> Answer:
+    asked = [work for shown in triggers_in(request.prompts) for phrase, work in _WORK.items() if phrase in shown.text]
+    plan = [call for call, _ in asked]
+    if any("prices.py" in call.input.values() for call in plan):
+        plan = [step for call in plan for step in ([call] if call.name == "shell" else [call, _WORK["once more"][0]])]
+    if len(request.calls) < len(plan):
+        return Answer(calls=[plan[len(request.calls)]])
+    tested = [call.result for call in request.calls if call.name == "shell"]
+    failed = any(call.failed for call in request.calls) or bool(tested and "OK" not in tested[-1])
+    verified = " The tests pass." if tested and not failed else ""
+    return Answer(f"{asked[-1][1]}{verified}\nOutcome: {'failed' if failed else 'done'}")

@@ -1,0 +1,93 @@
+"""The demo's repository, its six messages, and the telling of what becomes of them."""
+
+import shlex
+import subprocess
+from pathlib import Path
+
+from shunter.cli.demo.script import TEST_COMMAND
+from shunter.cli.output import say
+from shunter.shared.errors import ShunterError
+from shunter.shared.operations.accept import accept
+from shunter.shared.operations.incoming import Incoming
+from shunter.shared.operations.receipts import receipt
+from shunter.shared.polling import poll
+from shunter.shared.records.trigger import Stage
+from shunter.shared.rules.receipts import Standing
+from shunter.shared.store.reader import Store
+
+_FILES = {
+    "prices.py": "def total(price, discount):\n    return price + discount\n",
+    "test_prices.py": """\
+import unittest
+
+from prices import total
+
+
+class Prices(unittest.TestCase):
+    def test_a_discount_lowers_the_total(self):
+        self.assertEqual(total(10, 3), 7)
+""",
+}
+# Each round is sent once the one before has been answered.
+_ROUNDS = (
+    {
+        "T-1": f"Fix the failing test. Run it with `{TEST_COMMAND}`.",
+        "T-2": "Write a short README.",
+        "T-3": "What do you do?",
+    },
+    {"T-1": "Give the function a docstring too.", "T-2": "Add a public-domain licence file as well."},
+    {"T-1": "Run the tests once more."},
+)
+_SHOWN = (Stage.ROUTED, Stage.WAITING, Stage.DISPATCHED, Stage.FAILED)
+
+
+def make_repository(folder: Path) -> Path:
+    folder.mkdir()
+    for name, text in _FILES.items():
+        (folder / name).write_text(text)
+    identity = ["-c", "user.name=Shunter demo", "-c", "user.email=demo@example.com", "-c", "commit.gpgsign=false"]
+    for arguments in (["init", "--quiet"], ["add", "."], ["commit", "--quiet", "--no-verify", "-m", "Add prices"]):
+        subprocess.run(["git", *identity, *arguments], cwd=folder, check=True)
+    return folder
+
+
+def test_passes(repository: Path) -> bool:
+    return subprocess.run(shlex.split(TEST_COMMAND), cwd=repository, capture_output=True).returncode == 0
+
+
+def tell(store: Store, repository: Path, seconds_a_round: float) -> int:
+    """Gives the number of threads whose every message was dealt with."""
+    let_down = set()
+    for messages in _ROUNDS:
+        say()
+        incoming = {
+            thread: Incoming(source="demo", thread_id=thread, text=text, author="you", directory=str(repository))
+            for thread, text in messages.items()
+        }
+        narrator = _Narrator(store, [answer["id"] for answer in accept(store, incoming)])
+        for thread, text in messages.items():
+            say(f"{thread}  you: {text}", bold=True)
+        states = poll(narrator.catch_up, until=lambda now: all(s.over for s in now.values()), seconds=seconds_a_round)
+        if not all(state.over for state in states.values()):
+            raise ShunterError(f"the demo's messages were not answered within {seconds_a_round:g} s")
+        let_down |= {thread for thread, state in states.items() if state not in (Standing.DONE, Standing.ANSWERED)}
+    return len(_ROUNDS[0].keys() - let_down)
+
+
+class _Narrator:
+    def __init__(self, store: Store, trigger_ids: list[str]) -> None:
+        self._store = store
+        self._told = dict.fromkeys(trigger_ids, 0)
+
+    def catch_up(self) -> dict[str, Standing]:
+        states = {}
+        for trigger_id, told in self._told.items():
+            found = receipt(self._store, trigger_id)
+            thread, replies = found["threadID"], {reply["id"]: reply["text"] for reply in found["replies"]}
+            for step in found["steps"][told:]:
+                if step["stage"] is Stage.REPLY:
+                    say(f"{thread}  reply: {' '.join(replies[step['replyID']].split())}", fg="green")
+                elif step["stage"] in _SHOWN:
+                    say(f"{thread}    {step['stage']} {step['detail']}", dim=True)
+            self._told[trigger_id], states[thread] = len(found["steps"]), found["state"]
+        return states

@@ -1,0 +1,53 @@
+"""Turns a host's events into jobs. An event says only where to look; a missed one costs only time."""
+
+from contextlib import suppress
+from functools import lru_cache, partial
+
+from shunter.shared.errors import UnavailableError
+from shunter.shared.opencode.client import SessionGoneError
+from shunter.shared.opencode.host import Event, Happening
+from shunter.shared.records import indexes
+from shunter.shared.records.router import Router
+from shunter.shared.records.session import Session
+from shunter.shared.runtime import Runtime
+from shunter.shared.store.jobs import Job
+from shunter.shared.store.transition import Transition, transact
+
+_TROUBLE_SECONDS = 5
+
+
+class Listener:
+    def __init__(self, runtime: Runtime) -> None:
+        self._host, self._store = runtime.host, runtime.store
+        self._parent_of = lru_cache(maxsize=10_000)(lambda session_id: self._host.session(session_id).info().parent_id)
+
+    def listen(self) -> None:
+        """Until the connection breaks. Each new connection begins by catching up."""
+        try:
+            for event in self._host.events():
+                transact(self._store, partial(self._react, event))
+            raise UnavailableError("OpenCode closed its event stream")
+        except UnavailableError as outage:
+            self._store.redis.set(self._store.keys.trouble, str(outage), ex=_TROUBLE_SECONDS)
+            raise
+
+    def _react(self, event: Event, tx: Transition) -> None:
+        if event.what is Happening.CONNECTED:
+            tx.write("DEL", tx.keys.trouble)
+            tx.enqueue(Job.CATCH_UP)
+        elif event.what is Happening.DIRECTORY_UNLOADED:
+            # Loaded again at once, since a person's next message to a Router would not wait for its tools.
+            routers = self._store.get_all(Router, self._store.listed(indexes.ROUTERS))
+            for router in self._store.get_all(Session, [router.session_id for router in routers]):
+                if router.directory == event.subject:
+                    tx.enqueue(Job.EQUIP, router.id)
+        elif root := self._our_root(event.subject):
+            tx.enqueue(Job.SYNC, root)
+
+    def _our_root(self, session_id: str | None) -> str | None:
+        with suppress(SessionGoneError):
+            while session_id:
+                if self._store.redis.exists(self._store.keys.record(Session.kind, session_id)):
+                    return session_id
+                session_id = self._parent_of(session_id)
+        return None

@@ -1,0 +1,28 @@
+"""The `scheduler` process. Any number may run at once; none takes a lock."""
+
+from shunter.scheduler.host_events import Listener
+from shunter.scheduler.raw_intake import RawIntake
+from shunter.scheduler.timers import Timers
+from shunter.shared import process
+from shunter.shared.lifecycle import watch
+from shunter.shared.runtime import Runtime
+from shunter.shared.store.transition import transact
+
+_WATCHDOG_CHECK_SECONDS = 5
+
+
+def main() -> None:
+    stopping, runtime = process.begin(), Runtime.open()
+    if not process.wait_for_redis(runtime, stopping):
+        return
+
+    def keep_watchdog_armed() -> None:
+        transact(runtime.store, watch.keep_armed)
+        stopping.wait(_WATCHDOG_CHECK_SECONDS)
+
+    process.log.info("scheduler started")
+    process.in_background("host events", Listener(runtime).listen, stopping)
+    process.in_background("raw intake", RawIntake(runtime).take_some, stopping)
+    process.in_background("watchdog", keep_watchdog_armed, stopping)
+    timers = Timers(runtime)
+    process.keep_doing("timers", lambda: timers.fire_and_wait(stopping), stopping)

@@ -1,0 +1,159 @@
+"""A Worker's life: dispatched, woken by mail, set aside, ended."""
+
+from collections.abc import Sequence
+
+from shunter.shared import ids
+from shunter.shared.lifecycle import mailing, slots, tickets
+from shunter.shared.lifecycle.installation import installation
+from shunter.shared.records.attempt import Attempt, Phase
+from shunter.shared.records.mail import Mail, MailKind
+from shunter.shared.records.session import Session, WorkerPart, WorkerState
+from shunter.shared.records.thread import Thread
+from shunter.shared.records.ticket import Status, Ticket
+from shunter.shared.records.trigger import Stage, Trigger
+from shunter.shared.store import receipts, streams
+from shunter.shared.store.jobs import Job
+from shunter.shared.store.transition import Transition
+from shunter.shared.text import clip, one_line
+
+
+def dispatch(tx: Transition, ticket: Ticket, *, task: str, title: str, agent: str | None, by: str) -> Session:
+    """Binds the ticket to a new Worker, whose session the dispatch job will make."""
+    thread = tx.get(Thread, ticket.thread_id)
+    if earlier := worker_of(tx, ticket):
+        stop(tx, earlier, WorkerState.ABORTED, "a new Worker took over its ticket")
+    attempt = _new_attempt(tx, ticket, thread, task)
+    worker = Session(
+        id=attempt.session_id,
+        router=ticket.router,
+        title=f"🔧 worker-{one_line(thread.id, 60)}-{one_line(title, 60)}",
+        directory=ticket.directory,
+        agent=agent or tx.options.worker.agent,
+        model=tx.options.worker.model,
+        created_at=tx.now,
+        worker_part=WorkerPart(thread_id=thread.id, attempt_id=attempt.id, changed_at=tx.now),
+    )
+    tx.add(worker)
+    others = tx.get_all(Session, thread.workers)
+    thread.workers = [other.id for other in others if other.retired or not other.work.state.ended] + [worker.id]
+    thread.taken, thread.directory = None, ticket.directory
+
+    tickets.move(tx, ticket, Status.IN_PROGRESS, f"dispatched to {worker.id}", by=by)
+    receipts.note(tx, ticket.triggers, Stage.DISPATCHED, f"to {worker.id}", ticket_id=ticket.id, session_id=worker.id)
+    brief = mailing.compose(MailKind.BRIEF, thread.id, triggers=ticket.triggers, ticket_id=ticket.id, task=task)
+    streams.append_mail(tx, worker.mailbox, brief)
+    if _request_slot(tx, attempt, ticket.triggers):
+        tx.enqueue(Job.DISPATCH, worker.id)
+    return worker
+
+
+def wake(tx: Transition, worker: Session, mail: Sequence[Mail]) -> bool:
+    """Whether the Worker may have this mail now. Mail for one that has finished opens a follow-up ticket."""
+    attempt = tx.get(Attempt, worker.work.attempt_id)
+    if attempt.phase not in (Phase.WAITING, Phase.ENDED):
+        return attempt.phase is Phase.RUNNING
+    if attempt.phase is Phase.ENDED:
+        attempt = _follow_up(tx, worker, attempt, mail[0])
+    tickets.move(tx, tx.get(Ticket, attempt.ticket_id), Status.IN_PROGRESS, "a message woke the Worker")
+    attempt.reminded = False
+    _set_state(tx, worker, WorkerState.RUNNING)
+    admitted = _request_slot(tx, attempt, [trigger for item in mail for trigger in item.triggers])
+    worker.work.waking = not admitted and mail[0].kind is MailKind.TRIGGER
+    return admitted
+
+
+def set_aside(tx: Transition, worker: Session, reason: str) -> None:
+    """The attempt waits, holding no slot, until mail wakes it."""
+    slots.release(tx, tx.get(Attempt, worker.work.attempt_id), Phase.WAITING, reason)
+    _set_state(tx, worker, WorkerState.IDLE)
+
+
+def end(tx: Transition, worker: Session, state: WorkerState, reason: str) -> None:
+    slots.release(tx, tx.get(Attempt, worker.work.attempt_id), Phase.ENDED, reason)
+    _set_state(tx, worker, state)
+    tx.enqueue(Job.SYNC, worker.id)
+
+
+def stop(tx: Transition, worker: Session, state: WorkerState, reason: str) -> None:
+    """Ends the attempt and retires the Worker. `sync` then quiets it on the host and calls `let_go`."""
+    if not worker.work.state.ended:
+        end(tx, worker, state, reason)
+    worker.retired = worker.stopping = True
+    worker.work.waking = False
+    mailing.cancel_timers(tx, worker.id)
+    tx.enqueue(Job.SYNC, worker.id)
+
+
+def let_go(tx: Transition, worker: Session) -> None:
+    """Frees a retired Worker's thread. Its batches must be ones that it can no longer read."""
+    thread = tx.get(Thread, worker.work.thread_id)
+    unread = [mail for batch in worker.batches for mail in batch.mail]
+    unread += streams.waiting_mail(tx.store, worker.mailbox).values()
+    follow_ups = [t for mail in unread if mail.kind in (MailKind.TRIGGER, MailKind.FORWARD) for t in mail.triggers]
+    mailing.hand_back(tx, thread, follow_ups, "its Worker stopped without reading it")
+    tx.write("DEL", tx.keys.mail(worker.mailbox))
+    if thread.workers[-1:] == [worker.id]:
+        thread.taken = f"the thread's Worker has ended ({worker.work.state})"
+    thread.workers = [other for other in thread.workers if other != worker.id]
+
+
+def worker_of(tx: Transition, ticket: Ticket) -> Session | None:
+    """The Worker whose attempt at the ticket has not ended."""
+    attempt = tx.get(Attempt, ticket.attempts[-1]) if ticket.attempts else None
+    return tx.get(Session, attempt.session_id) if attempt and attempt.phase is not Phase.ENDED else None
+
+
+def ticket_of(tx: Transition, worker: Session) -> Ticket:
+    return tx.get(Ticket, tx.get(Attempt, worker.work.attempt_id).ticket_id)
+
+
+def _follow_up(tx: Transition, worker: Session, last: Attempt, first: Mail) -> Attempt:
+    thread, parent = tx.get(Thread, last.thread_id), tx.get(Ticket, last.ticket_id)
+    asked_in = tx.store.get(Trigger, first.triggers[-1] if first.triggers else parent.authorization.trigger_id)
+    request = first.quote or asked_in.text
+    ticket = tickets.open_ticket(
+        tx,
+        thread,
+        asked_in,
+        by=tickets.SHUNTER,
+        title=one_line(request, 80),
+        objective=clip(request, 2000),
+        acceptance=["The follow-up is carried out or answered."],
+        directory=parent.directory,
+        priority=parent.priority,
+        dedupe_key=first.id,
+        parent_id=parent.id,
+    )
+    attempt = _new_attempt(tx, ticket, thread, ticket.objective, worker.id)
+    worker.work.attempt_id = attempt.id
+    return attempt
+
+
+def _new_attempt(tx: Transition, ticket: Ticket, thread: Thread, task: str, session_id: str | None = None) -> Attempt:
+    attempt_id = f"{ticket.id}.{len(ticket.attempts) + 1}"
+    ticket.attempts.append(attempt_id)
+    attempt = Attempt(
+        id=attempt_id,
+        ticket_id=ticket.id,
+        thread_id=thread.id,
+        source=thread.source,
+        router=ticket.router,
+        session_id=session_id or ids.session(installation(tx).seed, attempt_id),
+        directory=ticket.directory,
+        task=task,
+        priority=ticket.priority,
+        created_at=tx.now,
+        queued_at=tx.now,
+    )
+    return tx.add(attempt)
+
+
+def _request_slot(tx: Transition, attempt: Attempt, triggers: Sequence[str]) -> bool:
+    admitted = slots.request(tx, attempt)
+    if not admitted:
+        receipts.note(tx, triggers, Stage.WAITING, attempt.reason)
+    return admitted
+
+
+def _set_state(tx: Transition, worker: Session, state: WorkerState) -> None:
+    worker.work.state, worker.work.changed_at = state, tx.now

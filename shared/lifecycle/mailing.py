@@ -1,0 +1,70 @@
+"""Saying something to a session, or to a thread."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from shunter.shared import ids
+from shunter.shared.lifecycle import routers
+from shunter.shared.records.mail import Mail, MailKind
+from shunter.shared.records.session import Session, router_mailbox
+from shunter.shared.records.thread import Reply, Thread
+from shunter.shared.records.trigger import Stage
+from shunter.shared.store import receipts, streams
+from shunter.shared.store.jobs import Job
+from shunter.shared.store.transition import Transition
+from shunter.shared.text import one_line
+
+
+def compose(
+    kind: MailKind, thread_id: str | None = None, *, triggers: Sequence[str] = (), quote: str = "", **facts: Any
+) -> Mail:
+    return Mail(
+        id=ids.fresh("ml_"),
+        kind=kind,
+        thread_id=thread_id,
+        triggers=list(triggers),
+        quote=quote,
+        facts=facts,
+        size=len(quote) + len(str(facts)),
+    )
+
+
+def to_session(tx: Transition, session: Session, mail: Mail) -> None:
+    _post(tx, session.mailbox, session.id, mail)
+
+
+def to_router(tx: Transition, router: str, mail: Mail) -> None:
+    _post(tx, router_mailbox(router), routers.session_id(tx, router), mail)
+
+
+def _post(tx: Transition, mailbox: str, session_id: str, mail: Mail) -> None:
+    streams.append_mail(tx, mailbox, mail)
+    cancel_timers(tx, session_id)
+    tx.enqueue(Job.DELIVER, session_id)
+
+
+def cancel_timers(tx: Transition, session_id: str) -> None:
+    """A timer carries the generation that armed it, and does nothing once that has moved on."""
+    tx.write("INCR", tx.keys.generation(session_id))
+
+
+def to_thread(
+    tx: Transition, thread_id: str, text: str, triggers: Iterable[str], ticket_id: str | None = None
+) -> Reply:
+    reply = tx.add(Reply(id=ids.fresh("re_"), thread_id=thread_id, at=tx.now, text=text, ticket_id=ticket_id))
+    tx.write("XADD", tx.keys.outbox(thread_id), "*", "reply", reply.id)
+    receipts.note(tx, triggers, Stage.REPLY, one_line(text, 100), reply_id=reply.id)
+    return reply
+
+
+def hand_back(tx: Transition, thread: Thread, triggers: Sequence[str], why: str) -> None:
+    """Puts triggers back at the head of their thread, as new mail: their old batch ID is spent."""
+    sizes = (tx.store.redis.strlen(tx.keys.record("trigger", trigger)) for trigger in triggers)
+    thread.returned[:0] = [
+        compose(MailKind.TRIGGER, thread.id, triggers=[trigger]).model_copy(update={"size": size})
+        for trigger, size in zip(triggers, sizes, strict=True)
+    ]
+    for trigger in triggers:
+        streams.mark_pending(tx, thread.router, thread.id, trigger)
+    receipts.note(tx, triggers, Stage.RETURNED, why)
+    tx.enqueue(Job.ROUTE, thread.id)

@@ -1,0 +1,101 @@
+"""A Worker's reports, and where the end of its run leaves its ticket."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from shunter.shared.lifecycle import attempts, mailing, tickets
+from shunter.shared.records.attempt import Attempt
+from shunter.shared.records.mail import MailKind
+from shunter.shared.records.report import REPORT_LIMIT, SUMMARY_LIMIT, Report
+from shunter.shared.records.session import Session, WorkerState
+from shunter.shared.records.ticket import Status
+from shunter.shared.records.transcript import ModelStep
+from shunter.shared.records.trigger import Stage
+from shunter.shared.rules.outcomes import Conclusion, conclude, stated_outcome
+from shunter.shared.store import receipts
+from shunter.shared.store.transition import Transition
+from shunter.shared.text import clip
+
+
+@dataclass(frozen=True)
+class Untold:
+    report: Report
+    triggers: Sequence[str]
+
+
+def record(tx: Transition, worker: Session, answer: ModelStep) -> Untold | None:
+    """What a Worker says once its attempt has ended is kept but not told: it answers no one on the thread."""
+    if not answer.text or tx.find(Report, answer.id):
+        return None
+    ticket = attempts.ticket_of(tx, worker)
+    report = Report(
+        id=answer.id,
+        session_id=worker.id,
+        ticket_id=ticket.id,
+        at=tx.now,
+        outcome=stated_outcome(answer.text),
+        length=len(answer.text),
+        summary=clip(answer.text, SUMMARY_LIMIT),
+        text=clip(answer.text, REPORT_LIMIT),
+    )
+    worker.work.report_id = tx.add(report).id
+    if worker.work.state.ended:
+        return None
+    ticket.summary = report.summary
+    detail = f"{report.length} characters, outcome {report.outcome or 'not stated'}"
+    receipts.note(tx, worker.work.answering, Stage.REPORT, detail, session_id=worker.id)
+    return Untold(report, list(worker.work.answering))
+
+
+def write_back(tx: Transition, worker: Session, untold: Sequence[Untold], *, run_is_over: bool) -> None:
+    """Tells the thread and the Router of each report, and moves the ticket if the Worker has nothing left to do."""
+    for item in untold:
+        mailing.to_thread(tx, worker.work.thread_id, item.report.text, item.triggers, item.report.ticket_id)
+    conclusion = _conclusion(tx, worker) if run_is_over and not worker.work.state.ended else None
+    if conclusion:
+        settle(tx, worker, conclusion, tell_router=not (untold and conclusion.in_report))
+    for item in untold:
+        notice = mailing.compose(
+            MailKind.REPORT,
+            worker.work.thread_id,
+            quote=item.report.summary,
+            ticket_id=item.report.ticket_id,
+            status=attempts.ticket_of(tx, worker).status,
+            session_id=worker.id,
+            length=item.report.length,
+        )
+        mailing.to_router(tx, worker.router, notice)
+
+
+def settle(tx: Transition, worker: Session, conclusion: Conclusion, *, tell_router: bool = True) -> None:
+    """Moves the ticket of a Worker whose attempt has not ended."""
+    ticket = attempts.ticket_of(tx, worker)
+    tickets.move(tx, ticket, conclusion.status, conclusion.why)
+    if conclusion.status is Status.DONE:
+        attempts.end(tx, worker, WorkerState.DONE, conclusion.why)
+    elif conclusion.status is Status.BLOCKED:
+        attempts.set_aside(tx, worker, conclusion.why)
+    else:
+        attempts.stop(tx, worker, WorkerState.FAILED, conclusion.why)
+    if not conclusion.in_report:
+        text = f"Ticket {ticket.id} is {ticket.status}: {conclusion.why}"
+        mailing.to_thread(tx, ticket.thread_id, text, worker.work.answering or ticket.triggers, ticket.id)
+    if tell_router:
+        facts: dict[str, Any] = {"ticket_id": ticket.id, "status": ticket.status, "session_id": worker.id}
+        notice = mailing.compose(MailKind.TICKET_MOVED, ticket.thread_id, quote=conclusion.why, **facts)
+        mailing.to_router(tx, worker.router, notice)
+    worker.work.answering = []
+
+
+def _conclusion(tx: Transition, worker: Session) -> Conclusion | None:
+    attempt = tx.get(Attempt, worker.work.attempt_id)
+    last = tx.find(Report, worker.run.answer_id) if worker.run.answer_id else None
+    # A run that a person began on a blocked ticket is their conversation, until it states an outcome.
+    if worker.work.state is WorkerState.IDLE and not (last and last.outcome):
+        return None
+    conclusion = conclude(worker.run, last.outcome if last else None, reminded=attempt.reminded)
+    if conclusion is None:
+        attempt.reminded = True
+        mailing.to_session(tx, worker, mailing.compose(MailKind.STATE_OUTCOME))
+    return conclusion

@@ -1,0 +1,24 @@
+"""A Router's session: made on first need, and again when it is lost."""
+
+from shunter.shared import ids
+from shunter.shared.lifecycle.installation import installation
+from shunter.shared.records.router import Router
+from shunter.shared.records.session import Session
+from shunter.shared.store.transition import Transition
+
+
+def session_id(tx: Transition, name: str) -> str:
+    router = tx.find(Router, name) or tx.add(Router(id=name, session_id=_new_session(tx, name, 1).id))
+    return router.session_id
+
+
+def replace_session(tx: Transition, lost: Session) -> None:
+    lost.retired = True
+    router = tx.get(Router, lost.router)
+    router.incarnation += 1
+    router.session_id = _new_session(tx, router.id, router.incarnation).id
+
+
+def _new_session(tx: Transition, name: str, incarnation: int) -> Session:
+    new_id = ids.session(installation(tx).seed, "router", name, incarnation)
+    return tx.add(Session(id=new_id, router=name, title=f"🧭 router-{name}", created_at=tx.now))

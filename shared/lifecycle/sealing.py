@@ -1,0 +1,126 @@
+"""Sealing a session's next batch. This is where a trigger's addressee is settled."""
+
+from shunter.shared import ids
+from shunter.shared.lifecycle import attempts, tickets
+from shunter.shared.records.mail import PASSIVE_KINDS, Batch, Mail, MailKind
+from shunter.shared.records.session import Role, Session, Turn
+from shunter.shared.records.thread import Thread
+from shunter.shared.records.trigger import Route, Stage
+from shunter.shared.rules.routing import BATCH_MAIL, Addressee, Room, addressee
+from shunter.shared.store import receipts, streams
+from shunter.shared.store.jobs import Job
+from shunter.shared.store.transition import Transition
+
+
+def seal(tx: Transition, session: Session) -> Batch | None:
+    """None if the session has no mail, or cannot take it yet."""
+    mail = _for_worker(tx, session) if session.role is Role.WORKER else _for_router(tx, session)
+    if not mail:
+        return None
+    batch_id = ids.message(session.id, *(item.id for item in mail))
+    batch = Batch(id=batch_id, fence=ids.fresh("", 8), mail=mail, sealed_at=tx.now)
+    session.batches.append(batch)
+    receipts.note(tx, batch.triggers, Stage.BATCHED, f"in {batch.id}, which holds {len(mail)}")
+    return batch
+
+
+def admit(tx: Transition, session: Session, batch: Batch) -> None:
+    """The host has the batch on disk."""
+    if not batch.ever_admitted:
+        streams.clear_pending(tx, session.router, batch.mail)
+        receipts.note(tx, batch.triggers, Stage.DELIVERED, f"to {session.id}", session_id=session.id)
+    batch.admitted = batch.ever_admitted = True
+
+
+def read(tx: Transition, session: Session, batch: Batch) -> None:
+    """The transcript shows the batch, perhaps before its sender has recorded that it was admitted."""
+    admit(tx, session, batch)
+    session.batches.remove(batch)
+    triggers = [trigger for mail in batch.mail for trigger in mail.triggers]
+    receipts.note(tx, triggers, Stage.READ, f"by the {session.role.title()}", session_id=session.id)
+    if session.role is Role.WORKER and triggers:
+        session.work.answering = (session.work.answering + triggers)[-tickets.TRIGGERS_KEPT :]
+        tickets.add_triggers(attempts.ticket_of(tx, session), triggers)
+
+
+def addressee_of(tx: Transition, thread: Thread) -> Addressee:
+    return addressee(thread, tx.get_all(Session, thread.workers))
+
+
+def _for_worker(tx: Transition, worker: Session) -> list[Mail]:
+    if not worker.made:
+        return []
+    thread = tx.get(Thread, worker.work.thread_id)
+    chosen = addressee_of(tx, thread)
+    own, triggers = streams.waiting_mail(tx.store, worker.mailbox), streams.waiting_triggers(tx.store, thread)
+    room = Room()
+    own_taken = room.take(own.values())
+    triggers_taken = room.take([*thread.returned, *triggers.values()]) if chosen.worker is worker else 0
+    if (triggers or thread.returned) and chosen.worker is not worker and not chosen.held:
+        tx.enqueue(Job.ROUTE, thread.id)
+    if not room.mail or not attempts.wake(tx, worker, room.mail):
+        return []
+
+    worker.work.waking = False
+    _consume_mail(tx, worker, list(own)[:own_taken])
+    routed = _consume_triggers(thread, triggers, triggers_taken)
+    receipts.note(tx, routed, Stage.ROUTED, f"to its Worker: {chosen.why}", route=Route.WORKER, session_id=worker.id)
+    ticket = attempts.ticket_of(tx, worker)
+    follow_ups = [trigger for mail in room.mail if mail.kind is not MailKind.BRIEF for trigger in mail.triggers]
+    receipts.note(tx, follow_ups, Stage.TICKET, f"joins {ticket.id}", ticket_id=ticket.id)
+    return room.mail
+
+
+def _for_router(tx: Transition, router: Session) -> list[Mail]:
+    in_mid_run = router.run.open and not router.run.resuming
+    if router.batches or in_mid_run or (router.turn and tx.now < (router.turn.retry_at or 0)):
+        return []
+    own = streams.waiting_mail(tx.store, router.mailbox)
+    room = Room()
+    own_taken = room.take(own.values())
+    # A turn that is still open is finished first, by the reminder or retry among its own mail.
+    if router.turn is None:
+        for thread_id in tx.store.redis.zrange(tx.keys.waiting_threads(router.router), 0, BATCH_MAIL - 1):
+            _give_to_router(tx, router, tx.get(Thread, thread_id), room)
+    if not room.full and all(mail.kind in PASSIVE_KINDS for mail in room.mail):
+        return []
+
+    _consume_mail(tx, router, list(own)[:own_taken])
+    turn = router.turn = router.turn or Turn(id=room.mail[0].id)
+    for mail in room.mail:
+        if mail.thread_id is not None:
+            turn.threads.setdefault(mail.thread_id, []).extend(mail.triggers)
+            if mail.triggers:
+                tx.get(Thread, mail.thread_id).deciding += mail.triggers
+    return room.mail
+
+
+def _give_to_router(tx: Transition, router: Session, thread: Thread, room: Room) -> None:
+    chosen = addressee_of(tx, thread)
+    triggers = streams.waiting_triggers(tx.store, thread)
+    taken = 0 if chosen.held or chosen.worker else room.take([*thread.returned, *triggers.values()])
+    if room.full and not taken:
+        return
+    tx.write("ZREM", tx.keys.waiting_threads(router.router), thread.id)
+    if not taken:
+        tx.enqueue(Job.ROUTE, thread.id)
+        tx.enqueue(Job.DELIVER, router.id)  # more threads may wait beyond those looked at
+        return
+    given = _consume_triggers(thread, triggers, taken)
+    earlier = [] if thread.given_is_used else [trigger for trigger in thread.given if trigger not in given]
+    thread.given, thread.given_is_used = (earlier + given)[-tickets.TRIGGERS_KEPT :], False
+    receipts.note(tx, given, Stage.ROUTED, f"to the Router: {chosen.why}", route=Route.ROUTER, session_id=router.id)
+
+
+def _consume_mail(tx: Transition, session: Session, entry_ids: list[str]) -> None:
+    if entry_ids:
+        tx.write("XDEL", tx.keys.mail(session.mailbox), *entry_ids)
+
+
+def _consume_triggers(thread: Thread, waiting: dict[str, Mail], count: int) -> list[str]:
+    taken = [mail.triggers[0] for mail in [*thread.returned, *waiting.values()][:count]]
+    if count > len(thread.returned):
+        thread.sealed_through = list(waiting)[count - len(thread.returned) - 1]
+    del thread.returned[:count]
+    thread.last_delivered = taken[-1] if taken else thread.last_delivered
+    return taken

@@ -1,0 +1,64 @@
+"""Opening a ticket, and moving it."""
+
+from collections.abc import Sequence
+from typing import Any, TypeVar
+
+from shunter.shared import ids
+from shunter.shared.records.thread import Thread
+from shunter.shared.records.ticket import Authorization, Change, Status, Ticket
+from shunter.shared.records.trigger import Trigger
+from shunter.shared.rules.tickets import check_move
+from shunter.shared.store.transition import Transition
+from shunter.shared.text import clip
+
+T = TypeVar("T")
+
+SHUNTER = "shunter"
+TRIGGERS_KEPT = 200
+_CHANGES_KEPT = 200
+_QUOTED = 300
+
+
+def open_ticket(tx: Transition, thread: Thread, asked_in: Trigger, *, by: str, **fields: Any) -> Ticket:
+    authorization = Authorization(
+        trigger_id=asked_in.id, source=asked_in.source, author=asked_in.author, quote=clip(asked_in.text, _QUOTED)
+    )
+    ticket = Ticket(
+        id=ids.ticket(),
+        router=thread.router,
+        thread_id=thread.id,
+        authorization=authorization,
+        created_at=tx.now,
+        **fields,
+    )
+    annotate(tx, ticket, by, "opened")
+    thread.unfinished[ticket.dedupe_key] = ticket.id
+    return tx.add(ticket)
+
+
+def move(tx: Transition, ticket: Ticket, to: Status, note: str, *, by: str = SHUNTER) -> None:
+    if to is not ticket.status or to.final:
+        check_move(ticket, to, by_shunter=by == SHUNTER)
+    ticket.status = to
+    annotate(tx, ticket, by, note)
+    if to.final:
+        thread = tx.get(Thread, ticket.thread_id)
+        thread.unfinished = {key: other for key, other in thread.unfinished.items() if other != ticket.id}
+
+
+def annotate(tx: Transition, ticket: Ticket, by: str, note: str) -> None:
+    ticket.history = both_ends(
+        [*ticket.history, Change(at=tx.now, status=ticket.status, by=by, note=note)], _CHANGES_KEPT
+    )
+
+
+def add_triggers(ticket: Ticket, triggers: Sequence[str]) -> list[str]:
+    """Gives those that are new to it."""
+    new = [trigger for trigger in triggers if trigger not in ticket.triggers]
+    ticket.triggers = both_ends(ticket.triggers + new, TRIGGERS_KEPT)
+    return new
+
+
+def both_ends(items: list[T], limit: int) -> list[T]:
+    """Keeps a record small however long it lives: how a thing began and how it stands matter most."""
+    return items if len(items) <= limit else items[: limit // 2] + items[-limit // 2 :]

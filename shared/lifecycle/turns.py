@@ -1,0 +1,109 @@
+"""The end of a Router's turn. No trigger that it was given is left in silence."""
+
+from shunter.shared.lifecycle import mailing, routers
+from shunter.shared.records.mail import MailKind
+from shunter.shared.records.session import Session, Turn
+from shunter.shared.records.thread import Thread
+from shunter.shared.records.ticket import Ticket
+from shunter.shared.records.transcript import Ending, Fault, FaultKind
+from shunter.shared.records.trigger import Stage
+from shunter.shared.store import receipts
+from shunter.shared.store.jobs import Call, Job
+from shunter.shared.store.transition import Transition
+
+# The host has already retried by the time a turn fails.
+RETRY_SECONDS = (2, 10, 30, 120, 600)
+
+
+def decided(tx: Transition, thread: Thread) -> None:
+    """The Router has acted on the thread, so its later triggers may move."""
+    thread.deciding = []
+    tx.enqueue(Job.ROUTE, thread.id)
+
+
+def finish(tx: Transition, router: Session, closing_words: str) -> None:
+    tx.enqueue(Job.DELIVER, router.id)
+    if (turn := router.turn) is None:
+        return
+    if router.run.ending is Ending.FAILED:
+        fail(tx, router, router.run.fault or Fault(kind=FaultKind.PERMANENT, message="the host gave no cause"))
+        return
+
+    # Words meant for one thread, or for a person at the Router, must not reach another.
+    speaks_to_one = len(turn.threads) == 1 and router.run.typed_id is None
+    for thread in _undecided(tx, turn):
+        if speaks_to_one and closing_words:
+            _answer(tx, thread, closing_words)
+        elif ticket := _ticket_for(tx, thread):
+            _answer(
+                tx, thread, f"This is recorded in ticket {ticket.id} ({ticket.status}); no Worker was started for it."
+            )
+        elif turn.reminded:
+            _drop(tx, router, thread, "the Router neither made a ticket nor replied, even when reminded")
+    if silent := [thread.id for thread in _undecided(tx, turn)]:
+        turn.reminded = True
+        mailing.to_session(tx, router, mailing.compose(MailKind.UNANSWERED, threads=silent))
+    else:
+        _close(tx, router, turn)
+
+
+def fail(tx: Transition, router: Session, fault: Fault) -> None:
+    if (turn := router.turn) is None:
+        return
+    why = f"the Router's turn failed: {fault.message}"
+    undecided = _undecided(tx, turn)
+    if fault.kind is FaultKind.PASSING and turn.failures < len(RETRY_SECONDS):
+        wait = RETRY_SECONDS[turn.failures]
+        turn.failures, turn.retry_at = turn.failures + 1, tx.now + wait
+        for thread in undecided:
+            receipts.note(tx, thread.deciding, Stage.WAITING, f"{why}; trying again in {wait} s")
+        mailing.to_session(tx, router, mailing.compose(MailKind.TRY_AGAIN))
+        tx.schedule(Call(Job.DELIVER, (router.id,)), at=turn.retry_at)
+        return
+    for thread in undecided:
+        _drop(tx, router, thread, why)
+    router.stopping = bool(router.batches)  # an unread prompt must not run later, after its sender was told no
+    _close(tx, router, turn)
+
+
+def lose(tx: Transition, router: Session) -> None:
+    """The session is gone. A new one gets all that this one had not dealt with."""
+    routers.replace_session(tx, router)
+    for batch in router.batches:
+        for mail in batch.mail:
+            if mail.kind in (MailKind.REPORT, MailKind.TICKET_MOVED):
+                mailing.to_router(tx, router.router, mail)
+    if turn := router.turn:
+        for thread in _undecided(tx, turn):
+            mailing.hand_back(tx, thread, thread.deciding, "the Router's session was deleted")
+            turn.threads[thread.id] = []
+            decided(tx, thread)
+        _close(tx, router, turn)
+    tx.enqueue(Job.DELIVER, routers.session_id(tx, router.router))
+
+
+def _undecided(tx: Transition, turn: Turn) -> list[Thread]:
+    return [thread for thread in tx.get_all(Thread, turn.threads) if thread.deciding]
+
+
+def _ticket_for(tx: Transition, thread: Thread) -> Ticket | None:
+    unfinished = tx.store.get_all(Ticket, thread.unfinished.values())
+    return next((ticket for ticket in unfinished if thread.deciding[-1] in ticket.triggers), None)
+
+
+def _answer(tx: Transition, thread: Thread, text: str) -> None:
+    mailing.to_thread(tx, thread.id, text, thread.deciding)
+    decided(tx, thread)
+
+
+def _drop(tx: Transition, router: Session, thread: Thread, why: str) -> None:
+    receipts.note(tx, thread.deciding, Stage.FAILED, why)
+    _answer(tx, thread, f"Nothing was done with this: {why}. Send it again to retry.")
+    mailing.to_session(tx, router, mailing.compose(MailKind.GIVEN_UP, thread=thread.id))
+
+
+def _close(tx: Transition, router: Session, turn: Turn) -> None:
+    for triggers in turn.threads.values():
+        receipts.note(tx, triggers, Stage.DECIDED, "the Router's turn is over")
+    router.turn = None
+    tx.enqueue(Job.SYNC, router.id)

@@ -1,0 +1,98 @@
+"""HTTP to one OpenCode server."""
+
+import json
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+from urllib.parse import urlencode
+
+import urllib3
+from pydantic_core import to_json
+
+from shunter.shared.config import Machine
+from shunter.shared.errors import ShunterError, UnavailableError
+from shunter.shared.opencode import service
+from shunter.shared.text import one_line
+
+_CONNECT_SECONDS = 3
+_READ_SECONDS = 20
+
+
+class HostError(ShunterError):
+    """The host answered, with an error."""
+
+    code = "host.error"
+    status = 502
+
+    def __init__(self, host_status: int, message: str) -> None:
+        super().__init__(f"OpenCode answered {host_status}: {message}")
+        self.host_status = host_status
+
+
+class SessionGoneError(HostError):
+    def __init__(self, session_id: str) -> None:
+        super().__init__(404, f"the session {session_id} is gone")
+        self.session_id = session_id
+
+
+class DirectoryGoneError(HostError):
+    pass
+
+
+class Client:
+    def __init__(self, machine: Machine) -> None:
+        self._machine = machine
+        self._address: service.Address | None = None
+        self._pool = urllib3.PoolManager(maxsize=32, retries=False)
+
+    def call(self, method: str, path: str, body: object = None, *, seconds: float = _READ_SECONDS, **query: Any) -> Any:
+        """Gives the decoded answer. Never log one: some hold API keys. `directory` in the query names a location."""
+        with self._reaching():
+            response = self._request(method, path, body, query, seconds, preload=True)
+        return json.loads(response.data) if response.data else None
+
+    def lines(self, path: str, *, seconds: float, **query: object) -> Iterator[bytes]:
+        with self._reaching(), self._request("GET", path, None, query, seconds, preload=False) as response:
+            yield from response
+
+    def _request(
+        self, method: str, path: str, body: object, query: Mapping[str, object], seconds: float, *, preload: bool
+    ) -> urllib3.BaseHTTPResponse:
+        address = self._address = self._address or service.find(self._machine)
+        named = {"location[directory]" if name == "directory" else name: value for name, value in query.items()}
+        parameters = urlencode({name: value for name, value in named.items() if value is not None}, doseq=True)
+        response = self._pool.urlopen(
+            method,
+            f"{address.url}/api{path}?{parameters}",
+            body=None if body is None else to_json(body),
+            headers=urllib3.make_headers(basic_auth=f"opencode:{address.password}", basic_auth_encoding="utf-8")
+            | {"content-type": "application/json"},
+            timeout=urllib3.Timeout(connect=_CONNECT_SECONDS, read=seconds),
+            preload_content=preload,
+            redirect=False,
+        )
+        if response.status >= 300:
+            raise self._refusal(address, response)
+        return response
+
+    def _refusal(self, address: service.Address, response: urllib3.BaseHTTPResponse) -> ShunterError:
+        if response.status == 401:
+            self._address = None
+            return UnavailableError(f"OpenCode at {address.url} refused the password; check OPENCODE_PASSWORD")
+        if "json" not in response.headers.get("content-type", "") and response.status in (502, 503, 504):
+            return UnavailableError(f"OpenCode at {address.url} is not ready ({response.status})")
+        error = json.loads(response.data) if response.data.startswith(b"{") else {}
+        if error.get("_tag") == "SessionNotFoundError":
+            return SessionGoneError(error["sessionID"])
+        kind = DirectoryGoneError if error.get("_tag") == "LocationNotFoundError" else HostError
+        return kind(response.status, one_line(str(error.get("message", response.reason)), 300))
+
+    @contextmanager
+    def _reaching(self) -> Iterator[None]:
+        try:
+            yield
+        except urllib3.exceptions.HTTPError as error:
+            # The user's service may come back on another port.
+            address, self._address = self._address, None
+            where = f" at {address.url}" if address else ""
+            raise UnavailableError(f"cannot reach OpenCode{where} ({type(error).__name__})") from error

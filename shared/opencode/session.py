@@ -1,0 +1,150 @@
+"""One session on a host."""
+
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from shunter.shared.opencode import messages
+from shunter.shared.opencode.client import Client, HostError, SessionGoneError
+from shunter.shared.records.session import Cursor
+from shunter.shared.records.transcript import Message, ModelStep
+
+# Most reads need only the last message or two, and one message can be a megabyte.
+_FIRST_PAGE, _PAGE = 4, 100
+
+
+@dataclass(frozen=True)
+class SessionInfo:
+    id: str
+    parent_id: str | None
+    archived: bool
+
+
+def _info(raw: dict[str, Any]) -> SessionInfo:
+    return SessionInfo(raw["id"], raw.get("parentID"), archived="archived" in raw["time"])
+
+
+class HostSession:
+    def __init__(self, client: Client, session_id: str) -> None:
+        self.id = session_id
+        self._client = client
+        self._path = f"/session/{session_id}"
+
+    def create(
+        self,
+        *,
+        title: str,
+        directory: str,
+        role: str,
+        tools: Mapping[str, bool],
+        agent: str | None = None,
+        model: str | None = None,
+    ) -> None:
+        """Safe to repeat. The host accepts a directory, agent or model that it lacks, and fails only on a prompt."""
+        body: dict[str, object] = {
+            "id": self.id,
+            "title": title,  # without one the host pays a model to think of one
+            "location": {"directory": directory},
+            "metadata": {"superagent": {"role": role}},
+            "permissions": _permissions(tools),
+        }
+        if agent:
+            body["agent"] = agent
+        if model:
+            body["model"] = _model(model)
+        self._client.call("POST", "/session", body)
+
+    def info(self) -> SessionInfo:
+        return _info(self._client.call("GET", self._path)["data"])
+
+    def descendants(self) -> list[SessionInfo]:
+        found = []
+        for raw in self._pages("/session", parentID=self.id, first=_PAGE):
+            found += [_info(raw), *HostSession(self._client, raw["id"]).descendants()]
+        return found
+
+    def set_archived(self, archived: bool) -> None:
+        self._client.call("PATCH", self._path, {"archived": archived})
+
+    def set_tools(self, tools: Mapping[str, bool]) -> None:
+        self._client.call("PATCH", self._path, {"permissions": _permissions(tools)})
+
+    def set_agent(self, agent: str) -> None:
+        self._client.call("POST", f"{self._path}/agent", {"agent": agent})
+
+    def set_model(self, model: str) -> None:
+        self._client.call("POST", f"{self._path}/model", {"model": _model(model)})
+
+    def set_environment(self, variables: Mapping[str, str]) -> None:
+        self._client.call("PUT", f"{self._path}/environment", {"variables": variables})
+
+    def instruct(self, key: str, text: str) -> None:
+        """Before the first prompt this joins the system prompt. A later change is appended, so the cache holds."""
+        self._client.call("PUT", f"/experimental{self._path}/instructions/entries/{key}", {"value": text})
+
+    def prompt(self, message_id: str, text: str, metadata: Mapping[str, object], *, resume: bool = True) -> bool:
+        """False if another session has the ID. Repeating a prompt wakes it if it is parked, and never doubles it."""
+        body = {"id": message_id, "text": text, "metadata": metadata, "delivery": "steer", "resume": resume}
+        try:
+            self._client.call("POST", f"{self._path}/prompt", body)
+        except HostError as error:
+            if error.host_status == 409:
+                return False
+            raise
+        return True
+
+    def inbox(self) -> list[str]:
+        return [item["id"] for item in self._client.call("GET", f"{self._path}/inbox")["data"]]
+
+    def cancel(self, message_id: str) -> None:
+        """Takes an item out of the inbox, which frees its ID."""
+        self._client.call("DELETE", f"{self._path}/inbox/{message_id}")
+
+    def interrupt(self) -> bool:
+        return bool(self._client.call("POST", f"{self._path}/interrupt")["interrupted"])
+
+    def message(self, message_id: str) -> Message | None:
+        """None while it is still in the inbox."""
+        try:
+            return messages.parse(self._client.call("GET", f"{self._path}/message/{message_id}")["data"])
+        except HostError as error:
+            if error.host_status == 404 and not isinstance(error, SessionGoneError):
+                return None
+            raise
+
+    def since(self, cursor: Cursor | None, *, awaited: Collection[str] = ()) -> list[Message]:
+        """The messages after the cursor, oldest first.
+
+        The host's own cursors are not kept: one goes stale while a step runs, and dead after a revert. If a revert
+        took our cursor's message, what is newer than that one counts, along with the `awaited` IDs.
+        """
+        newer: list[Message] = []
+        for raw in self._pages(f"{self._path}/message", first=_FIRST_PAGE):
+            if cursor and raw["id"] == cursor.message_id:
+                return newer[::-1]
+            newer.append(messages.parse(raw))
+        return [message for message in newer[::-1] if not cursor or message.at > cursor.at or message.id in awaited]
+
+    def last_steps(self, count: int) -> list[ModelStep]:
+        page = self._client.call("GET", f"{self._path}/message", type="assistant", limit=count)["data"]
+        return [step for step in map(messages.parse, page[::-1]) if isinstance(step, ModelStep)]
+
+    def _pages(self, path: str, *, first: int, **query: Any) -> Iterator[dict[str, Any]]:
+        """Newest first. The host gives a next cursor even on the last page."""
+        limit, cursor = first, None
+        while True:
+            page = self._client.call("GET", path, limit=limit, cursor=cursor, **query)
+            yield from page["data"]
+            if len(page["data"]) < limit:
+                return
+            limit, cursor = _PAGE, page["cursor"]["next"]
+
+
+def _model(name: str) -> dict[str, str]:
+    provider, _, model = name.partition("/")
+    return {"providerID": provider, "id": model}
+
+
+def _permissions(tools: Mapping[str, bool]) -> list[dict[str, str]]:
+    """The last rule that matches wins, and a denied tool leaves the model's list."""
+    return [{"action": name, "resource": "*", "effect": "allow" if on else "deny"} for name, on in tools.items()]

@@ -1,0 +1,99 @@
+"""Stopping Workers."""
+
+from collections import Counter
+from enum import StrEnum
+
+from pydantic import Field
+
+from shunter.shared.errors import ConflictError, InvalidError
+from shunter.shared.lifecycle import attempts, mailing, tickets
+from shunter.shared.operations.caller import Caller
+from shunter.shared.operations.wire import Label, Line, Request, View, view
+from shunter.shared.polling import poll
+from shunter.shared.records import indexes
+from shunter.shared.records.session import Session, WorkerState
+from shunter.shared.records.ticket import Status
+from shunter.shared.runtime import Runtime
+from shunter.shared.store.transition import Transition, transact
+
+REJECTED = "abort.rejected"
+SETTLE_SECONDS = 10
+_STALE_AT_ONCE = 50
+
+
+class Result(StrEnum):
+    ABORTED = "aborted"
+    ALREADY_ENDED = "already-ended"
+    SESSION_MISSING = "session-missing"
+    SETTLE_TIMEOUT = "settle-timeout"
+
+
+class Abort(Request):
+    session_id: Label | None = None
+    all: bool = Field(False, description="Every Worker.")
+    stale: bool = Field(False, description="Only Workers that have ended; their threads go back to the Router.")
+    reason: Line | None = None
+
+
+def abort(runtime: Runtime, caller: Caller, request: Abort) -> View:
+    store = runtime.store
+    if [request.session_id is not None, request.all, request.stale].count(True) != 1:
+        raise InvalidError("give exactly one of sessionID, all and stale", code=REJECTED)
+    stale = indexes.stale_workers(caller.scope)
+    if request.session_id:
+        targets = [caller.worker(store, request.session_id, code=REJECTED).id]
+    else:
+        targets = store.listed(indexes.unfinished_workers(caller.scope)) if request.all else []
+        targets += store.listed(stale, _STALE_AT_ONCE)
+
+    why = f"aborted by the {caller.name}" + (f": {request.reason}" if request.reason else "")
+    results = {target: _mark(runtime, target, why, only_if_ended=request.stale) for target in targets}
+    stopped = poll(
+        lambda: store.get_all(Session, [target for target, result in results.items() if result]),
+        until=lambda workers: not any(worker.stopping for worker in workers),
+        seconds=SETTLE_SECONDS,
+    )
+    lines = [view(session_id=w.id, title=w.title, result=_result(w, results[w.id])) for w in stopped]
+    counts = Counter(line["result"] for line in lines)
+    return view(
+        result=lines[0]["result"] if request.session_id else None,
+        **{result.name.lower(): counts[result] for result in Result},
+        stale_left=None if request.session_id else store.count(stale) or None,
+        workers=lines,
+    )
+
+
+def _mark(runtime: Runtime, session_id: str, why: str, *, only_if_ended: bool) -> Result | None:
+    """Marks it first, so that no report can say done. The `sync` job does the rest, and goes on until it has."""
+
+    def mark(tx: Transition) -> Result | None:
+        worker = tx.get(Session, session_id)
+        had_ended = worker.work.state.ended
+        if only_if_ended and not had_ended:
+            return None
+        if not had_ended:
+            ticket = attempts.ticket_of(tx, worker)
+            tickets.move(tx, ticket, Status.FAILED, why)
+            mailing.to_thread(tx, ticket.thread_id, f"Ticket {ticket.id} is failed: {why}", ticket.triggers, ticket.id)
+        attempts.stop(tx, worker, WorkerState.ABORTED, why)
+        return Result.ALREADY_ENDED if had_ended else Result.ABORTED
+
+    return transact(runtime.store, mark)
+
+
+def _result(worker: Session, marked: Result | None) -> Result | None:
+    if worker.stopping:
+        return Result.SETTLE_TIMEOUT
+    return Result.SESSION_MISSING if worker.gone else marked
+
+
+class Stop(Request):
+    session_id: Label
+
+
+def stop(runtime: Runtime, caller: Caller, request: Stop) -> View:
+    """Only interrupts. `sync` sees the interruption and blocks the ticket, as it does when a person interrupts."""
+    worker = caller.worker(runtime.store, request.session_id, code=REJECTED)
+    if not worker.made:
+        raise ConflictError(f"{worker.id} has not started yet; abort it, or close its ticket", code=REJECTED)
+    return view(session_id=worker.id, interrupted=runtime.host.session(worker.id).interrupt())

@@ -1,0 +1,74 @@
+"""Words to a thread, words to a Worker, and who hears a thread next."""
+
+from shunter.shared.errors import ConflictError
+from shunter.shared.lifecycle import mailing, turns
+from shunter.shared.operations.caller import Caller
+from shunter.shared.operations.wire import Label, Request, View, Words, view
+from shunter.shared.records.mail import MailKind
+from shunter.shared.records.thread import Thread
+from shunter.shared.records.trigger import Route, Stage
+from shunter.shared.runtime import Runtime
+from shunter.shared.store import receipts
+from shunter.shared.store.jobs import Job
+from shunter.shared.store.transition import Transition, transact
+
+
+class Reply(Request):
+    thread_id: Label
+    text: Words
+
+
+def reply(runtime: Runtime, caller: Caller, request: Reply) -> View:
+    def post(tx: Transition) -> View:
+        thread = caller.get(tx, Thread, request.thread_id)
+        posted = mailing.to_thread(tx, thread.id, request.text, _in_hand(caller, thread))
+        if caller.session:
+            turns.decided(tx, thread)
+        return view(reply_id=posted.id, thread_id=thread.id)
+
+    return caller.once(runtime, request, post)
+
+
+class Forward(Request):
+    session_id: Label
+    text: Words
+
+
+def forward(runtime: Runtime, caller: Caller, request: Forward) -> View:
+    def pass_on(tx: Transition) -> View:
+        worker = caller.worker(tx, request.session_id)
+        if worker.retired:
+            raise ConflictError(f"{worker.id} has ended for good ({worker.work.state}); dispatch a new Worker")
+        worker.work.changed_at = tx.now  # so that a Worker being retired at this instant sees the mail
+        thread = tx.get(Thread, worker.work.thread_id)
+        triggers = _in_hand(caller, thread)
+        mailing.to_session(
+            tx, worker, mailing.compose(MailKind.FORWARD, thread.id, triggers=triggers, quote=request.text)
+        )
+        receipts.note(tx, triggers, Stage.ROUTED, "forwarded to a Worker", route=Route.WORKER, session_id=worker.id)
+        if caller.session:
+            thread.given_is_used = True
+            turns.decided(tx, thread)
+        return view(session_id=worker.id, thread_id=thread.id, forwarded=True)
+
+    return caller.once(runtime, request, pass_on)
+
+
+class TakeThread(Request):
+    thread_id: Label
+
+
+def take_thread(runtime: Runtime, caller: Caller, request: TakeThread) -> View:
+    def take(tx: Transition) -> View:
+        thread = caller.get(tx, Thread, request.thread_id)
+        thread.taken = "the Router took the thread"
+        tx.enqueue(Job.ROUTE, thread.id)
+        return view(thread_id=thread.id, route=Route.ROUTER, until="the next dispatch on this thread")
+
+    return transact(runtime.store, take)
+
+
+def _in_hand(caller: Caller, thread: Thread) -> list[str]:
+    """The thread's triggers that the calling Router's turn is about."""
+    turn = caller.session and caller.session.turn
+    return turn.threads.get(thread.id, []) if turn else []

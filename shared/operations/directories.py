@@ -1,0 +1,105 @@
+"""The places that a Router knows and may send work to. Paths are the host's, and are checked there."""
+
+from collections.abc import Sequence
+
+from shunter.shared.errors import ForbiddenError, InvalidError
+from shunter.shared.operations.caller import Caller
+from shunter.shared.records.router import Directories
+from shunter.shared.records.thread import Thread
+from shunter.shared.records.trigger import Trigger
+from shunter.shared.rules import directories as rules
+from shunter.shared.runtime import Runtime
+from shunter.shared.store.reader import Store
+from shunter.shared.store.transition import Transition, transact
+
+_NAMED_KEPT = 1000
+_USED_KEPT = 200
+
+
+def take_note(runtime: Runtime, router: str, triggers: Sequence[Trigger]) -> dict[str, rules.Hint]:
+    """Admits the places that the operator's triggers name, and gives each trigger's hint."""
+    store = runtime.store
+    mentions = {trigger.id: rules.mentions(trigger.text) for trigger in triggers}
+    offered = [trigger.directory for trigger in triggers if trigger.directory]
+    readings = [reading for found in mentions.values() for mention in found for reading in mention]
+    real = runtime.host.shell.real_directories(offered + readings)
+    named = {trigger_id: rules.meant(found, real) for trigger_id, found in mentions.items()}
+    places = [real[path] for path in offered if path in real] + [path for found in named.values() for path in found]
+    transact(store, lambda tx: _admit_named(tx, router, places))
+
+    known, default = aliases(store, router), default_project(store)
+    remembered = {thread.id: thread.directory for thread in store.get_all(Thread, {t.thread_id for t in triggers})}
+    return {
+        trigger.id: rules.hint(
+            trigger.text,
+            named=named[trigger.id],
+            remembered=remembered.get(trigger.thread_id),
+            known=known,
+            default=real.get(trigger.directory or "", default),
+        )
+        for trigger in triggers
+    }
+
+
+def offer_default(runtime: Runtime, router: str, path: str) -> None:
+    """Where a person who types to the Router is standing. A path that the host lacks offers nothing."""
+    real = runtime.host.shell.real_directories([path]).get(path)
+
+    def offer(tx: Transition) -> None:
+        _directories(tx, router).default = real
+        _admit_named(tx, router, [real] if real else [])
+
+    transact(runtime.store, offer)
+
+
+def admit(runtime: Runtime, caller: Caller, path: str, *, code: str) -> str:
+    """The real path, if the caller may send work there. Symlinks are resolved first, so none leads out."""
+    projects = [project.directory for project in runtime.options.projects.values()]
+    real = runtime.host.shell.real_directories([path, *projects])
+    if path not in real:
+        raise InvalidError(f"the host has no directory {path!r}; ask the sender for the right path", code=code)
+    allowed = [real[project] for project in projects if project in real] + _peek(runtime.store, caller.scope).named
+    if caller.session and not rules.is_within(real[path], allowed):
+        raise ForbiddenError(
+            f"{path!r} is not in a configured project or a place that the operator has named; "
+            "use the trigger's directory hint, or ask the sender for an absolute path",
+            code=code,
+        )
+    return real[path]
+
+
+def remember(tx: Transition, router: str, directory: str) -> None:
+    directories = _directories(tx, router)
+    directories.used = _with(directories.used, [directory], _USED_KEPT)
+
+
+def aliases(store: Store, router: str) -> dict[str, list[str]]:
+    projects = {name: project.directory for name, project in store.options.projects.items()}
+    return rules.aliases(projects, _peek(store, router).used)
+
+
+def default_project(store: Store) -> str | None:
+    name = store.options.default_project
+    return store.options.projects[name].directory if name else None
+
+
+def default_for_typing(store: Store, router: str) -> str | None:
+    return _peek(store, router).default or default_project(store)
+
+
+def _admit_named(tx: Transition, router: str, places: Sequence[str]) -> None:
+    if places := [place for place in places if place.strip("/")]:
+        directories = _directories(tx, router)
+        directories.named = _with(directories.named, places, _NAMED_KEPT)
+
+
+def _with(paths: list[str], more: Sequence[str], limit: int) -> list[str]:
+    return list(dict.fromkeys([*(path for path in paths if path not in more), *more]))[-limit:]
+
+
+def _directories(tx: Transition, router: str) -> Directories:
+    return tx.find(Directories, router) or tx.add(Directories(id=router))
+
+
+def _peek(store: Store, router: str) -> Directories:
+    return store.find(Directories, router) or Directories(id=router)

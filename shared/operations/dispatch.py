@@ -1,0 +1,104 @@
+"""Giving a ticket to a new Worker."""
+
+from pydantic import Field
+
+from shunter.shared.config.section import HostPath
+from shunter.shared.errors import ConflictError, InvalidError
+from shunter.shared.lifecycle import attempts, tickets, turns
+from shunter.shared.operations import directories
+from shunter.shared.operations.caller import OPERATOR, Caller
+from shunter.shared.operations.tickets import full_id
+from shunter.shared.operations.wire import Label, Line, Request, View, Words, view
+from shunter.shared.records.attempt import Attempt
+from shunter.shared.records.session import Session, WorkerState
+from shunter.shared.records.thread import Thread
+from shunter.shared.records.ticket import Ticket
+from shunter.shared.records.trigger import Trigger
+from shunter.shared.runtime import Runtime
+from shunter.shared.store.transition import Transition, transact
+
+REJECTED = "dispatch.rejected"
+
+
+class Dispatch(Request):
+    ticket_id: Label
+    task: Words = Field(description="What the Worker is to do. It also gets the ticket and the thread's triggers.")
+    title: Line | None = None
+    thread_id: Label | None = Field(None, description="Must be the ticket's own.")
+    agent: Label | None = None
+    directory: HostPath | None = Field(None, description="In place of the ticket's.")
+
+
+def dispatch(runtime: Runtime, caller: Caller, request: Dispatch) -> View:
+    asked = caller.get(runtime.store, Ticket, request.ticket_id, code=REJECTED)
+    if request.thread_id not in (None, asked.thread_id):
+        raise ConflictError(
+            f"{asked.id} belongs to thread {asked.thread_id!r}; make a ticket for {request.thread_id!r}", code=REJECTED
+        )
+    directory = directories.admit(runtime, caller, request.directory or asked.directory, code=REJECTED)
+    if request.agent:
+        check_agent(runtime, directory, request.agent)
+
+    def bind(tx: Transition) -> View:
+        ticket, thread = tx.get(Ticket, asked.id), tx.get(Thread, asked.thread_id)
+        if ticket.status.final:
+            raise ConflictError(f"{ticket.id} is {ticket.status}; make a new ticket for more work", code=REJECTED)
+        if (earlier := attempts.worker_of(tx, ticket)) and earlier.work.state is WorkerState.RUNNING:
+            raise ConflictError(
+                f"{ticket.id} already has the running Worker {earlier.id}; forward to it, or abort it first",
+                code=REJECTED,
+            )
+        ticket.directory = directory
+        tickets.add_triggers(ticket, thread.deciding)
+        thread.given_is_used = True
+        title = request.title or ticket.title
+        worker = attempts.dispatch(tx, ticket, task=request.task, title=title, agent=request.agent, by=caller.name)
+        directories.remember(tx, ticket.router, directory)
+        if caller.session:
+            turns.decided(tx, thread)
+        return _dispatched(tx, ticket, worker)
+
+    return caller.once(runtime, request, bind)
+
+
+def check_agent(runtime: Runtime, directory: str, agent: str) -> None:
+    agents = runtime.host.agents(directory, expecting=agent)
+    if agent not in agents:
+        raise InvalidError(f"the host has no agent {agent!r}; it has {', '.join(agents)}", code=REJECTED)
+
+
+def retry(runtime: Runtime, name: str) -> View:
+    """Opens a linked new ticket for a closed one, and dispatches it as that one last was."""
+
+    def again(tx: Transition) -> View:
+        closed = OPERATOR.get(tx, Ticket, full_id(tx.store, name))
+        if not closed.status.final:
+            raise ConflictError(
+                f"{closed.id} is still {closed.status}; send a follow-up on its thread, or abort its Worker first",
+                code="tickets.invalid_status",
+            )
+        thread = tx.get(Thread, closed.thread_id)
+        if twin := thread.unfinished.get(closed.dedupe_key):
+            raise ConflictError(f"{twin} is already at work on the same request")
+        same = {"title", "objective", "acceptance", "directory", "priority", "dedupe_key", "parent_id", "triggers"}
+        asked_in = tx.store.get(Trigger, closed.authorization.trigger_id)
+        fields = closed.model_dump(include=same)
+        ticket = tickets.open_ticket(tx, thread, asked_in, by=OPERATOR.name, retry_of=closed.id, **fields)
+        tickets.annotate(tx, closed, OPERATOR.name, f"retried as {ticket.id}")
+        last = tx.store.get(Attempt, closed.attempts[-1]) if closed.attempts else None
+        agent = tx.store.get(Session, last.session_id).agent if last else None
+        task = last.task if last else ticket.objective
+        worker = attempts.dispatch(tx, ticket, task=task, title=ticket.title, agent=agent, by=OPERATOR.name)
+        return _dispatched(tx, ticket, worker) | view(retry_of=closed.id)
+
+    return transact(runtime.store, again)
+
+
+def _dispatched(tx: Transition, ticket: Ticket, worker: Session) -> View:
+    return view(
+        session_id=worker.id,
+        ticket_id=ticket.id,
+        thread_id=ticket.thread_id,
+        directory=ticket.directory,
+        waiting=tx.get(Attempt, worker.work.attempt_id).reason or None,
+    )

@@ -1,0 +1,123 @@
+"""Looking back at a thread, a Worker or a report. A Router gets no more than its context can spare."""
+
+import json
+
+from pydantic import Field
+
+from shunter.shared.errors import NotFoundError, ShunterError
+from shunter.shared.operations.caller import Caller
+from shunter.shared.operations.status import worker_views
+from shunter.shared.operations.wire import Label, Request, View, view
+from shunter.shared.records import indexes
+from shunter.shared.records.report import Report
+from shunter.shared.records.session import Session
+from shunter.shared.records.thread import Reply, Thread
+from shunter.shared.records.trigger import Trigger
+from shunter.shared.runtime import Runtime
+from shunter.shared.store import streams
+from shunter.shared.store.reader import Store
+from shunter.shared.text import clip
+
+ROUTER_CHARACTERS = 6_000
+_TRIGGER_CHARACTERS = {"router": 300, "operator": 20_000}
+_WORKERS_SHOWN = 10
+
+
+class ThreadDetail(Request):
+    thread_id: Label
+    limit: int = Field(20, ge=1, description="How many of the last triggers; at most 100.")
+
+
+def thread_detail(runtime: Runtime, caller: Caller, request: ThreadDetail) -> View:
+    store, limit, each = runtime.store, min(request.limit, 100), _TRIGGER_CHARACTERS[caller.name]
+    thread = caller.get(store, Thread, request.thread_id)
+    history, index = store.keys.triggers(thread.id), indexes.thread_workers(thread.id)
+    triggers = store.get_all(Trigger, streams.latest(store, history, "trigger", limit))
+    workers = store.get_all(Session, store.listed(index, _WORKERS_SHOWN, newest_first=True)[::-1])
+    found = view(
+        thread_id=thread.id,
+        directory=thread.directory,
+        triggers=[
+            view(id=t.id, source=t.source, author=t.author, at=t.accepted_at, text=clip(t.text, each)) for t in triggers
+        ],
+        workers=_with_reports(store, workers, 500),
+    )
+    if caller.session is None:
+        replies = store.get_all(Reply, streams.latest(store, store.keys.outbox(thread.id), "reply", limit))
+        found["replies"] = [view(id=r.id, at=r.at, ticket_id=r.ticket_id, text=r.text) for r in replies]
+    shortened = [f"triggers to {each} characters"] if any(len(t.text) > each for t in triggers) else []
+    return _fitted(found, caller, shortened, triggers=store.redis.xlen(history), workers=store.count(index))
+
+
+class WorkerDetail(Request):
+    session_id: Label
+    messages: int = Field(5, ge=0, description="How many of its last messages; at most 10.")
+
+
+def worker_detail(runtime: Runtime, caller: Caller, request: WorkerDetail) -> View:
+    worker, each = caller.worker(runtime.store, request.session_id), runtime.options.worker_detail_message_limit
+    [found] = _with_reports(runtime.store, [worker], 1_000)
+    try:
+        wanted = min(request.messages, 10) if worker.made else 0
+        steps = runtime.host.session(worker.id).last_steps(wanted) if wanted else []
+    except ShunterError as error:
+        steps, found["messagesUnavailable"] = [], str(error)
+    found["messages"] = [
+        view(at=step.at, text=clip(step.text, each), tools=[call.name for call in step.calls[:20]] or None)
+        for step in steps
+    ]
+    shortened = [f"messages to {each} characters"] if any(len(step.text) > each for step in steps) else []
+    return _fitted(found, caller, shortened, messages=len(steps))
+
+
+class ReportRead(Request):
+    session_id: Label
+    offset: int = Field(0, ge=0)
+    limit: int = Field(4_000, ge=1, description="Characters; at most 20,000.")
+
+
+def report_read(runtime: Runtime, caller: Caller, request: ReportRead) -> View:
+    worker = caller.worker(runtime.store, request.session_id)
+    if worker.work.report_id is None:
+        raise NotFoundError(f"{worker.id} has not reported yet; it is {worker.work.state}")
+    report = runtime.store.get(Report, worker.work.report_id)
+    end = request.offset + (min(request.limit, 20_000) if caller.session else request.limit)
+    return view(
+        session_id=worker.id,
+        ticket_id=report.ticket_id,
+        outcome=report.outcome,
+        at=report.at,
+        offset=request.offset,
+        total=len(report.text),
+        next_offset=end if end < len(report.text) else None,
+        cut_from=report.length if report.length > len(report.text) else None,
+        text=report.text[request.offset : end],
+    )
+
+
+def _with_reports(store: Store, workers: list[Session], characters: int) -> list[View]:
+    views = worker_views(store, workers)
+    for worker, found in zip(workers, views, strict=True):
+        if worker.work.report_id:
+            report = store.get(Report, worker.work.report_id)
+            found["lastReport"] = view(
+                outcome=report.outcome, length=report.length, text=clip(report.summary, characters)
+            )
+    return views
+
+
+def _fitted(found: View, caller: Caller, shortened: list[str], **totals: int) -> View:
+    """Drops the oldest items of the longest list until a Router can have the rest, and says what was cut."""
+    while True:
+        missing = {name: total - len(found[name]) for name, total in totals.items()}
+        cuts = shortened + [f"{count} earlier {name} left out" for name, count in missing.items() if count]
+        answer = found | view(cut="; ".join(cuts) or None)
+        longest = max((found[name] for name in totals), key=lambda items: len(as_text(items)))
+        if caller.session is None or len(as_text(answer)) <= ROUTER_CHARACTERS or not longest:
+            return answer
+        del longest[0]
+
+
+def as_text(answer: object) -> str:
+    """An answer as a model is given it."""
+    return json.dumps(answer, ensure_ascii=False, separators=(",", ":"))

@@ -1,0 +1,79 @@
+"""What became of a trigger."""
+
+import time
+from collections.abc import Iterator
+
+from shunter.shared import ids
+from shunter.shared.errors import ConflictError, NotFoundError
+from shunter.shared.operations.accept import DROPPED
+from shunter.shared.operations.status import trouble
+from shunter.shared.operations.wire import View, view
+from shunter.shared.records.thread import Reply
+from shunter.shared.records.ticket import Ticket
+from shunter.shared.records.trigger import Stage, Step, Trigger
+from shunter.shared.rules.receipts import Standing, current, standing
+from shunter.shared.store import receipts
+from shunter.shared.store.connection import OUTAGES
+from shunter.shared.store.reader import Store
+
+
+def receipt(store: Store, name: str) -> View:
+    """`name` is Shunter's ID for the trigger, or its sender's."""
+    return _receipt(store, _trigger(store, name))
+
+
+def follow(store: Store, trigger_id: str) -> Iterator[View]:
+    """The receipt, whenever it may have changed, until the trigger is dealt with."""
+    trigger = _trigger(store, trigger_id)
+    found = _receipt(store, trigger)
+    while not Standing(found["state"]).over:
+        yield found
+        try:
+            store.redis.xread({store.keys.events: "$"}, block=200)
+            found = _receipt(store, trigger)
+        except OUTAGES:
+            found["trouble"] = "Redis is unreachable"
+            time.sleep(1)
+    yield found
+
+
+def _receipt(store: Store, trigger: Trigger) -> View:
+    steps, tickets = _steps_and_tickets(store, trigger.id)
+    state = standing(current(steps), (ticket.status for ticket in tickets))
+    accepted = Step(at=trigger.accepted_at, stage=Stage.ACCEPTED, detail=f"from {trigger.source}")
+    replies = store.get_all(Reply, [step.reply_id for step in steps if step.reply_id])
+    return view(
+        id=trigger.id,
+        source=trigger.source,
+        external_id=trigger.external_id,
+        thread_id=trigger.thread_id,
+        state=state,
+        route=next((step.route for step in reversed(steps) if step.route), None),
+        trouble=None if state.over else trouble(store),
+        steps=[view(**dict(step)) for step in [accepted, *steps]],
+        tickets=[view(id=ticket.id, status=ticket.status) for ticket in tickets],
+        replies=[view(id=reply.id, at=reply.at, text=reply.text) for reply in replies],
+    )
+
+
+def _steps_and_tickets(store: Store, trigger_id: str) -> tuple[list[Step], list[Ticket]]:
+    """Read until they agree: a ticket that closed after the steps were read would be missing its reply."""
+    while True:
+        steps = receipts.steps(store, trigger_id)
+        tickets = store.get_all(Ticket, dict.fromkeys(step.ticket_id for step in current(steps) if step.ticket_id))
+        if store.redis.llen(store.keys.receipt(trigger_id)) == len(steps):
+            return steps, tickets
+
+
+def _trigger(store: Store, name: str) -> Trigger:
+    if trigger := store.find(Trigger, name):
+        return trigger
+    sources = store.redis.smembers(store.keys.sources)
+    for prefix in ("", DROPPED):
+        found = store.get_all(Trigger, [ids.trigger(prefix + source, name) for source in sources])
+        if len(found) > 1:
+            choices = ", ".join(f"{trigger.id} (from {trigger.source})" for trigger in found)
+            raise ConflictError(f"several sources sent the id {name!r}; ask for one of {choices}")
+        if found:
+            return found[0]
+    raise NotFoundError(f"there is no trigger {name!r}; give the ID that `send` printed, or your own --id")

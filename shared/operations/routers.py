@@ -1,0 +1,80 @@
+"""Having a Router ready on its host."""
+
+import time
+
+from shunter.shared import prompts
+from shunter.shared.lifecycle import losses, routers
+from shunter.shared.lifecycle.installation import installation
+from shunter.shared.opencode.client import SessionGoneError
+from shunter.shared.opencode.host import MCP_NAME
+from shunter.shared.operations import directories
+from shunter.shared.operations.status import trigger_counts
+from shunter.shared.operations.tools import TOOLS
+from shunter.shared.operations.wire import View, view
+from shunter.shared.records import indexes
+from shunter.shared.records.router import MAIN
+from shunter.shared.records.session import Session
+from shunter.shared.runtime import Runtime
+from shunter.shared.store.reader import Store
+from shunter.shared.store.transition import Transition, transact
+
+ROUTER_TOOLS = {"*": False} | {f"{MCP_NAME}_{name}": True for name in TOOLS}
+
+# The host offers tools to a model up to 200 ms after it has listed them, and announces that nowhere.
+_TOOLS_SETTLE_SECONDS = 0.5
+_ALIASES_SHOWN = 20
+
+
+def open_router(runtime: Runtime, directory: str | None = None, name: str = MAIN) -> View:
+    """The Router's session, made if need be, with its tools there."""
+
+    def prepare(tx: Transition) -> Session | None:
+        router = tx.get(Session, routers.session_id(tx, name))
+        try:
+            ready(runtime, tx, router)
+        except SessionGoneError:
+            losses.session_gone(tx, router)
+            return None
+        return router
+
+    if directory:
+        directories.offer_default(runtime, name, directory)
+    transact(runtime.store, installation)  # `web` must know the token before the host shows it
+    while (router := transact(runtime.store, prepare)) is None:
+        pass
+    return view(session_id=router.id, directory=router.directory)
+
+
+def ready(runtime: Runtime, tx: Transition, router: Session) -> None:
+    """Safe to repeat, and cheap when nothing has changed."""
+    on_host, options, own = runtime.host.session(router.id), runtime.options.router, installation(tx)
+    directory = router.directory = runtime.host.shell.state_directory(f"routers/{own.seed[:8]}/{router.router}")
+    if not router.made:
+        on_host.create(title=router.title, directory=directory, role=router.role, tools=ROUTER_TOOLS)
+        router.made = True
+    on_host.set_tools(ROUTER_TOOLS)
+    if options.agent and options.agent != router.agent:
+        on_host.set_agent(options.agent)
+    if options.model and options.model != router.model:
+        on_host.set_model(options.model)
+    router.agent, router.model = options.agent, options.model
+    on_host.instruct("shunter", prompts.render("router", extra=options.prompt))
+    show_status(runtime, router)
+    runtime.host.connect_tools(directory, f"{runtime.machine.url}/mcp", own.router_token)
+    listed_at = float(runtime.store.redis.get(runtime.store.keys.tools_listed) or 0)
+    time.sleep(max(0, listed_at + _TOOLS_SETTLE_SECONDS - runtime.store.now()))
+
+
+def show_status(runtime: Runtime, router: Session) -> None:
+    runtime.host.session(router.id).instruct("shunter.status", _status_line(runtime.store, router.router))
+
+
+def _status_line(store: Store, router: str) -> str:
+    pending, triggers = trigger_counts(store, router)
+    known = dict(list(directories.aliases(store, router).items())[:_ALIASES_SHOWN])
+    default = directories.default_for_typing(store, router)
+    return (
+        f"Workers unfinished: {store.count(indexes.unfinished_workers(router))}; pending: {pending}; "
+        f"triggers: {triggers}; known directories: {prompts.quoted(known)}; "
+        f"default directory: {prompts.quoted(default)}"
+    )

@@ -1,0 +1,185 @@
+"""Writing tickets, and reading them back."""
+
+import re
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from shunter.shared import ids
+from shunter.shared.config.section import HostPath
+from shunter.shared.errors import ConflictError, InvalidError, NotFoundError
+from shunter.shared.lifecycle import attempts, mailing, tickets
+from shunter.shared.operations import typed_requests
+from shunter.shared.operations.caller import Caller
+from shunter.shared.operations.incoming import Moment
+from shunter.shared.operations.wire import Label, Line, Request, View, Words, view
+from shunter.shared.records import indexes
+from shunter.shared.records.attempt import Attempt
+from shunter.shared.records.session import WorkerState
+from shunter.shared.records.thread import Thread
+from shunter.shared.records.ticket import Priority, Status, Ticket
+from shunter.shared.records.trigger import Stage, Trigger
+from shunter.shared.rules.tickets import dedupe_key
+from shunter.shared.runtime import Runtime
+from shunter.shared.store import receipts
+from shunter.shared.store.reader import Store
+from shunter.shared.store.transition import Transition, transact
+from shunter.shared.text import clip, one_line
+
+
+class TicketCreate(Request):
+    thread_id: Label | None = Field(None, description="The trigger's thread. Leave out for a typed request.")
+    title: Line
+    objective: Words
+    acceptance: list[Line] = Field(min_length=1, max_length=10, description="How to tell that it is done.")
+    directory: HostPath = Field(description="An absolute path on the host.")
+    priority: Priority = Priority.NORMAL
+    parent_ticket_id: Label | None = None
+    dedupe_key: Label | None = None
+
+
+def create(runtime: Runtime, caller: Caller, request: TicketCreate) -> View:
+    typed = typed_requests.adopt(runtime, caller, request.thread_id)
+    thread_id = typed.thread_id if typed else request.thread_id
+    if thread_id is None:
+        raise InvalidError("threadID is required: give the thread of the trigger that asks for this")
+
+    def create_or_reuse(tx: Transition) -> View:
+        thread = caller.get(tx, Thread, thread_id)
+        if not typed and thread.last_delivered is None:
+            raise ConflictError(f"no message on thread {thread.id!r} has been delivered yet; wait for it")
+        asked_in = typed or tx.store.get(Trigger, str(thread.last_delivered))
+        key = request.dedupe_key or dedupe_key(thread.source, thread.id, request.objective)
+        reused = key in thread.unfinished
+        if reused:
+            ticket = tx.get(Ticket, thread.unfinished[key])
+        else:
+            parent = request.parent_ticket_id and caller.get(tx.store, Ticket, request.parent_ticket_id).id
+            fields = request.model_dump(include={"objective", "acceptance", "directory", "priority"})
+            title = one_line(request.title, 200)
+            ticket = tickets.open_ticket(
+                tx, thread, asked_in, by=caller.name, title=title, dedupe_key=key, parent_id=parent, **fields
+            )
+        new_triggers = tickets.add_triggers(ticket, [typed.id] if typed else thread.given)
+        thread.given_is_used = True
+        receipts.note(tx, new_triggers, Stage.TICKET, f"{ticket.id}: {ticket.title}", ticket_id=ticket.id)
+        return view(ticket_id=ticket.id, thread_id=thread.id, status=ticket.status, reused=reused)
+
+    return transact(runtime.store, create_or_reuse)
+
+
+class TicketUpdate(Request):
+    ticket_id: Label
+    status: Status | None = None
+    note: Line | None = None
+
+
+def update(runtime: Runtime, caller: Caller, request: TicketUpdate) -> View:
+    if request.status is None and request.note is None:
+        raise InvalidError("give a status, a note or both")
+
+    def change(tx: Transition) -> View:
+        ticket = caller.get(tx, Ticket, full_id(tx.store, request.ticket_id))
+        if request.status and request.status.final:
+            _close(tx, ticket, request.status, request.note or f"closed by the {caller.name}", caller)
+        elif request.status:
+            tickets.move(tx, ticket, request.status, request.note or "", by=caller.name)
+        else:
+            tickets.annotate(tx, ticket, caller.name, request.note or "")
+        return brief_view(ticket)
+
+    return transact(runtime.store, change)
+
+
+class TicketClose(Request):
+    ticket_id: Label
+    outcome: Literal["done", "failed", "cancelled", "superseded"]
+    summary: Line = Field(description="Posted to the thread.")
+
+
+def close(runtime: Runtime, caller: Caller, request: TicketClose) -> View:
+    closing = TicketUpdate(ticket_id=request.ticket_id, status=Status(request.outcome), note=request.summary)
+    return update(runtime, caller, closing)
+
+
+def _close(tx: Transition, ticket: Ticket, outcome: Status, summary: str, caller: Caller) -> None:
+    tickets.move(tx, ticket, outcome, summary, by=caller.name)
+    ticket.summary = summary
+    if worker := attempts.worker_of(tx, ticket):
+        why = f"its ticket was closed as {outcome}"
+        if outcome is Status.DONE and worker.work.state is WorkerState.IDLE and not worker.busy:
+            attempts.end(tx, worker, WorkerState.DONE, why)
+        else:
+            attempts.stop(tx, worker, WorkerState.ABORTED, why)
+    mailing.to_thread(tx, ticket.thread_id, f"Ticket {ticket.id} is {outcome}: {summary}", ticket.triggers, ticket.id)
+
+
+class TicketList(Request):
+    thread_id: Label | None = None
+    status: Status | None = None
+    since: Moment = Field(None, description="Only those opened since: epoch milliseconds or ISO 8601.")
+    limit: Annotated[int, Field(ge=1)] = Field(20, description="At most 100.")
+    cursor: float | None = Field(None, allow_inf_nan=False, description="The `next` of the page before.")
+
+
+def listing(runtime: Runtime, caller: Caller, request: TicketList) -> View:
+    """Newest first."""
+    store, status, limit = runtime.store, request.status or indexes.ANY, min(request.limit, 100)
+    if request.thread_id is None:
+        index = store.keys.index(indexes.tickets(caller.scope, status))
+    elif caller.find(store, Thread, request.thread_id):
+        index = store.keys.index(indexes.thread_tickets(request.thread_id, status))
+    else:
+        return view(tickets=[], total=0)
+    oldest = request.since or "-inf"
+    newest = f"({request.cursor!r}" if request.cursor else "+inf"
+    page = store.get_all(Ticket, store.redis.zrevrangebyscore(index, newest, oldest, start=0, num=limit + 1))
+    return view(
+        tickets=[brief_view(ticket) for ticket in page[:limit]],
+        total=store.redis.zcount(index, oldest, "+inf"),
+        next=repr(page[limit - 1].created_at) if len(page) > limit else None,
+    )
+
+
+def detail(store: Store, caller: Caller, name: str) -> View:
+    ticket = caller.get(store, Ticket, full_id(store, name))
+    shown = {"id", "session_id", "phase", "reason", "directory", "created_at"}
+    return brief_view(ticket) | view(
+        objective=ticket.objective,
+        acceptance=ticket.acceptance,
+        summary=ticket.summary or None,
+        dedupe_key=ticket.dedupe_key,
+        authorization=view(**dict(ticket.authorization)),
+        retry_of=ticket.retry_of,
+        attempts=[view(**attempt.model_dump(include=shown)) for attempt in store.get_all(Attempt, ticket.attempts)],
+        history=[view(**dict(change)) for change in ticket.history],
+    )
+
+
+def brief_view(ticket: Ticket) -> View:
+    return view(
+        id=ticket.id,
+        thread_id=ticket.thread_id,
+        status=ticket.status,
+        title=ticket.title,
+        priority=ticket.priority,
+        directory=ticket.directory,
+        parent_ticket_id=ticket.parent_id,
+        note=clip(ticket.history[-1].note, 200) or None,
+        created_at=ticket.created_at,
+        updated_at=ticket.history[-1].at,
+    )
+
+
+def full_id(store: Store, name: str) -> str:
+    """The ID of the one ticket whose ID ends with `name`."""
+    suffix = name.strip().lower()
+    if not re.fullmatch(rf"[0-9a-f]{{1,{ids.TICKET_DIGITS}}}", suffix):
+        return suffix
+    first, last = (int(suffix[::-1].ljust(ids.TICKET_DIGITS, digit), 16) for digit in "0f")
+    found: list[str] = store.redis.zrangebyscore(store.keys.index(indexes.TICKET_SUFFIXES), first, last, 0, 2)
+    if not found:
+        raise NotFoundError(f"no ticket's ID ends with {name!r}; list the tickets to find it")
+    if len(found) > 1:
+        raise ConflictError(f"several tickets' IDs end with {name!r}; give more of it")
+    return found[0]

@@ -1,0 +1,48 @@
+"""How requests and answers are spelt for HTTP, the Router's tools and `--json`."""
+
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+from pydantic.alias_generators import to_camel
+
+from shunter.shared.text import printable
+
+View = dict[str, Any]
+
+
+def wire_name(name: str) -> str:
+    """thread_id is threadID, as in the plugins that Shunter replaces."""
+    return to_camel(name.removesuffix("_id")) + "ID" if name.endswith("_id") else to_camel(name)
+
+
+class Request(BaseModel):
+    model_config = ConfigDict(
+        alias_generator=wire_name, validate_by_name=True, extra="forbid", frozen=True, defer_build=True
+    )
+
+
+def view(**fields: Any) -> View:
+    """Leaves out what is absent. Times, whose names end in `at`, become epoch milliseconds."""
+    return {
+        wire_name(name): round(value * 1000) if name.rpartition("_")[2] == "at" else value
+        for name, value in fields.items()
+        if value is not None
+    }
+
+
+def _not_blank(text: str) -> str:
+    if not text or text.isspace():
+        raise ValueError("must not be blank")
+    return text
+
+
+def _plain(text: str) -> str:
+    if printable(text) != text or "\n" in text:
+        raise ValueError("must be one line with no control characters")
+    return text.strip()
+
+
+NotBlank = AfterValidator(_not_blank)
+Label = Annotated[str, Field(max_length=200, coerce_numbers_to_str=True), NotBlank, AfterValidator(_plain)]
+Line = Annotated[str, Field(max_length=2_000), NotBlank]
+Words = Annotated[str, Field(max_length=100_000), NotBlank]

@@ -1,0 +1,61 @@
+"""What the long-running processes have in common: their log, their signals, and outliving an outage."""
+
+import logging
+import signal
+import threading
+from collections.abc import Callable
+
+from shunter.shared.errors import ShunterError
+from shunter.shared.runtime import Runtime
+from shunter.shared.store.connection import OUTAGES
+
+log = logging.getLogger("shunter")
+
+_RETRY_SECONDS = 0.5
+
+
+def begin() -> threading.Event:
+    """Starts the log, and gives an event that SIGTERM or Ctrl-C sets."""
+    logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(message)s")
+    log.setLevel(logging.INFO)
+    stopping = threading.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: stopping.set())
+    return stopping
+
+
+def wait_for_redis(runtime: Runtime, stopping: threading.Event) -> bool:
+    """False if told to stop first. A Redis that answers but is not fit to use raises."""
+    complained = False
+    while not stopping.is_set():
+        try:
+            runtime.check()
+        except OUTAGES as error:
+            if not complained:
+                log.warning("waiting for Redis: %s", error)
+            complained = True
+            stopping.wait(_RETRY_SECONDS)
+        else:
+            return True
+    return False
+
+
+def keep_doing(name: str, step: Callable[[], object], stopping: threading.Event) -> None:
+    """Repeats `step` until told to stop, whatever it raises. An outage is logged once, not at each try."""
+    last_complaint = None
+    while not stopping.is_set():
+        try:
+            step()
+        except Exception as error:
+            if str(error) != last_complaint:
+                log.warning("%s: %s", name, error, exc_info=not isinstance(error, (*OUTAGES, ShunterError)))
+            last_complaint = str(error)
+            stopping.wait(_RETRY_SECONDS)
+        else:
+            last_complaint = None
+
+
+def in_background(name: str, step: Callable[[], object], stopping: threading.Event) -> threading.Thread:
+    thread = threading.Thread(target=keep_doing, args=(name, step, stopping), name=name, daemon=True)
+    thread.start()
+    return thread

@@ -1,0 +1,33 @@
+"""The names of the sorted sets that list records, so that no read has to scan."""
+
+ANY = "*"
+
+BUSY_SESSIONS = "busy-sessions"
+QUEUED_ATTEMPTS = "queued-attempts"
+ROUTERS = "routers"
+TICKET_SUFFIXES = "ticket-suffixes"
+
+
+def tickets(router: str = ANY, status: str = ANY) -> str:
+    return f"tickets:{router}:{status}"
+
+
+def thread_tickets(thread_id: str, status: str = ANY) -> str:
+    return f"thread-tickets:{status}:{thread_id}"
+
+
+def thread_workers(thread_id: str) -> str:
+    return f"thread-workers:{thread_id}"
+
+
+def unfinished_workers(router: str = ANY) -> str:
+    return f"unfinished-workers:{router}"
+
+
+def ended_workers(router: str = ANY) -> str:
+    return f"ended-workers:{router}"
+
+
+def stale_workers(router: str = ANY) -> str:
+    """Workers that have ended but that a follow-up would still wake."""
+    return f"stale-workers:{router}"

@@ -1,0 +1,57 @@
+"""All that is said to a session."""
+
+from enum import StrEnum
+from typing import Any
+
+from pydantic import Field
+
+from shunter.shared.records.base import Data
+
+
+class MailKind(StrEnum):
+    """Each has its words in prompts/mail.toml."""
+
+    TRIGGER = "trigger"
+    RESUME = "resume"
+    # To a Worker
+    BRIEF = "brief"
+    FORWARD = "forward"
+    STATE_OUTCOME = "state_outcome"
+    # To a Router
+    REPORT = "report"
+    TICKET_MOVED = "ticket_moved"
+    DISPATCH_FAILED = "dispatch_failed"
+    UNANSWERED = "unanswered"
+    TRY_AGAIN = "try_again"
+    GIVEN_UP = "given_up"
+
+
+# These wait for other mail, since they are not worth a model turn of their own.
+PASSIVE_KINDS = frozenset({MailKind.GIVEN_UP})
+# The session is shown the text of these kinds' triggers. Other kinds only name theirs, for the receipts.
+SHOWING_KINDS = frozenset({MailKind.TRIGGER, MailKind.BRIEF})
+
+
+class Mail(Data):
+    id: str
+    kind: MailKind
+    thread_id: str | None = None
+    triggers: list[str] = Field(default_factory=list)
+    facts: dict[str, Any] = Field(default_factory=dict)
+    quote: str = ""  # a model's words, which are shown fenced
+    size: int = 0  # characters, roughly
+
+
+class Batch(Data):
+    """One prompt. It is sealed, then admitted by the host, and forgotten once the transcript shows it read."""
+
+    id: str
+    fence: str  # random, so that no quoted text can close its own fence
+    mail: list[Mail]
+    sealed_at: float
+    admitted: bool = False  # false again when it has to be sent again
+    ever_admitted: bool = False
+
+    @property
+    def triggers(self) -> list[str]:
+        return [trigger for mail in self.mail if mail.kind is MailKind.TRIGGER for trigger in mail.triggers]

@@ -1,0 +1,124 @@
+"""A Router or a Worker. Only this record proves that an OpenCode session is Shunter's."""
+
+from enum import StrEnum
+
+from pydantic import Field
+
+from shunter.shared.records import indexes
+from shunter.shared.records.base import Data, Record
+from shunter.shared.records.mail import Batch
+from shunter.shared.records.transcript import Ending, Fault
+
+
+class Role(StrEnum):
+    ROUTER = "router"
+    WORKER = "worker"
+
+
+class WorkerState(StrEnum):
+    RUNNING = "running"
+    IDLE = "idle"
+    DONE = "done"
+    FAILED = "failed"
+    ABORTED = "aborted"
+
+    @property
+    def ended(self) -> bool:
+        return self not in (WorkerState.RUNNING, WorkerState.IDLE)
+
+
+class Cursor(Data):
+    message_id: str
+    at: float
+
+
+class Run(Data):
+    """What the transcript says of the session's latest run."""
+
+    open: bool = False  # Shunter has yet to act on how it ends
+    ending: Ending | None = None
+    fault: Fault | None = None
+    refused: bool = False  # it failed without reading its prompt
+    answer_id: str | None = None  # the answer that nothing has followed
+    typed_id: str | None = None  # the last message that a person typed into it
+    backgrounded: bool = False
+    told_to_wake: bool = False  # a Router that called sleep with mail waiting
+    cut_off_at: float | None = None
+    resuming: bool = False
+    resumes: int = 0  # since it last finished a step
+
+
+class Turn(Data):
+    """A Router's dealings with one batch, through any reminders and retries."""
+
+    id: str
+    threads: dict[str, list[str]] = Field(default_factory=dict)  # each with the triggers owed an answer
+    reminded: bool = False
+    failures: int = 0
+    retry_at: float | None = None
+
+
+class WorkerPart(Data):
+    thread_id: str
+    attempt_id: str
+    state: WorkerState = WorkerState.RUNNING
+    changed_at: float
+    waking: bool = False  # the thread's waiting triggers are its own, once it gets a slot
+    report_id: str | None = None
+    answering: list[str] = Field(default_factory=list)  # triggers read since its ticket last moved
+
+
+class Session(Record):
+    kind = "session"
+
+    router: str
+    title: str
+    directory: str | None = None  # a Router learns its own from the host
+    agent: str | None = None
+    model: str | None = None
+    created_at: float
+
+    made: bool = False  # the host has it
+    gone: bool = False  # someone deleted it there
+    retired: bool = False  # it gets no more mail
+    stopping: bool = False  # the host has yet to confirm that it is quiet
+    batches: list[Batch] = Field(default_factory=list)  # sealed and not yet read
+    cursor: Cursor | None = None
+    run: Run = Field(default_factory=Run)
+
+    turn: Turn | None = None
+    worker_part: WorkerPart | None = None
+
+    @property
+    def role(self) -> Role:
+        return Role.WORKER if self.worker_part else Role.ROUTER
+
+    @property
+    def work(self) -> WorkerPart:
+        assert self.worker_part, "only a Worker has work"
+        return self.worker_part
+
+    @property
+    def mailbox(self) -> str:
+        return self.id if self.role is Role.WORKER else router_mailbox(self.router)
+
+    @property
+    def busy(self) -> bool:
+        return bool(self.run.open or self.batches or self.turn or self.stopping)
+
+    def indexes(self) -> dict[str, float]:
+        if self.role is Role.ROUTER:
+            return {indexes.BUSY_SESSIONS: self.created_at} if self.busy else {}
+        lists = [indexes.ended_workers if self.work.state.ended else indexes.unfinished_workers]
+        if self.work.state.ended and not self.retired:
+            lists.append(indexes.stale_workers)
+        found = {name(router): self.work.changed_at for name in lists for router in (indexes.ANY, self.router)}
+        found[indexes.thread_workers(self.work.thread_id)] = self.created_at
+        if self.busy or self.work.state is WorkerState.RUNNING:
+            found[indexes.BUSY_SESSIONS] = self.created_at
+        return found
+
+
+def router_mailbox(router: str) -> str:
+    """A Router's mail outlives its session, which someone may delete."""
+    return f"router-{router}"

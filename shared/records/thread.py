@@ -1,0 +1,37 @@
+"""One conversation, and what was said to it."""
+
+from pydantic import Field
+
+from shunter.shared.records.base import Record
+from shunter.shared.records.mail import Mail
+
+STREAM_START = "0-0"
+
+
+class Thread(Record):
+    kind = "thread"
+
+    router: str
+    source: str
+    directory: str | None = None
+
+    sealed_through: str = STREAM_START  # the triggers after this stream entry are waiting
+    returned: list[Mail] = Field(default_factory=list)  # taken back from a session; these go first
+
+    workers: list[str] = Field(default_factory=list)  # sessions that may get follow-ups, oldest first
+    taken: str | None = None  # why the Router gets the follow-ups, until it next dispatches
+    deciding: list[str] = Field(default_factory=list)  # triggers that the Router holds and has not acted on
+    given: list[str] = Field(default_factory=list)  # triggers that the Router was given, for the next ticket
+    given_is_used: bool = False
+    last_delivered: str | None = None
+
+    unfinished: dict[str, str] = Field(default_factory=dict)  # ticket IDs by dedupe key
+
+
+class Reply(Record):
+    kind = "reply"
+
+    thread_id: str
+    at: float
+    text: str
+    ticket_id: str | None = None

@@ -1,0 +1,74 @@
+"""What was asked, on whose word, how to tell that it is done, and what came of it."""
+
+from enum import StrEnum
+
+from pydantic import Field
+
+from shunter.shared.records import indexes
+from shunter.shared.records.base import Data, Record
+
+
+class Status(StrEnum):
+    OPEN = "open"
+    IN_PROGRESS = "in_progress"
+    BLOCKED = "blocked"
+    DONE = "done"
+    FAILED = "failed"
+    CANCELLED = "cancelled"
+    SUPERSEDED = "superseded"
+
+    @property
+    def final(self) -> bool:
+        return self not in (Status.OPEN, Status.IN_PROGRESS, Status.BLOCKED)
+
+
+class Priority(StrEnum):
+    URGENT = "urgent"
+    HIGH = "high"
+    NORMAL = "normal"
+    LOW = "low"
+
+
+class Authorization(Data):
+    trigger_id: str
+    source: str
+    author: str | None
+    quote: str
+
+
+class Change(Data):
+    at: float
+    status: Status
+    by: str
+    note: str
+
+
+class Ticket(Record):
+    kind = "ticket"
+
+    router: str
+    thread_id: str
+    title: str
+    objective: str
+    acceptance: list[str]
+    directory: str
+    priority: Priority = Priority.NORMAL
+    dedupe_key: str
+    authorization: Authorization
+    parent_id: str | None = None
+    retry_of: str | None = None
+    created_at: float
+
+    status: Status = Status.OPEN
+    summary: str = ""
+    triggers: list[str] = Field(default_factory=list)
+    attempts: list[str] = Field(default_factory=list)
+    history: list[Change] = Field(default_factory=list)
+
+    def indexes(self) -> dict[str, float]:
+        statuses = (indexes.ANY, self.status)
+        names = [indexes.tickets(router, status) for router in (indexes.ANY, self.router) for status in statuses]
+        names += [indexes.thread_tickets(self.thread_id, status) for status in statuses]
+        # Read backwards as a number, all IDs with one suffix form one range of scores.
+        backwards = int(self.id.removeprefix("tk_")[::-1], 16)
+        return dict.fromkeys(names, self.created_at) | {indexes.TICKET_SUFFIXES: backwards}

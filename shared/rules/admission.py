@@ -1,0 +1,27 @@
+"""The one rule that gates every start and every wake, and the order in which attempts wait."""
+
+from collections.abc import Iterable
+
+from shunter.shared.records.attempt import Attempt, Slots
+from shunter.shared.records.ticket import Priority
+
+
+def obstacle(slots: Slots, *, max_workers: int) -> str | None:
+    """Why an attempt cannot run now, if it cannot."""
+    if len(slots.holders) >= max_workers:
+        return f"all {max_workers} Worker slots are in use (max_workers)"
+    return None
+
+
+def in_turn(queued: Iterable[Attempt], slots: Slots) -> list[Attempt]:
+    """By priority, then age. Serving a source or thread resets the age of its others, so none hogs the queue."""
+
+    def rank(attempt: Attempt) -> tuple[float, ...]:
+        return (
+            list(Priority).index(attempt.priority),
+            max(attempt.queued_at, slots.source_served.get(attempt.source, 0)),
+            max(attempt.queued_at, slots.thread_served.get(attempt.thread_id, 0)),
+            attempt.queued_at,
+        )
+
+    return sorted(queued, key=rank)

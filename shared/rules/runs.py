@@ -1,0 +1,49 @@
+"""Following a run through its transcript."""
+
+from collections.abc import Sequence
+
+from shunter.shared.records.session import Run
+from shunter.shared.records.transcript import Compaction, Ending, Idle, Message, ModelStep, Prompt
+
+
+def settled_part(messages: Sequence[Message], *, active: bool) -> Sequence[Message]:
+    """The messages that will not change again.
+
+    While the host is active, a last answer is left out too: what follows it shows whether it ends the run.
+    """
+    for position in reversed(range(len(messages))):
+        match messages[position]:
+            case ModelStep(finished=False) | Compaction(finished=False):
+                return messages[:position]
+            case ModelStep(is_answer=True) if active:
+                return messages[:position]
+            case ModelStep() | Compaction() | Prompt() | Idle():
+                break
+    return messages
+
+
+def follow(run: Run, messages: Sequence[Message]) -> Run:
+    run = run.model_copy()
+    for message in messages:
+        match message:
+            case Prompt():
+                run = _going(run)
+                run.typed_id = message.id if message.by_person else run.typed_id
+            case ModelStep():
+                run = _going(run)
+                run.answer_id = message.id if message.is_answer else None
+                run.backgrounded |= any(call.in_background for call in message.calls)
+                run.resumes = 0 if message.finished else run.resumes
+            case Idle() if run.open and run.ending is None:
+                run.ending, run.fault = message.ending, message.fault
+            case Idle(ending=Ending.FAILED):
+                run = Run(open=True, ending=Ending.FAILED, fault=message.fault, refused=True)
+            # Any other idle message ends a compaction or an empty run, and the host calls those successes.
+    return run
+
+
+def _going(run: Run) -> Run:
+    if run.open and run.ending is None:
+        return run.model_copy(update={"answer_id": None, "cut_off_at": None, "resuming": False})
+    # A run that has been acted on is blank, but for what was noted of the next before the transcript showed it.
+    return Run(open=True, backgrounded=run.backgrounded, resumes=run.resumes, told_to_wake=run.told_to_wake)

@@ -1,0 +1,61 @@
+"""Jobs as RQ stores them, so that a commit can write one along with the state that calls for it."""
+
+import json
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from enum import StrEnum
+
+Argument = str | int | float | None
+
+# How often a job may lose its process before it counts as failed.
+_LIVES = "20"
+_TIMEOUT_SECONDS = "120"
+
+
+class Job(StrEnum):
+    """Each is the function of its name in the module of its name under worker/jobs/."""
+
+    ADMIT = "admit"
+    CATCH_UP = "catch_up"
+    DELIVER = "deliver"
+    DISPATCH = "dispatch"
+    EQUIP = "equip"
+    ROUTE = "route"
+    SYNC = "sync"
+    UNPARK = "unpark"
+    WATCHDOG = "watchdog"
+
+
+@dataclass(frozen=True)
+class Call:
+    job: Job
+    args: tuple[Argument, ...] = ()
+    failures: int = 0
+
+    def __str__(self) -> str:
+        return json.dumps([self.job, *self.args], ensure_ascii=False)
+
+    @classmethod
+    def parse(cls, text: str) -> "Call":
+        job, *args = json.loads(text)
+        return cls(Job(job), tuple(args))
+
+    def rq_fields(self, queue_name: str, status: str, now: float) -> list[str]:
+        function = f"shunter.worker.jobs.{self.job}.{self.job}"
+        keywords = {"failures": self.failures} if self.failures else {}
+        date = rq_date(now)
+        return [
+            *("data", json.dumps([function, None, self.args, keywords])),
+            *("description", str(self)),
+            *("origin", queue_name),
+            *("status", status),
+            *("created_at", date),
+            *("enqueued_at", date),
+            *("timeout", _TIMEOUT_SECONDS),
+            *("retries_left", _LIVES),
+            *("result_ttl", "0"),
+        ]
+
+
+def rq_date(at: float) -> str:
+    return datetime.fromtimestamp(at, UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")

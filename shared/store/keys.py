@@ -1,0 +1,65 @@
+"""Every Redis key. docs/redis.md gives each one's type and lifetime.
+
+A name from outside only ever comes last in a key, so no name can reach another's key.
+"""
+
+
+class Keys:
+    def __init__(self, namespace: str) -> None:
+        self.namespace = namespace
+        self._prefix = prefix = f"shunter:{namespace}:"
+
+        self.intake = prefix + "intake"
+        self.dead_letters = prefix + "dead-letters"
+        self.sources = prefix + "sources"
+        self.events = prefix + "events"
+        self.timers = prefix + "timers"
+        self.parked = prefix + "parked"
+        self.trouble = prefix + "trouble"
+        self.tools_listed = prefix + "tools-listed"
+
+        self.queue_name = f"shunter-{namespace}"
+        self.queue = f"rq:queue:{self.queue_name}"
+        self.leases = f"rq:wip:{self.queue_name}"
+        self.failed_jobs = f"rq:failed:{self.queue_name}"
+        self.processes = f"rq:workers:{self.queue_name}"
+
+    def record(self, kind: str, record_id: str) -> str:
+        return f"{self._prefix}{kind}:{record_id}"
+
+    def index(self, name: str) -> str:
+        return f"{self._prefix}index:{name}"
+
+    def triggers(self, thread_id: str) -> str:
+        return f"{self._prefix}triggers:{thread_id}"
+
+    def outbox(self, thread_id: str) -> str:
+        return f"{self._prefix}outbox:{thread_id}"
+
+    def mail(self, mailbox: str) -> str:
+        return f"{self._prefix}mail:{mailbox}"
+
+    def receipt(self, trigger_id: str) -> str:
+        return f"{self._prefix}receipt:{trigger_id}"
+
+    def pending(self, router: str) -> str:
+        return f"{self._prefix}pending:{router}"
+
+    def accepted(self, router: str) -> str:
+        return f"{self._prefix}accepted:{router}"
+
+    def waiting_threads(self, router: str) -> str:
+        return f"{self._prefix}waiting-threads:{router}"
+
+    def generation(self, session_id: str) -> str:
+        return f"{self._prefix}generation:{session_id}"
+
+    def queued(self, call: str) -> str:
+        return f"{self._prefix}queued:{call}"
+
+    def job_id(self, name: str) -> str:
+        return f"{self.queue_name}-{name}"
+
+    @staticmethod
+    def job(job_id: str) -> str:
+        return f"rq:job:{job_id}"

@@ -1,0 +1,29 @@
+-- Applies one transition, or nothing if a record that it read has changed since. It knows no rules.
+--
+-- ARGV[1] is JSON in which every value is a string, since cjson would round numbers:
+--   versions  [[record key, version as read, '0' if absent], ...]
+--   commands  [[command, argument, ...], ...]
+--   jobs      [[flag key, job ID, field, value, ...], ...]
+--   queue     the key of RQ's queue
+local transition = cjson.decode(ARGV[1])
+
+for _, read in ipairs(transition.versions) do
+  local version = string.match(redis.call('GETRANGE', read[1], 0, 31), '%d+') or '0'
+  if version ~= read[2] then return 0 end
+end
+
+for _, command in ipairs(transition.commands) do
+  redis.call(unpack(command))
+end
+
+-- The flag names the last job with the same call. While that one is still queued it will see this
+-- transition's writes, so a second is not needed. Starting a job thus clears its flag, under any RQ worker.
+for _, job in ipairs(transition.jobs) do
+  local twin = redis.call('GET', job[1])
+  if not twin or redis.call('HGET', 'rq:job:' .. twin, 'status') ~= 'queued' then
+    redis.call('SET', job[1], job[2], 'EX', 60)
+    redis.call('HSET', 'rq:job:' .. job[2], unpack(job, 3))
+    redis.call('RPUSH', transition.queue, job[2])
+  end
+end
+return 1

@@ -1,0 +1,60 @@
+"""The mail that waits in streams. Appending changes no record's version, so senders never hold up a delivery."""
+
+from collections.abc import Iterable
+
+from shunter.shared.records.mail import Mail, MailKind
+from shunter.shared.records.thread import Thread
+from shunter.shared.records.trigger import Trigger
+from shunter.shared.rules.routing import BATCH_MAIL
+from shunter.shared.store.reader import Store
+from shunter.shared.store.transition import Transition
+
+# One more than a batch holds, so that a reader can tell when it has left some behind.
+_PAGE = BATCH_MAIL + 1
+
+
+def append_trigger(tx: Transition, trigger: Trigger, entry_id: str = "*") -> None:
+    tx.write("XADD", tx.keys.triggers(trigger.thread_id), entry_id, "trigger", trigger.id, "size", len(trigger.text))
+
+
+def mark_pending(tx: Transition, router: str, thread_id: str, trigger_id: str) -> None:
+    """A trigger is pending until a host admits it."""
+    tx.write("ZADD", tx.keys.pending(router), tx.now, f"{trigger_id} {thread_id}")
+
+
+def clear_pending(tx: Transition, router: str, mail: Iterable[Mail]) -> None:
+    if members := [f"{item.triggers[0]} {item.thread_id}" for item in mail if item.kind is MailKind.TRIGGER]:
+        tx.write("ZREM", tx.keys.pending(router), *members)
+
+
+def pending_threads(store: Store, router: str, limit: int) -> set[str]:
+    return {member.split(" ", 1)[1] for member in store.redis.zrange(store.keys.pending(router), 0, limit - 1)}
+
+
+def waiting_triggers(store: Store, thread: Thread) -> dict[str, Mail]:
+    """By stream entry, oldest first. Sealed ones stay in the stream, as the thread's history."""
+    entries = store.redis.xrange(store.keys.triggers(thread.id), f"({thread.sealed_through}", count=_PAGE)
+    return {
+        entry_id: Mail(
+            id=entry["trigger"],
+            kind=MailKind.TRIGGER,
+            thread_id=thread.id,
+            triggers=[entry["trigger"]],
+            size=entry["size"],
+        )
+        for entry_id, entry in entries
+    }
+
+
+def append_mail(tx: Transition, mailbox: str, mail: Mail) -> None:
+    tx.write("XADD", tx.keys.mail(mailbox), "*", "mail", mail.model_dump_json(exclude_defaults=True))
+
+
+def waiting_mail(store: Store, mailbox: str) -> dict[str, Mail]:
+    entries = store.redis.xrange(store.keys.mail(mailbox), count=_PAGE)
+    return {entry_id: Mail.model_validate_json(entry["mail"]) for entry_id, entry in entries}
+
+
+def latest(store: Store, stream: str, field: str, limit: int) -> list[str]:
+    """One field of a stream's last entries, oldest first."""
+    return [entry[field] for _, entry in reversed(store.redis.xrevrange(stream, count=limit))]

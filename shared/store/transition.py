@@ -1,0 +1,128 @@
+"""State and its consequences commit together.
+
+A transition reads records, changes them in place, and names the appends, jobs and timers that follow. The commit
+applies all of that, or nothing if a record that was read has changed; then the transition is decided afresh.
+"""
+
+import random
+import time
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from typing import TypeVar, cast
+
+from pydantic_core import to_json
+
+from shunter.shared import ids
+from shunter.shared.errors import UnavailableError
+from shunter.shared.records.base import Record
+from shunter.shared.store.jobs import Argument, Call, Job
+from shunter.shared.store.reader import R, Store, required
+
+T = TypeVar("T")
+
+_TRIES = 60
+_EVENTS_KEPT = "1000"
+
+
+@dataclass
+class _Read:
+    record: Record | None = None
+    stored: str | None = None
+    version: int = 0
+    indexes: dict[str, float] = field(default_factory=dict)
+    lifetime: int | None = None
+
+
+class Transition:
+    def __init__(self, store: Store) -> None:
+        self.store = store
+        self.keys = store.keys
+        self.options = store.options
+        self.now = store.now()
+        self._reads: dict[str, _Read] = {}
+        self._commands: list[list[str]] = []
+        self._jobs: dict[Call, None] = {}
+
+    def find(self, model: type[R], record_id: str) -> R | None:
+        return self.find_all(model, [record_id])[0]
+
+    def get(self, model: type[R], record_id: str) -> R:
+        return required(self.find(model, record_id), model, record_id)
+
+    def find_all(self, model: type[R], record_ids: Iterable[str]) -> list[R | None]:
+        keys = [self.keys.record(model.kind, record_id) for record_id in record_ids]
+        if unread := [key for key in keys if key not in self._reads]:
+            for key, stored in zip(unread, self.store.redis.mget(unread), strict=True):
+                record = model.model_validate_json(stored) if stored else None
+                self._reads[key] = _Read(record, stored, record.version, record.indexes()) if record else _Read()
+        return [cast("R | None", self._reads[key].record) for key in keys]
+
+    def get_all(self, model: type[R], record_ids: Iterable[str]) -> list[R]:
+        return [record for record in self.find_all(model, record_ids) if record]
+
+    def add(self, record: R, *, lifetime: int | None = None) -> R:
+        """Stores a new record. The commit fails if one with its ID has appeared."""
+        read = self._reads.setdefault(self.keys.record(record.kind, record.id), _Read())
+        read.record, read.lifetime = record, lifetime
+        return record
+
+    def write(self, *command: str | float) -> None:
+        self._commands.append([str(part) for part in command])
+
+    def enqueue(self, job: Job, *args: Argument) -> None:
+        self._jobs[Call(job, args)] = None
+
+    def schedule(self, call: Call, *, at: float, name: str | None = None) -> str:
+        """Sets a timer and gives its job ID. Setting the same name again only moves a timer that is still waiting."""
+        job_id = self.keys.job_id(name or ids.fresh(f"{call.job}-"))
+        self.write("HSET", self.keys.job(job_id), *call.rq_fields(self.keys.queue_name, "scheduled", self.now))
+        self.write("ZADD", self.keys.timers, at, job_id)
+        return job_id
+
+    def unschedule(self, job_id: str) -> None:
+        """A timer that has been queued may be running already, so its job must still check that it is wanted."""
+        self.write("ZREM", self.keys.timers, job_id)
+        self.write("DEL", self.keys.job(job_id))
+
+    def commit(self) -> bool:
+        commands = [command for key, read in self._reads.items() for command in _saves(self, key, read)]
+        commands += self._commands
+        if not commands and not self._jobs:
+            return True
+        if commands:
+            commands.append(["XADD", self.keys.events, "MAXLEN", "~", _EVENTS_KEPT, "*", "writes", str(len(commands))])
+        transition = {
+            "versions": [[key, str(read.version)] for key, read in self._reads.items()],
+            "commands": commands,
+            "jobs": [self._job(call) for call in self._jobs],
+            "queue": self.keys.queue,
+        }
+        return bool(self.store.commit_script(args=[to_json(transition)]))
+
+    def _job(self, call: Call) -> list[str]:
+        job_id = self.keys.job_id(ids.fresh(f"{call.job}-"))
+        return [self.keys.queued(str(call)), job_id, *call.rq_fields(self.keys.queue_name, "queued", self.now)]
+
+
+def _saves(tx: Transition, key: str, read: _Read) -> Iterable[list[str]]:
+    record = read.record
+    if record is None or (read.stored and record.model_dump_json() == read.stored):
+        return
+    record.version = read.version + 1
+    yield ["SET", key, record.model_dump_json(), *(["EX", str(read.lifetime)] if read.lifetime else [])]
+    indexes = record.indexes()
+    for name in read.indexes.keys() - indexes.keys():
+        yield ["ZREM", tx.keys.index(name), record.id]
+    for name, score in indexes.items() - read.indexes.items():
+        yield ["ZADD", tx.keys.index(name), str(score), record.id]
+
+
+def transact(store: Store, decide: Callable[[Transition], T]) -> T:
+    """Runs `decide` until its transition commits. Whatever else it does must be safe to repeat."""
+    for lost in range(_TRIES):
+        tx = Transition(store)
+        result = decide(tx)
+        if tx.commit():
+            return result
+        time.sleep(random.uniform(0, min(0.002 * lost**2, 0.1)))
+    raise UnavailableError("too many changes to the same records at once; try again")

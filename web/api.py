@@ -1,0 +1,97 @@
+"""The operator's HTTP API. Each route is one operation."""
+
+import sys
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Depends, Query
+from fastapi.responses import JSONResponse
+from starlette.concurrency import run_in_threadpool
+
+from shunter.shared.config.section import HostPath
+from shunter.shared.operations import abort, accept, dispatch, incoming, recall, receipts, routers, tickets, tools
+from shunter.shared.operations.caller import OPERATOR
+from shunter.shared.operations.status import status
+from shunter.shared.operations.wire import Request, View
+from shunter.shared.runtime import Runtime
+from shunter.shared.validation import validated
+from shunter.web.bodies import json_body
+from shunter.web.tool_calls import call_tool
+
+Body = Annotated[Any, Depends(json_body)]
+
+
+class OpenRouter(Request):
+    directory: HostPath | None = None
+
+
+def _takes(request: type[Request]) -> dict[str, Any]:
+    """Documents a body that the route validates itself, so that its errors read as they do everywhere else."""
+    return {"requestBody": {"content": {"application/json": {"schema": request.model_json_schema()}}}}
+
+
+def api(runtime: Runtime) -> APIRouter:
+    routes, store = APIRouter(prefix="/v1"), runtime.store
+
+    def take_in(body: Any) -> View | list[View]:
+        items = {f"item {n}": item for n, item in enumerate(body, 1)} if isinstance(body, list) else {"": body}
+        answers = accept.accept(store, incoming.parse(items, limit=incoming.REQUEST_TRIGGERS))
+        return answers if isinstance(body, list) else answers[0]
+
+    @routes.post("/triggers", status_code=202, openapi_extra=_takes(incoming.Incoming))
+    async def send_triggers(body: Body) -> JSONResponse:
+        """One trigger, or a list that is accepted whole or not at all."""
+        return JSONResponse(await run_in_threadpool(take_in, body), 202)
+
+    @routes.get("/triggers/{name:path}")
+    def get_receipt(name: str) -> View:
+        return receipts.receipt(store, name)
+
+    @routes.post("/router", openapi_extra=_takes(OpenRouter))
+    def open_router(body: Body) -> View:
+        return routers.open_router(runtime, validated(OpenRouter, body).directory)
+
+    @routes.get("/status")
+    def get_status() -> View:
+        return status(store, OPERATOR)
+
+    @routes.get("/tickets")
+    def list_tickets(request: Annotated[tickets.TicketList, Query()]) -> View:
+        return tickets.listing(runtime, OPERATOR, request)
+
+    @routes.get("/tickets/{name}")
+    def get_ticket(name: str) -> View:
+        return tickets.detail(store, OPERATOR, name)
+
+    @routes.post("/tickets/{name}/retry")
+    def retry_ticket(name: str) -> View:
+        return dispatch.retry(runtime, name)
+
+    @routes.get("/threads/{thread_id:path}")
+    def get_thread(thread_id: str, limit: int = 20) -> View:
+        request = validated(recall.ThreadDetail, {"threadID": thread_id, "limit": limit})
+        return recall.thread_detail(runtime, OPERATOR, request)
+
+    @routes.get("/workers/{session_id}")
+    def get_worker(session_id: str, messages: int = 5) -> View:
+        request = validated(recall.WorkerDetail, {"sessionID": session_id, "messages": messages})
+        return recall.worker_detail(runtime, OPERATOR, request)
+
+    @routes.get("/workers/{session_id}/report")
+    def get_report(session_id: str, offset: int = 0, limit: int = sys.maxsize) -> View:
+        request = validated(recall.ReportRead, {"sessionID": session_id, "offset": offset, "limit": limit})
+        return recall.report_read(runtime, OPERATOR, request)
+
+    @routes.post("/abort", openapi_extra=_takes(abort.Abort))
+    def abort_workers(body: Body) -> View:
+        return abort.abort(runtime, OPERATOR, validated(abort.Abort, body))
+
+    @routes.get("/tools")
+    def list_tools() -> View:
+        return tools.catalogue()
+
+    @routes.post("/tools/{name}")
+    async def call_as_operator(name: str, body: Body) -> View:
+        """Any of the Router's tools, with the operator's scope."""
+        return await call_tool(runtime, OPERATOR, name, body)
+
+    return routes

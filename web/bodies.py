@@ -1,0 +1,26 @@
+"""Reading a request's body, within the limit."""
+
+from typing import Any
+
+from fastapi import Request
+
+from shunter.shared.errors import TooLargeError
+from shunter.shared.operations.incoming import BODY_BYTES, parse_json
+
+
+async def raw_body(request: Request, limit: int = BODY_BYTES) -> bytes:
+    """Refuses a body past the limit before it is read whole."""
+    too_large = TooLargeError(f"the body is over {limit:,} bytes; send it in parts")
+    if int(request.headers.get("content-length", 0)) > limit:
+        raise too_large
+    body = bytearray()
+    async for chunk in request.stream():
+        body += chunk
+        if len(body) > limit:
+            raise too_large
+    return bytes(body)
+
+
+async def json_body(request: Request) -> Any:
+    """Whatever the content type, since `curl -d` calls JSON a form. No body counts as an empty object."""
+    return parse_json(await raw_body(request) or b"{}", "the body")

@@ -1,0 +1,30 @@
+"""The `web` process."""
+
+import socket
+import threading
+
+import uvicorn
+
+from shunter.shared import process
+from shunter.shared.errors import SetupError
+from shunter.shared.runtime import Runtime
+from shunter.shared.store.connection import OUTAGES
+from shunter.web.app import build_app
+
+
+def main() -> None:
+    stopping, runtime = process.begin(), Runtime.open()
+    try:
+        runtime.check()
+    except OUTAGES:
+        # It serves all the same, so that senders hear 503 and not silence.
+        threading.Thread(target=process.wait_for_redis, args=(runtime, stopping), daemon=True).start()
+    address = (runtime.machine.bind, runtime.machine.port)
+    try:
+        listener = socket.create_server(address, family=socket.AF_INET6 if ":" in address[0] else socket.AF_INET)
+    except OSError as error:
+        raise SetupError(f"cannot listen on {address[0]}:{address[1]} ({error.strerror}); set PORT") from None
+    config = uvicorn.Config(build_app(runtime), log_config=None, access_log=False, timeout_graceful_shutdown=3)
+    process.log.info("web listening on %s:%s", *address)
+    if not stopping.is_set():
+        uvicorn.Server(config).run([listener])

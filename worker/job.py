@@ -1,0 +1,80 @@
+"""What makes a function a job: its runtime, and what happens when it fails. Any RQ worker can run one."""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cache, wraps
+
+from rq import get_current_job
+
+from shunter.shared.errors import ShunterError, UnavailableError
+from shunter.shared.process import log
+from shunter.shared.runtime import Runtime
+from shunter.shared.store.connection import OUTAGES
+from shunter.shared.store.jobs import Argument, Call, Job
+from shunter.shared.store.transition import Transition, transact
+
+RETRY_SECONDS = (0.2, 1, 3, 10)
+_TROUBLE_SECONDS = 5
+
+Body = Callable[..., None]
+
+
+@cache
+def this_runtime() -> Runtime:
+    return Runtime.open()
+
+
+def job(*, give_up: Body | None = None) -> Callable[[Body], Body]:
+    """`give_up(tx, cause, *args)` tells whoever waits, once the job has failed too often to be tried again."""
+
+    def decorate(body: Body) -> Body:
+        @wraps(body)
+        def run(*args: Argument, failures: int = 0) -> None:
+            runtime, call = this_runtime(), Call(Job(body.__name__), args, failures)
+            try:
+                body(runtime, *args)
+            except OUTAGES:
+                raise  # its lease runs out, and it is queued again
+            except UnavailableError as outage:
+                _park(runtime, call, outage)
+            except Exception as error:
+                if not _retry(runtime, call, error):
+                    _fail(runtime, call, error, give_up)
+                    raise
+
+        return run
+
+    return decorate
+
+
+def _park(runtime: Runtime, call: Call, outage: UnavailableError) -> None:
+    """An outage is nobody's failure. However many jobs wait it out, only one asks each second whether it is over."""
+
+    def park(tx: Transition) -> None:
+        second = math.floor(tx.now) + 1
+        if call.job is not Job.UNPARK:
+            tx.write("SADD", tx.keys.parked, str(call))
+        tx.write("SET", tx.keys.trouble, str(outage), "EX", _TROUBLE_SECONDS)
+        tx.schedule(Call(Job.UNPARK), at=second, name=f"unpark-{second}")
+
+    transact(runtime.store, park)
+
+
+def _retry(runtime: Runtime, call: Call, error: Exception) -> bool:
+    log.warning("job %s failed: %s", call, error, exc_info=not isinstance(error, ShunterError))
+    if call.failures == len(RETRY_SECONDS):
+        return False
+    again = replace(call, failures=call.failures + 1)
+    transact(runtime.store, lambda tx: tx.schedule(again, at=tx.now + RETRY_SECONDS[call.failures]))
+    return True
+
+
+def _fail(runtime: Runtime, call: Call, error: Exception, give_up: Body | None) -> None:
+    if running := get_current_job():
+        running.retries_left = 0  # those are for a dead process
+    cause = (
+        str(error) if isinstance(error, ShunterError) else f"Shunter failed with {type(error).__name__}; see its log"
+    )
+    if give_up:
+        transact(runtime.store, lambda tx: give_up(tx, cause, *call.args))

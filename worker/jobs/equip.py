@@ -1,0 +1,29 @@
+"""Gives a session what its host forgets on a restart: a Router's tools, a Worker's environment."""
+
+from shunter.shared.lifecycle import losses
+from shunter.shared.opencode.client import SessionGoneError
+from shunter.shared.operations import routers
+from shunter.shared.records.session import Role, Session
+from shunter.shared.runtime import Runtime
+from shunter.shared.store.transition import Transition, transact
+from shunter.worker.job import job
+
+
+@job()
+def equip(runtime: Runtime, session_id: str) -> None:
+    def equip_if_there(tx: Transition) -> None:
+        session = tx.get(Session, session_id)
+        try:
+            if session.made and not session.retired:
+                ready(runtime, tx, session)
+        except SessionGoneError:
+            losses.session_gone(tx, session)
+
+    transact(runtime.store, equip_if_there)
+
+
+def ready(runtime: Runtime, tx: Transition, session: Session) -> None:
+    if session.role is Role.ROUTER:
+        routers.ready(runtime, tx, session)
+    else:
+        runtime.host.session(session.id).set_environment(runtime.host.shell.clean_environment(runtime.options.env))

@@ -1,0 +1,27 @@
+"""Sends a thread's waiting triggers toward its Worker or its Router."""
+
+from shunter.shared.lifecycle import routers, sealing
+from shunter.shared.records.thread import Thread
+from shunter.shared.runtime import Runtime
+from shunter.shared.store import streams
+from shunter.shared.store.jobs import Job
+from shunter.shared.store.transition import Transition, transact
+from shunter.worker.job import job
+from shunter.worker.jobs.deliver import deliver
+
+
+@job()
+def route(runtime: Runtime, thread_id: str) -> None:
+    if worker_id := transact(runtime.store, lambda tx: _worker_or_line_up(tx, thread_id)):
+        deliver(worker_id)  # here and now: a follow-up should not wait for a second job
+
+
+def _worker_or_line_up(tx: Transition, thread_id: str) -> str | None:
+    thread = tx.get(Thread, thread_id)
+    chosen = sealing.addressee_of(tx, thread)
+    if chosen.worker:
+        return chosen.worker.id
+    if not chosen.held and (thread.returned or streams.waiting_triggers(tx.store, thread)):
+        tx.write("ZADD", tx.keys.waiting_threads(thread.router), "NX", tx.now, thread.id)
+        tx.enqueue(Job.DELIVER, routers.session_id(tx, thread.router))
+    return None

@@ -1,0 +1,61 @@
+"""A batch of mail as the text of one prompt."""
+
+from collections.abc import Iterator
+from datetime import UTC, datetime
+
+from shunter.shared import prompts
+from shunter.shared.operations import directories
+from shunter.shared.records.mail import SHOWING_KINDS, Batch, Mail, MailKind
+from shunter.shared.records.session import Role, Session
+from shunter.shared.records.ticket import Ticket
+from shunter.shared.records.trigger import Trigger
+from shunter.shared.rules.directories import Hint
+from shunter.shared.runtime import Runtime
+
+# A Router only routes, and one huge trigger would fill its context for every other thread.
+ROUTER_TRIGGER_CHARACTERS = 20_000
+
+
+def render(runtime: Runtime, session: Session, batch: Batch) -> str:
+    shown = [trigger for mail in batch.mail if mail.kind in SHOWING_KINDS for trigger in mail.triggers]
+    triggers = {trigger.id: trigger for trigger in runtime.store.get_all(Trigger, shown)}
+    for_router = session.role is Role.ROUTER
+    hints = directories.take_note(runtime, session.router, list(triggers.values())) if for_router else {}
+
+    def parts(mail: Mail) -> Iterator[str]:
+        yield _words(runtime, session, mail)
+        if mail.quote:
+            kind, writer = ("worker-output", mail.facts.get("session_id")) if for_router else ("quote", None)
+            yield prompts.fenced(kind, batch.fence, mail.quote, worker=writer)
+        if mail.kind in SHOWING_KINDS:
+            yield from (_trigger(triggers[t], batch.fence, hints.get(t)) for t in mail.triggers if t in triggers)
+
+    body = [part for mail in batch.mail for part in parts(mail) if part]
+    quotes = bool(triggers) or any(mail.quote for mail in batch.mail)
+    return "\n\n".join([prompts.render("opening", fence=batch.fence), *body] if quotes else body)
+
+
+def _words(runtime: Runtime, session: Session, mail: Mail) -> str:
+    facts = {"thread_id": mail.thread_id, **mail.facts}
+    if mail.kind is MailKind.BRIEF:
+        ticket = runtime.store.get(Ticket, mail.facts["ticket_id"])
+        extra = runtime.options.worker.prompt
+        facts |= {"ticket": ticket, "directory": session.directory, "triggers": mail.triggers, "extra": extra}
+    return prompts.render(mail.kind, **facts)
+
+
+def _trigger(trigger: Trigger, fence: str, hint: Hint | None) -> str:
+    text = trigger.text
+    attributes: dict[str, object] = {
+        "source": trigger.source,
+        "thread": trigger.thread_id,
+        "author": trigger.author,
+        "title": trigger.title,
+        "time": datetime.fromtimestamp(trigger.created_at, UTC).isoformat(timespec="seconds"),
+    }
+    if hint:
+        attributes |= {"directories": hint.directories, "hint": hint.because}
+        if len(text) > ROUTER_TRIGGER_CHARACTERS:
+            attributes["cut"] = f"from {len(text)} characters; a Worker gets them all"
+            text = text[:ROUTER_TRIGGER_CHARACTERS]
+    return prompts.fenced("trigger", fence, text, **attributes)

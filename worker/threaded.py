@@ -1,0 +1,102 @@
+"""An RQ worker that runs jobs on threads and claims them in Lua. Only this module uses the worker's internals.
+
+It skips what Shunter's jobs do not use: stored results, callbacks, dependencies and RQ's own commands.
+"""
+
+import itertools
+import threading
+import traceback
+from contextlib import suppress
+from typing import Any
+
+from rq import SimpleWorker
+from rq.job import Job
+from rq.serializers import JSONSerializer
+from rq.worker import WorkerStatus
+from rq.worker_registration import register
+
+from shunter.shared.process import in_background
+from shunter.shared.runtime import Runtime
+from shunter.shared.store.connection import OUTAGES, connect, lua
+from shunter.shared.store.jobs import rq_date
+
+THREADS = 16
+LEASE_SECONDS = 5  # how long a killed process keeps its jobs
+
+
+class ThreadedWorker(SimpleWorker):
+    def __init__(self, runtime: Runtime) -> None:
+        self._store, self._keys = runtime.store, runtime.store.keys
+        # A connection of its own: RQ wants bytes, and changes the timeouts of whatever pool it is given.
+        self._redis = connect(runtime.machine.redis_url, decode=False)
+        super().__init__(self._keys.queue_name, connection=self._redis, serializer=JSONSerializer, worker_ttl=15)
+        self._claim_source = lua("claim")
+        self._claim_script = self._redis.register_script(self._claim_source)
+        self._executions_begun = itertools.count()
+        self._leases: set[bytes] = set()
+        self._next_in_line = threading.Lock()
+
+    def run_until(self, stopping: threading.Event) -> None:
+        """Then finishes the jobs in hand."""
+        self._stopping = stopping
+        self.register_birth()
+        finished = threading.Event()
+        in_background("heartbeat", lambda: self._beat(finished), finished)
+        threads = [in_background("jobs", self._work_while_there_is_any, stopping) for _ in range(THREADS)]
+        for thread in threads:
+            thread.join()
+        finished.set()
+        with suppress(*OUTAGES):
+            self.register_death()
+
+    def _work_while_there_is_any(self) -> None:
+        # One idle thread waits on Redis and the rest wait for it, so that a job wakes one thread, not all.
+        with self._next_in_line:
+            claimed = None if self._stopping.is_set() else self._wait_and_claim()
+        while claimed:
+            lease, fields = claimed
+            self._leases.add(lease)
+            try:
+                succeeded = self._perform(lease, fields)
+                arguments = self._claim_arguments(lease if succeeded else b"")
+                claimed = self._claim_script(keys=[self._keys.queue, self._keys.leases], args=arguments)
+            finally:
+                self._leases.discard(lease)
+
+    def _wait_and_claim(self) -> Any:
+        pipeline = self._redis.pipeline(transaction=False)
+        # From the queue's head to its head: this takes nothing, so a kill loses nothing.
+        pipeline.blmove(self._keys.queue, self._keys.queue, 1, "LEFT", "LEFT")
+        pipeline.eval(self._claim_source, 2, self._keys.queue, self._keys.leases, *self._claim_arguments(b""))
+        return pipeline.execute()[1]
+
+    def _claim_arguments(self, finished: bytes) -> list[object]:
+        execution = "" if self._stopping.is_set() else f"{self.name[:12]}-{next(self._executions_begun)}"
+        return [finished, execution, LEASE_SECONDS, self.name, rq_date(self._store.now())]
+
+    def _perform(self, lease: bytes, fields: list[bytes]) -> bool:
+        job = Job(lease.partition(b":")[0].decode(), connection=self._redis, serializer=JSONSerializer)
+        try:
+            job.restore(dict(zip(fields[::2], fields[1::2], strict=True)))
+            job.perform()
+        except OUTAGES:
+            raise
+        except Exception:
+            job.retries_left = 0
+            self.handle_job_failure(job, self.queues[0], exc_string=traceback.format_exc())
+            self._redis.zrem(self._keys.leases, lease)
+            return False
+        return True
+
+    def _beat(self, finished: threading.Event) -> None:
+        leases = dict.fromkeys(self._leases.copy(), self._store.now() + LEASE_SECONDS)
+        with self._redis.pipeline() as pipeline:
+            # All of it each time, so that the worker is listed again after an outage that outlasted its key.
+            pipeline.hset(self.key, mapping=self.serialize())
+            register(self, pipeline)
+            self.set_state(WorkerStatus.BUSY if leases else WorkerStatus.IDLE, pipeline)
+            self.heartbeat(LEASE_SECONDS, pipeline)
+            if leases:
+                pipeline.zadd(self._keys.leases, leases, xx=True)
+            pipeline.execute()
+        finished.wait(1)
