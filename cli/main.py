@@ -20,13 +20,26 @@ COMMANDS = {
     },
     "Set up": {
         "demo": "See it work, with no account.",
+        "init": "Write a commented shunter.toml.",
+        "doctor": "Find what is wrong, and how to fix it.",
     },
     "Act": {
         "send": "Send a message.",
+        "router": "Talk to the Router in OpenCode.",
+        "abort": "End Workers.",
+        "retry": "Try a closed ticket again.",
+        "call": "Call one of the Router's tools yourself.",
     },
     "Look": {
         "status": "Show the Router, the Workers and what waits.",
+        "tickets": "List tickets, or watch them.",
+        "ticket": "Show one ticket.",
+        "thread": "Show one conversation.",
+        "report": "Show a Worker's last report.",
+        "tools": "List the Router's tools.",
         "why": "Show what became of a message.",
+    },
+    "Idle upkeep": {
         "simulate": "Replay request traces under each idle policy.",
     },
 }

@@ -41,7 +41,10 @@ def demo(model: str | None) -> None:
         say(f"The test in {repository} {_verb(story.test_passes(repository))}.")
         answered = story.tell(runtime.store, repository, seconds_a_round=600 if model else 60)
         passes = story.test_passes(repository)
-    say(f"\n{answered} of 3 threads answered, and the test {_verb(passes)} ({time.monotonic() - began:.0f} s).", bold=True)
+    say(
+        f"\n{answered} of 3 threads answered, and the test {_verb(passes)} ({time.monotonic() - began:.0f} s).",
+        bold=True,
+    )
     sys.exit(0 if passes and answered == 3 else 1)
 
 

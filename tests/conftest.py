@@ -1,0 +1,59 @@
+"""One Redis, one OpenCode and one stand-in model serve all the tests of a pytest process."""
+
+import pytest
+from hypothesis import settings
+
+from shunter.cli.demo.opencode import PrivateOpenCode
+from shunter.cli.demo.standin import StandIn
+from shunter.cli.supervisor.redis_server import PrivateRedis
+from shunter.shared.config import read_machine
+from support.model import DONE
+from support.stack import Stack
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def redis_machine(tmp_path_factory):
+    return read_machine({"SHUNTER_HOME": str(tmp_path_factory.mktemp("redis"))})
+
+
+@pytest.fixture(scope="session")
+def redis_server(redis_machine):
+    with PrivateRedis(redis_machine) as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def redis_url(redis_server, redis_machine):
+    return redis_machine.redis_url
+
+
+@pytest.fixture(scope="session")
+def shared_stand_in():
+    with StandIn(lambda request: DONE) as stand_in:
+        yield stand_in
+
+
+@pytest.fixture(scope="session")
+def shared_host(tmp_path_factory, shared_stand_in):
+    with PrivateOpenCode(tmp_path_factory.mktemp("opencode"), shared_stand_in.url) as host:
+        yield host
+
+
+@pytest.fixture
+def stopped_stack(request, tmp_path, redis_url, shared_host, shared_stand_in):
+    """With none of its processes started. `@pytest.mark.config("...")` gives it a shunter.toml."""
+    config = "\n".join(marker.args[0] for marker in request.node.iter_markers("config"))
+    stack = Stack(tmp_path, redis_url, shared_host, shared_stand_in, config)
+    yield stack
+    stack.close()
+    log = stack.log_file.read_text()
+    print(log)
+    assert "Traceback" not in log
+
+
+@pytest.fixture
+def stack(stopped_stack):
+    return stopped_stack.start()
