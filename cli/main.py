@@ -27,7 +27,12 @@ COMMANDS = {
         "send": "Send a message.",
         "router": "Talk to the Router in OpenCode.",
         "abort": "End Workers.",
-        "retry": "Try a closed ticket again.",
+        "approve": "Allow what a Worker asks for.",
+        "deny": "Refuse what a Worker asks for.",
+        "grant": "Raise a budget.",
+        "retry": "Try a closed ticket, or whatever has failed, again.",
+        "pause": "Hold all work.",
+        "resume": "Let it go on.",
         "call": "Call one of the Router's tools yourself.",
     },
     "Look": {
@@ -40,6 +45,8 @@ COMMANDS = {
         "why": "Show what became of a message.",
     },
     "Idle upkeep": {
+        "autocompact": "Look after your own idle sessions, and nothing else.",
+        "savings": "Show what idle upkeep spent and saved.",
         "simulate": "Replay request traces under each idle policy.",
     },
 }

@@ -30,3 +30,9 @@ def clock(milliseconds: int) -> str:
 
 def step_line(step: View) -> str:
     return f"{clock(step['at'])}  {step['stage']:<10}  {step['detail']}"
+
+
+def standing_of(worker: View) -> str:
+    """Why a Worker waits, or else the watchdog's verdict on it."""
+    place = f"number {worker['place']} in the queue: " if "place" in worker else ""
+    return place + str(worker.get("reason") or worker.get("verdictText", ""))

@@ -1,14 +1,27 @@
 """The operator's HTTP API. Each route is one operation."""
 
 import sys
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
-from fastapi import APIRouter, Depends, Query
+import fastapi
+from fastapi import APIRouter, Depends
 from fastapi.responses import JSONResponse
 from starlette.concurrency import run_in_threadpool
 
 from shunter.shared.config.section import HostPath
-from shunter.shared.operations import abort, accept, dispatch, incoming, recall, receipts, routers, tickets, tools
+from shunter.shared.operations import (
+    abort,
+    accept,
+    controls,
+    dispatch,
+    failures,
+    incoming,
+    recall,
+    receipts,
+    routers,
+    tickets,
+    tools,
+)
 from shunter.shared.operations.caller import OPERATOR
 from shunter.shared.operations.status import status
 from shunter.shared.operations.wire import Request, View
@@ -27,6 +40,11 @@ class OpenRouter(Request):
 def _takes(request: type[Request]) -> dict[str, Any]:
     """Documents a body that the route validates itself, so that its errors read as they do everywhere else."""
     return {"requestBody": {"content": {"application/json": {"schema": request.model_json_schema()}}}}
+
+
+def _asks_for(request: type[Request]) -> dict[str, Any]:
+    fields = request.model_fields.values()
+    return {"parameters": [{"name": field.alias, "in": "query", "schema": {"type": "string"}} for field in fields]}
 
 
 def api(runtime: Runtime) -> APIRouter:
@@ -54,9 +72,9 @@ def api(runtime: Runtime) -> APIRouter:
     def get_status() -> View:
         return status(store, OPERATOR)
 
-    @routes.get("/tickets")
-    def list_tickets(request: Annotated[tickets.TicketList, Query()]) -> View:
-        return tickets.listing(runtime, OPERATOR, request)
+    @routes.get("/tickets", openapi_extra=_asks_for(tickets.TicketList))
+    def list_tickets(http: fastapi.Request) -> View:
+        return tickets.listing(runtime, OPERATOR, validated(tickets.TicketList, dict(http.query_params)))
 
     @routes.get("/tickets/{name}")
     def get_ticket(name: str) -> View:
@@ -84,6 +102,26 @@ def api(runtime: Runtime) -> APIRouter:
     @routes.post("/abort", openapi_extra=_takes(abort.Abort))
     def abort_workers(body: Body) -> View:
         return abort.abort(runtime, OPERATOR, validated(abort.Abort, body))
+
+    @routes.post("/approvals/{name}/{verb}", openapi_extra=_takes(controls.Answering))
+    def answer_request(name: str, verb: Literal["approve", "deny"], body: Body) -> View:
+        return controls.answer(store, name, granted=verb == "approve", text=validated(controls.Answering, body).text)
+
+    @routes.post("/grant", openapi_extra=_takes(controls.Grant))
+    def grant_budget(body: Body) -> View:
+        return controls.grant(store, validated(controls.Grant, body))
+
+    @routes.post("/pause")
+    def pause() -> View:
+        return controls.pause(store)
+
+    @routes.post("/resume")
+    def resume() -> View:
+        return controls.resume(store)
+
+    @routes.post("/retry")
+    def retry_failures() -> View:
+        return failures.retry_all(store)
 
     @routes.get("/tools")
     def list_tools() -> View:

@@ -29,6 +29,7 @@ def interrupt(runtime: Runtime, session: Session) -> None:
     """Its run, its subagents' and its background shells."""
     host = runtime.host
     family = [session.id, *(child.id for child in host.session(session.id).descendants())]
+    host.session(session.id).interrupt()
     with suppress(DirectoryGoneError):
         for shell in host.shell.running_for(family, session.directory):
             host.shell.kill(shell, session.directory)

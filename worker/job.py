@@ -71,10 +71,9 @@ def _retry(runtime: Runtime, call: Call, error: Exception) -> bool:
 
 
 def _fail(runtime: Runtime, call: Call, error: Exception, give_up: Body | None) -> None:
+    cause = str(error) if isinstance(error, ShunterError) else f"Shunter raised {type(error).__name__}; see its log"
     if running := get_current_job():
         running.retries_left = 0  # those are for a dead process
-    cause = (
-        str(error) if isinstance(error, ShunterError) else f"Shunter failed with {type(error).__name__}; see its log"
-    )
+        runtime.store.redis.hset(running.key, "cause", cause)
     if give_up:
         transact(runtime.store, lambda tx: give_up(tx, cause, *call.args))

@@ -1,13 +1,17 @@
-"""One look at a session on its host."""
+"""One look at a session and its subagents on their host."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
+from shunter.shared import ids
+from shunter.shared.opencode import asking
 from shunter.shared.opencode.client import DirectoryGoneError
 from shunter.shared.opencode.host import Host
-from shunter.shared.records.session import Run, Session
-from shunter.shared.records.transcript import Message
+from shunter.shared.records.ask import Asked
+from shunter.shared.records.session import Role, Run, Session
+from shunter.shared.records.spend import Spend
+from shunter.shared.records.transcript import Message, ModelStep
 from shunter.shared.rules.runs import follow, settled_part
 
 
@@ -17,29 +21,56 @@ class Sight:
     run: Run  # as those leave it
     running: bool
     working_in_background: bool
+    has_subagents: bool
+    steps_in_hand: Sequence[ModelStep]  # its own and its subagents'
+    asks: Sequence[Asked]
+    totals: Mapping[str, Spend]
+    fingerprint: str  # changes when any of their transcripts does
 
 
 def look(host: Host, session: Session) -> Sight:
     on_host = host.session(session.id)
     # Asked first: a run that ends between the two questions then shows its end, and is not taken for one cut off.
-    active = session.id in host.active()
+    active = host.active()
     new = on_host.since(session.cursor, awaited=[batch.id for batch in session.batches])
-    messages = settled_part(new, active=active)
+    messages = settled_part(new, active=session.id in active)
     run = follow(session.run, messages)
     ended = run.ending is not None and len(messages) == len(new)
-    background = ended and run.backgrounded and _still_at_work(host, session, messages)
-    return Sight(messages, run, running=active and not ended, working_in_background=background)
+    running = session.id in active and not ended
+
+    calls = [call for step in new if isinstance(step, ModelStep) for call in step.calls]
+    has_subagents = session.has_subagents or any(call.name == "subagent" for call in calls)
+    children = on_host.descendants() if has_subagents else []
+    last_steps = {session.id: [step for step in new[len(messages) :] if isinstance(step, ModelStep) and running]}
+    last_steps |= {child.id: host.session(child.id).last_steps(1) for child in children if child.id in active}
+    in_hand = {member: steps[-1] for member, steps in last_steps.items() if steps and not steps[-1].finished}
+    family = [session.id, *(child.id for child in children)]
+    newest = new[-1].id if new else session.cursor and session.cursor.message_id
+    return Sight(
+        messages,
+        run,
+        running,
+        working_in_background=ended and run.backgrounded and _still_at_work(host, session, family, len(messages)),
+        has_subagents=has_subagents,
+        steps_in_hand=list(in_hand.values()),
+        asks=_asks(host, in_hand) if session.role is Role.WORKER else [],
+        totals={member.id: member.spend for member in [*children, *([on_host.info()] if messages else [])]},
+        fingerprint=ids.digest(newest, repr(last_steps), length=12),
+    )
 
 
-def _still_at_work(host: Host, session: Session, seen: Sequence[Message]) -> bool:
+def _asks(host: Host, in_hand: Mapping[str, ModelStep]) -> list[Asked]:
+    """Only a tool call asks, so a session with none open is not asked about."""
+    with suppress(DirectoryGoneError):
+        return [ask for member, step in in_hand.items() if step.calls for ask in asking.open_asks(host.client, member)]
+    return []
+
+
+def _still_at_work(host: Host, session: Session, family: Sequence[str], seen: int) -> bool:
     """A background shell or subagent wakes the session when it ends, so an idle session may not be finished."""
     on_host = host.session(session.id)
-    family = {session.id, *(child.id for child in on_host.descendants())}
     with suppress(DirectoryGoneError):
         if host.shell.running_for(family, session.directory):
             return True
-    # In the order in which the end of such work moves along: the inbox, a run, the transcript.
-    if (family - {session.id}) & host.active() or on_host.inbox():
-        return True
-    newer = on_host.since(session.cursor)[len(seen) :]
-    return bool(newer)
+    # In the order in which the end of such work moves along: a subagent's run, the inbox, the transcript.
+    return bool(host.active().intersection(family[1:]) or on_host.inbox() or on_host.since(session.cursor)[seen:])

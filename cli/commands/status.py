@@ -1,6 +1,6 @@
 import click
 
-from shunter.cli.output import json_option, say, show
+from shunter.cli.output import json_option, say, show, standing_of
 from shunter.shared.operations import status as operation
 from shunter.shared.operations.caller import OPERATOR
 from shunter.shared.operations.wire import View
@@ -15,17 +15,23 @@ def status(as_json: bool) -> None:
 
 
 def _in_words(found: View) -> None:
-    if "trouble" in found:
-        say(found["trouble"], fg="yellow")
+    for warning in [*filter(None, [found.get("trouble")]), *(alert["text"] for alert in found["alerts"])]:
+        say(warning, fg="yellow")
+    for ask in found["approvals"]:
+        say(f"{ask['id']} on {ask['threadID']} waits for `shunter approve` or `deny`: {ask['text']}", fg="yellow")
     tickets = ", ".join(f"{count} {state}" for state, count in found["tickets"].items() if count)
-    say(f"Router    {found.get('router', 'not made yet; the first message makes it')}")
+    say(
+        f"Router    {found.get('router', 'not made yet; the first message makes it')}  {found.get('routerVerdict', '')}"
+    )
     say(f"Triggers  {found['pending']} pending of {found['triggers']}")
     say(f"Tickets   {tickets or 'none'}")
+    say(f"Today     {found['today']['total']['text']}, of which Routers {found['today']['routers']['text']}")
     if found["failedJobs"] or found["deadLetters"]:
-        say(f"Failures  {found['failedJobs']} jobs, {found['deadLetters']} dead letters", fg="red")
+        say(f"Failures  {found['failedJobs']} jobs, {found['deadLetters']} dead letters: `shunter retry`", fg="red")
+    for failure in found["failures"]:
+        say(f"  {failure.get('call', failure['id'])}: {failure['cause']}", dim=True)
     say(f"Workers   {found['unfinishedWorkers']} unfinished, {found['endedWorkers']} ended")
     for worker in found["workers"]:
         say(f"  {worker['state']:<8} {worker['sessionID']}  {worker['title']}")
-        if "reason" in worker and worker["state"] != "done":
-            place = f"number {worker['place']} in the queue: " if "place" in worker else ""
-            say(f"           {place}{worker['reason']}", dim=True)
+        if worker["state"] != "done" and (words := standing_of(worker)):
+            say(f"           {words}", dim=True)

@@ -1,6 +1,6 @@
 import click
 
-from shunter.cli.output import json_option, say, show, step_line
+from shunter.cli.output import json_option, say, show, standing_of, step_line
 from shunter.shared.operations.receipts import receipt
 from shunter.shared.operations.wire import View
 from shunter.shared.runtime import Runtime
@@ -18,5 +18,8 @@ def _in_words(found: View) -> None:
     say(f"{found['id']} on thread {found['threadID']}: {found['state']}", bold=True)
     for step in found["steps"]:
         say(step_line(step))
+    for worker in found["workers"]:
+        if worker["state"] in ("running", "idle"):
+            say(f"Worker {worker['sessionID']}: {standing_of(worker)}")
     if "trouble" in found:
         say(f"waiting: {found['trouble']}", fg="yellow")

@@ -1,10 +1,13 @@
 """The options of shunter.toml. docs/configuration.md describes each."""
 
-from typing import Self
+from typing import Literal, Self
 
 from pydantic import Field, PositiveInt, model_validator
 
-from shunter.shared.config.section import HostPath, ModelName, Name, Seconds, Section, VariableName
+from shunter.shared.config.idle import Idle
+from shunter.shared.config.limits import Budget, Watchdog
+from shunter.shared.config.section import HostPath, ModelName, Name, Section, VariableName
+from shunter.shared.config.sources import Source
 
 
 class Project(Section):
@@ -15,10 +18,6 @@ class SessionDefaults(Section):
     agent: str | None = None
     model: ModelName | None = None
     prompt: str = ""
-
-
-class Watchdog(Section):
-    interval_seconds: Seconds = 60
 
 
 class Options(Section):
@@ -34,6 +33,10 @@ class Options(Section):
     router: SessionDefaults = Field(default_factory=SessionDefaults)
     worker: SessionDefaults = Field(default_factory=SessionDefaults)
     watchdog: Watchdog = Field(default_factory=Watchdog)
+    billing: Literal["metered", "subscription"] = "metered"
+    budget: Budget = Field(default_factory=Budget)
+    idle: Idle = Field(default_factory=Idle)
+    sources: dict[str, Source] = Field(default_factory=dict)
 
     @model_validator(mode="after")
     def _default_project_exists(self) -> Self:

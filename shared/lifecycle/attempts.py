@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from shunter.shared import ids
-from shunter.shared.lifecycle import mailing, slots, tickets
+from shunter.shared.lifecycle import mailing, slots, spending, tickets
 from shunter.shared.lifecycle.installation import installation
 from shunter.shared.records.attempt import Attempt, Phase
 from shunter.shared.records.mail import Mail, MailKind
@@ -37,6 +37,7 @@ def dispatch(tx: Transition, ticket: Ticket, *, task: str, title: str, agent: st
     others = tx.get_all(Session, thread.workers)
     thread.workers = [other.id for other in others if other.retired or not other.work.state.ended] + [worker.id]
     thread.taken, thread.directory = None, ticket.directory
+    thread.dispatches += 1
 
     tickets.move(tx, ticket, Status.IN_PROGRESS, f"dispatched to {worker.id}", by=by)
     receipts.note(tx, ticket.triggers, Stage.DISPATCHED, f"to {worker.id}", ticket_id=ticket.id, session_id=worker.id)
@@ -50,6 +51,8 @@ def dispatch(tx: Transition, ticket: Ticket, *, task: str, title: str, agent: st
 def wake(tx: Transition, worker: Session, mail: Sequence[Mail]) -> bool:
     """Whether the Worker may have this mail now. Mail for one that has finished opens a follow-up ticket."""
     attempt = tx.get(Attempt, worker.work.attempt_id)
+    if worker.work.asks:
+        return True  # the host keeps it until the Worker has its answer, so it starts nothing
     if attempt.phase not in (Phase.WAITING, Phase.ENDED):
         return attempt.phase is Phase.RUNNING
     if attempt.phase is Phase.ENDED:
@@ -57,15 +60,66 @@ def wake(tx: Transition, worker: Session, mail: Sequence[Mail]) -> bool:
     tickets.move(tx, tx.get(Ticket, attempt.ticket_id), Status.IN_PROGRESS, "a message woke the Worker")
     attempt.reminded = False
     _set_state(tx, worker, WorkerState.RUNNING)
-    admitted = _request_slot(tx, attempt, [trigger for item in mail for trigger in item.triggers])
-    worker.work.waking = not admitted and mail[0].kind is MailKind.TRIGGER
-    return admitted
+    has_slot = _request_slot(tx, attempt, [trigger for item in mail for trigger in item.triggers])
+    worker.work.waking = not has_slot and mail[0].kind is MailKind.TRIGGER
+    return has_slot
 
 
 def set_aside(tx: Transition, worker: Session, reason: str) -> None:
     """The attempt waits, holding no slot, until mail wakes it."""
     slots.release(tx, tx.get(Attempt, worker.work.attempt_id), Phase.WAITING, reason)
     _set_state(tx, worker, WorkerState.IDLE)
+
+
+def wait_for_person(tx: Transition, worker: Session, reason: str) -> None:
+    """Its run is alive on the host, and goes on once it has an answer."""
+    ticket = ticket_of(tx, worker)
+    if not ticket.goes_on or worker.work.state is not WorkerState.IDLE:
+        tickets.move(tx, ticket, Status.BLOCKED, reason)
+        ticket.goes_on = True
+        set_aside(tx, worker, reason)
+
+
+def ask_to_go_on(tx: Transition, worker: Session) -> None:
+    attempt = tx.get(Attempt, worker.work.attempt_id)
+    if attempt.phase is Phase.WAITING and slots.request(tx, attempt):
+        admitted(tx, worker)
+
+
+def carry_on(tx: Transition, worker: Session) -> None:
+    """Its run has gone on, perhaps on an answer given in OpenCode, so it has a slot whether or not one is free."""
+    slots.take(tx, tx.get(Attempt, worker.work.attempt_id))
+    admitted(tx, worker)
+
+
+def admitted(tx: Transition, worker: Session) -> None:
+    if worker.work.state is WorkerState.IDLE:
+        tickets.move(tx, ticket_of(tx, worker), Status.IN_PROGRESS, "the Worker goes on")
+        _set_state(tx, worker, WorkerState.RUNNING)
+    tx.enqueue(Job.DISPATCH if not worker.made else Job.SYNC if worker.work.asks else Job.DELIVER, worker.id)
+
+
+def hold_back(tx: Transition, worker: Session, why: str, status: Status) -> None:
+    """Sends a Worker back to the queue, with the mail that will continue it once the admission rule allows."""
+    attempt, ticket = tx.get(Attempt, worker.work.attempt_id), ticket_of(tx, worker)
+    if attempt.phase is Phase.QUEUED:
+        return
+    slots.release(tx, attempt, Phase.QUEUED, why)
+    tickets.move(tx, ticket, status, why)
+    _set_state(tx, worker, WorkerState.IDLE if status is Status.BLOCKED else WorkerState.RUNNING)
+    streams.append_mail(tx, worker.mailbox, mailing.compose(MailKind.CONTINUE))
+    triggers = worker.work.answering or ticket.triggers
+    receipts.note(tx, triggers, Stage.WAITING, why)
+    if status is Status.BLOCKED:
+        mailing.to_thread(tx, ticket.thread_id, f"Ticket {ticket.id} is blocked: {why}", triggers, ticket.id)
+    else:
+        mailing.tell_of_hold_up(tx, tx.get(Thread, ticket.thread_id), why, triggers)
+
+
+def grant(tx: Transition, ticket: Ticket, dollars: float | None, *, by: str) -> None:
+    spending.grant_ticket(tx, ticket, dollars)
+    tickets.annotate(tx, ticket, by, "granted more budget")
+    ticket.goes_on = ticket.status is Status.BLOCKED and tx.get(Attempt, ticket.attempts[-1]).phase is Phase.QUEUED
 
 
 def end(tx: Transition, worker: Session, state: WorkerState, reason: str) -> None:
@@ -149,10 +203,12 @@ def _new_attempt(tx: Transition, ticket: Ticket, thread: Thread, task: str, sess
 
 
 def _request_slot(tx: Transition, attempt: Attempt, triggers: Sequence[str]) -> bool:
-    admitted = slots.request(tx, attempt)
-    if not admitted:
-        receipts.note(tx, triggers, Stage.WAITING, attempt.reason)
-    return admitted
+    if slots.request(tx, attempt):
+        return True
+    receipts.note(tx, triggers, Stage.WAITING, attempt.reason)
+    if why := slots.account_obstacle(tx, tx.get(Session, attempt.session_id)):
+        mailing.tell_of_hold_up(tx, tx.get(Thread, attempt.thread_id), why, triggers)
+    return False
 
 
 def _set_state(tx: Transition, worker: Session, state: WorkerState) -> None:

@@ -1,14 +1,19 @@
-"""Sessions that could not be made, were deleted, or had to be stopped. What they never read goes to someone else."""
+"""Sessions that could not be made, or were cut off, deleted or stopped. What one never read goes to another."""
 
-from shunter.shared.lifecycle import attempts, mailing, reports, tickets, turns
+from shunter.shared.lifecycle import asks, attempts, mailing, reports, tickets, turns, vigil
 from shunter.shared.records.mail import MailKind
 from shunter.shared.records.session import Role, Run, Session, WorkerState
 from shunter.shared.records.ticket import Status
+from shunter.shared.records.transcript import Ending, Fault, FaultKind
 from shunter.shared.records.trigger import Route, Stage
 from shunter.shared.rules.outcomes import Conclusion
 from shunter.shared.store import receipts, streams
-from shunter.shared.store.jobs import Job
+from shunter.shared.store.jobs import Call, Job
 from shunter.shared.store.transition import Transition
+
+MOST_RESUMES = 3
+# A run seems cut off for an instant as it starts, and a restarted service resumes its own within this time.
+_CUT_OFF_SECONDS = 1.5
 
 
 def dispatch_failed(tx: Transition, worker: Session, cause: str) -> None:
@@ -31,6 +36,26 @@ def lose_worker(tx: Transition, worker: Session, why: str) -> None:
         reports.settle(tx, worker, Conclusion(Status.FAILED, why))
 
 
+def notice_cut_off(tx: Transition, session: Session) -> None:
+    """A run with no end, in a session that is not running, was cut off by a restart of the host."""
+    run = session.run
+    if not run.open or run.ending or run.resuming or session.batches:
+        return
+    run.cut_off_at = run.cut_off_at or tx.now
+    if tx.now < run.cut_off_at + _CUT_OFF_SECONDS:
+        tx.schedule(Call(Job.SYNC, (session.id,)), at=run.cut_off_at + _CUT_OFF_SECONDS)
+    elif run.answer_id:
+        run.ending = Ending.SUCCEEDED
+    elif run.resumes == MOST_RESUMES:
+        cause = f"the host cut the run off {MOST_RESUMES + 1} times in a row"
+        run.ending, run.fault = Ending.FAILED, Fault(kind=FaultKind.PERMANENT, message=cause)
+    elif session.role is Role.WORKER and session.work.state is not WorkerState.RUNNING:
+        run.ending = Ending.INTERRUPTED  # a person's run is theirs to resume
+    else:
+        run.resuming, run.resumes = True, run.resumes + 1
+        mailing.to_session(tx, session, mailing.compose(MailKind.RESUME))
+
+
 def session_gone(tx: Transition, session: Session) -> None:
     if session.gone:
         return
@@ -47,6 +72,8 @@ def stopped(tx: Transition, session: Session) -> None:
     streams.clear_pending(tx, session.router, (mail for batch in session.batches for mail in batch.mail))
     if session.role is Role.WORKER:
         attempts.let_go(tx, session)
+        asks.reconcile(tx, session, [])
     else:
         tx.enqueue(Job.DELIVER, session.id)
-    session.batches, session.run, session.stopping = [], Run(), False
+    session.batches, session.run, session.stopping, session.interrupting = [], Run(), False, False
+    vigil.rest(tx, session)

@@ -34,6 +34,15 @@ def to_session(tx: Transition, session: Session, mail: Mail) -> None:
 
 
 def to_router(tx: Transition, router: str, mail: Mail) -> None:
+    """Each notice can cost a turn, and a turn can cause another notice; so a thread's are capped."""
+    if mail.thread_id is not None and not mail.triggers:
+        thread, cap = tx.get(Thread, mail.thread_id), tx.options.budget.router_turns_per_trigger
+        thread.notices += 1
+        if thread.notices == cap + 1:
+            told = f"This has taken {cap} Router turns, the limit for one message. Send another to go on."
+            to_thread(tx, thread.id, told, filter(None, [thread.last_delivered]))
+        if thread.notices > cap:
+            return
     _post(tx, router_mailbox(router), routers.session_id(tx, router), mail)
 
 
@@ -55,6 +64,14 @@ def to_thread(
     tx.write("XADD", tx.keys.outbox(thread_id), "*", "reply", reply.id)
     receipts.note(tx, triggers, Stage.REPLY, one_line(text, 100), reply_id=reply.id)
     return reply
+
+
+def tell_of_hold_up(tx: Transition, thread: Thread, why: str, triggers: Iterable[str]) -> None:
+    """Once, however often the same thing is found in the way."""
+    cause = why.partition(",")[0]
+    if thread.told_of != cause:
+        thread.told_of = cause
+        to_thread(tx, thread.id, f"This has to wait: {why}", triggers)
 
 
 def hand_back(tx: Transition, thread: Thread, triggers: Sequence[str], why: str) -> None:

@@ -4,13 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from shunter.shared.lifecycle import attempts, mailing, tickets
+from shunter.shared.lifecycle import attempts, lockouts, mailing, tickets
 from shunter.shared.records.attempt import Attempt
 from shunter.shared.records.mail import MailKind
 from shunter.shared.records.report import REPORT_LIMIT, SUMMARY_LIMIT, Report
 from shunter.shared.records.session import Session, WorkerState
+from shunter.shared.records.thread import Thread
 from shunter.shared.records.ticket import Status
-from shunter.shared.records.transcript import ModelStep
+from shunter.shared.records.transcript import FaultKind, ModelStep
 from shunter.shared.records.trigger import Stage
 from shunter.shared.rules.outcomes import Conclusion, conclude, stated_outcome
 from shunter.shared.store import receipts
@@ -53,6 +54,8 @@ def write_back(tx: Transition, worker: Session, untold: Sequence[Untold], *, run
     for item in untold:
         mailing.to_thread(tx, worker.work.thread_id, item.report.text, item.triggers, item.report.ticket_id)
     conclusion = _conclusion(tx, worker) if run_is_over and not worker.work.state.ended else None
+    if conclusion is None and untold and worker.work.state is WorkerState.RUNNING:
+        conclusion = _going_in_circles(tx, worker)
     if conclusion:
         settle(tx, worker, conclusion, tell_router=not (untold and conclusion.in_report))
     for item in untold:
@@ -90,6 +93,10 @@ def settle(tx: Transition, worker: Session, conclusion: Conclusion, *, tell_rout
 
 def _conclusion(tx: Transition, worker: Session) -> Conclusion | None:
     attempt = tx.get(Attempt, worker.work.attempt_id)
+    fault = worker.run.fault
+    if fault and fault.kind is FaultKind.ACCOUNT and worker.work.state is WorkerState.RUNNING:
+        attempts.hold_back(tx, worker, lockouts.begin(tx, worker, fault), Status.IN_PROGRESS)
+        return None
     last = tx.find(Report, worker.run.answer_id) if worker.run.answer_id else None
     # A run that a person began on a blocked ticket is their conversation, until it states an outcome.
     if worker.work.state is WorkerState.IDLE and not (last and last.outcome):
@@ -99,3 +106,12 @@ def _conclusion(tx: Transition, worker: Session) -> Conclusion | None:
         attempt.reminded = True
         mailing.to_session(tx, worker, mailing.compose(MailKind.STATE_OUTCOME))
     return conclusion
+
+
+def _going_in_circles(tx: Transition, worker: Session) -> Conclusion | None:
+    """A Worker can wake itself for ever, as with one background shell after another."""
+    cap = tx.options.budget.router_turns_per_trigger
+    if tx.get(Thread, worker.work.thread_id).notices < cap or worker.batches:
+        return None
+    worker.interrupting = True
+    return Conclusion(Status.BLOCKED, f"the Worker has answered {cap} times with no message from a person")

@@ -1,8 +1,9 @@
 """Sealing a session's next batch. This is where a trigger's addressee is settled."""
 
 from shunter.shared import ids
-from shunter.shared.lifecycle import attempts, tickets
-from shunter.shared.records.mail import PASSIVE_KINDS, Batch, Mail, MailKind
+from shunter.shared.lifecycle import attempts, lockouts, mailing, slots, tickets
+from shunter.shared.records.attempt import Attempt, Phase
+from shunter.shared.records.mail import PASSIVE_KINDS, RUN_KINDS, Batch, Mail, MailKind
 from shunter.shared.records.session import Role, Session, Turn
 from shunter.shared.records.thread import Thread
 from shunter.shared.records.trigger import Route, Stage
@@ -43,6 +44,26 @@ def read(tx: Transition, session: Session, batch: Batch) -> None:
         tickets.add_triggers(attempts.ticket_of(tx, session), triggers)
 
 
+def wake_parked(tx: Transition, session: Session) -> None:
+    """For a session that is not running. An interrupt or a crash parks its inbox, and only sending again wakes it."""
+    if any(batch.admitted for batch in session.batches):
+        for batch in session.batches:
+            batch.admitted = False
+        tx.enqueue(Job.DELIVER, session.id)
+
+
+def may_send_again(tx: Transition, session: Session, batch: Batch) -> bool:
+    """It would start a run, so the admission rule has its say."""
+    if session.role is Role.ROUTER:
+        return slots.account_obstacle(tx, session) is None
+    attempt = tx.get(Attempt, session.work.attempt_id)
+    if attempt.phase in (Phase.WAITING, Phase.ENDED) and all(mail.kind in RUN_KINDS for mail in batch.mail):
+        session.batches.remove(batch)
+        tx.enqueue(Job.DELIVER, session.id)
+        return False
+    return attempts.wake(tx, session, batch.mail)
+
+
 def addressee_of(tx: Transition, thread: Thread) -> Addressee:
     return addressee(thread, tx.get_all(Session, thread.workers))
 
@@ -53,6 +74,9 @@ def _for_worker(tx: Transition, worker: Session) -> list[Mail]:
     thread = tx.get(Thread, worker.work.thread_id)
     chosen = addressee_of(tx, thread)
     own, triggers = streams.waiting_mail(tx.store, worker.mailbox), streams.waiting_triggers(tx.store, thread)
+    if tx.get(Attempt, worker.work.attempt_id).phase in (Phase.WAITING, Phase.ENDED):
+        _consume_mail(tx, worker, [entry for entry, mail in own.items() if mail.kind in RUN_KINDS])
+        own = {entry: mail for entry, mail in own.items() if mail.kind not in RUN_KINDS}
     room = Room()
     own_taken = room.take(own.values())
     triggers_taken = room.take([*thread.returned, *triggers.values()]) if chosen.worker is worker else 0
@@ -75,17 +99,24 @@ def _for_router(tx: Transition, router: Session) -> list[Mail]:
     in_mid_run = router.run.open and not router.run.resuming
     if router.batches or in_mid_run or (router.turn and tx.now < (router.turn.retry_at or 0)):
         return []
+    waiting_threads = tx.store.redis.zrange(tx.keys.waiting_threads(router.router), 0, BATCH_MAIL - 1)
+    if why := slots.account_obstacle(tx, router):
+        for thread in tx.get_all(Thread, waiting_threads):
+            waiting = [mail.triggers[0] for mail in streams.waiting_triggers(tx.store, thread).values()]
+            mailing.tell_of_hold_up(tx, thread, why, waiting)
+        return []
     own = streams.waiting_mail(tx.store, router.mailbox)
     room = Room()
     own_taken = room.take(own.values())
     # A turn that is still open is finished first, by the reminder or retry among its own mail.
     if router.turn is None:
-        for thread_id in tx.store.redis.zrange(tx.keys.waiting_threads(router.router), 0, BATCH_MAIL - 1):
-            _give_to_router(tx, router, tx.get(Thread, thread_id), room)
+        for thread in tx.get_all(Thread, waiting_threads):
+            _give_to_router(tx, router, thread, room)
     if not room.full and all(mail.kind in PASSIVE_KINDS for mail in room.mail):
         return []
 
     _consume_mail(tx, router, list(own)[:own_taken])
+    lockouts.take_probe(tx, router)
     turn = router.turn = router.turn or Turn(id=room.mail[0].id)
     for mail in room.mail:
         if mail.thread_id is not None:
@@ -122,5 +153,6 @@ def _consume_triggers(thread: Thread, waiting: dict[str, Mail], count: int) -> l
     if count > len(thread.returned):
         thread.sealed_through = list(waiting)[count - len(thread.returned) - 1]
     del thread.returned[:count]
-    thread.last_delivered = taken[-1] if taken else thread.last_delivered
+    if taken:
+        thread.asked_again(taken[-1])
     return taken

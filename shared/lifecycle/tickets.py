@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any, TypeVar
 
 from shunter.shared import ids
+from shunter.shared.lifecycle import alerts
 from shunter.shared.records.thread import Thread
 from shunter.shared.records.ticket import Authorization, Change, Status, Ticket
 from shunter.shared.records.trigger import Trigger
@@ -39,7 +40,9 @@ def open_ticket(tx: Transition, thread: Thread, asked_in: Trigger, *, by: str, *
 def move(tx: Transition, ticket: Ticket, to: Status, note: str, *, by: str = SHUNTER) -> None:
     if to is not ticket.status or to.final:
         check_move(ticket, to, by_shunter=by == SHUNTER)
-    ticket.status = to
+    if to is not ticket.status and (to.final or to is Status.BLOCKED):
+        alerts.announce(tx, "ticket", f"Ticket {ticket.id} on {ticket.thread_id} is {to} ({ticket.title}): {note}")
+    ticket.status, ticket.goes_on = to, False
     annotate(tx, ticket, by, note)
     if to.final:
         thread = tx.get(Thread, ticket.thread_id)

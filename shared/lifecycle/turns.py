@@ -1,6 +1,6 @@
 """The end of a Router's turn. No trigger that it was given is left in silence."""
 
-from shunter.shared.lifecycle import mailing, routers
+from shunter.shared.lifecycle import lockouts, mailing, routers
 from shunter.shared.records.mail import MailKind
 from shunter.shared.records.session import Session, Turn
 from shunter.shared.records.thread import Thread
@@ -52,6 +52,14 @@ def fail(tx: Transition, router: Session, fault: Fault) -> None:
         return
     why = f"the Router's turn failed: {fault.message}"
     undecided = _undecided(tx, turn)
+    # An account that has never worked is a mistake in set-up, which the sender should hear of at once.
+    if fault.kind is FaultKind.ACCOUNT and router.counted:
+        cause = lockouts.begin(tx, router, fault)
+        for thread in undecided:
+            receipts.note(tx, thread.deciding, Stage.WAITING, why)
+            mailing.tell_of_hold_up(tx, thread, cause, thread.deciding)
+        mailing.to_session(tx, router, mailing.compose(MailKind.TRY_AGAIN))
+        return
     if fault.kind is FaultKind.PASSING and turn.failures < len(RETRY_SECONDS):
         wait = RETRY_SECONDS[turn.failures]
         turn.failures, turn.retry_at = turn.failures + 1, tx.now + wait

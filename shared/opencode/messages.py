@@ -1,8 +1,10 @@
 """OpenCode's message shapes, turned into Shunter's."""
 
+import re
 from typing import Any
 
 from shunter.shared import ids
+from shunter.shared.records.spend import Spend
 from shunter.shared.records.transcript import (
     Compaction,
     Ending,
@@ -21,6 +23,11 @@ _ACCOUNT_FAULTS = {
     for name in ("auth", "quota", "budget-limit", "model-budget-limit", "free-limit", "go-limit", "chatgpt-limit")
 }
 _PASSING_FAULTS = {"provider.rate-limit", "provider.transport", "provider.internal", "provider.timeout"}
+_SHELL_MILLISECONDS = 120_000  # the host's default; 0 means no limit
+_LONGEST_TOOL_SECONDS = 12 * 3600
+_LONGEST_SLEEP_SECONDS = 600
+_PAUSE_SECONDS = 10
+_SLEEPS = re.compile(r"\bsleep[ (]+[\d$.]")
 
 
 def parse(raw: dict[str, Any]) -> Message:
@@ -37,19 +44,54 @@ def parse(raw: dict[str, Any]) -> Message:
                 is_answer=raw.get("finish") == "stop",
                 text=_whole("\n\n".join(part["text"] for part in raw["content"] if part["type"] == "text")).strip(),
                 calls=tuple(_call(part) for part in raw["content"] if part["type"] == "tool"),
+                model=f"{raw['model']['providerID']}/{raw['model']['id']}",
+                failed="error" in raw,
+                retrying=_fault(raw["retry"]["error"]) if "retry" in raw else None,
+                streamed_at=raw["time"]["streamed"] / 1000 if "streamed" in raw["time"] else None,
+                spend=spend(raw),
             )
         case "compaction":
-            return Compaction(message_id, at, finished=raw["status"] != "running")
+            return Compaction(message_id, at, raw["status"] != "running", raw["status"] == "failed", spend(raw))
         case "idle":
             return Idle(message_id, at, Ending(raw["outcome"]), _fault(raw["error"]) if "error" in raw else None)
     return Message(message_id, at)
 
 
+def spend(raw: dict[str, Any]) -> Spend | None:
+    """Of a message or a session. The host's `input` leaves out cached tokens."""
+    if "tokens" not in raw:
+        return None
+    tokens = raw["tokens"]
+    prompt = round(tokens["input"] + tokens["cache"]["read"] + tokens["cache"]["write"])
+    return Spend(
+        dollars=raw.get("cost", 0),
+        tokens=prompt + round(tokens["output"] + tokens["reasoning"]),
+        prompt_tokens=prompt,
+        cached_tokens=round(tokens["cache"]["read"]),
+    )
+
+
 def _call(part: dict[str, Any]) -> ToolCall:
-    state = part["state"]
-    # A shell or subagent sent to the background is a completed call whose own status is still running.
-    in_background = state["status"] == "completed" and state.get("metadata", {}).get("status") == "running"
-    return ToolCall(part["name"], in_background)
+    name, state, times = part["name"], part["state"], part["time"]
+    given = state["input"] if isinstance(state["input"], dict) else {}
+    subject = str(next((given[key] for key in ("command", "path", "url", "description") if key in given), ""))
+    took = (times["completed"] - times.get("ran", times["completed"])) / 1000 if "completed" in times else 0
+    return ToolCall(
+        name,
+        summary=f"{name} {one_line(_whole(subject), 120)}".strip(),
+        running=state["status"] == "running",
+        # A shell or subagent sent to the background is a completed call whose own status is still running.
+        in_background=state["status"] == "completed" and state.get("metadata", {}).get("status") == "running",
+        limit_seconds=_limit_seconds(name, given),
+        pauses=took >= _PAUSE_SECONDS or (name == "shell" and _SLEEPS.search(subject) is not None),
+        fingerprint=ids.digest(name, state["input"], state.get("content"), state.get("error")),
+    )
+
+
+def _limit_seconds(name: str, given: dict[str, Any]) -> float | None:
+    if name == "shell" and isinstance(timeout := given.get("timeout", _SHELL_MILLISECONDS), int | float):
+        return min(timeout / 1000, _LONGEST_TOOL_SECONDS) or None
+    return _LONGEST_SLEEP_SECONDS if name.endswith("_sleep") else None
 
 
 def _fault(error: dict[str, Any]) -> Fault:

@@ -7,6 +7,7 @@ from typing import Any
 from shunter.shared.opencode import messages
 from shunter.shared.opencode.client import Client, HostError, SessionGoneError
 from shunter.shared.records.session import Cursor
+from shunter.shared.records.spend import Spend
 from shunter.shared.records.transcript import Message, ModelStep
 
 # Most reads need only the last message or two, and one message can be a megabyte.
@@ -18,10 +19,11 @@ class SessionInfo:
     id: str
     parent_id: str | None
     archived: bool
+    spend: Spend  # its own, with compactions; not its subagents', nor keep-alives
 
 
 def _info(raw: dict[str, Any]) -> SessionInfo:
-    return SessionInfo(raw["id"], raw.get("parentID"), archived="archived" in raw["time"])
+    return SessionInfo(raw["id"], raw.get("parentID"), "archived" in raw["time"], messages.spend(raw) or Spend())
 
 
 class HostSession:

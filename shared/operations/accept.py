@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from shunter.shared import ids
 from shunter.shared.errors import ConflictError
-from shunter.shared.lifecycle import mailing
+from shunter.shared.lifecycle import mailing, thread_commands
 from shunter.shared.lifecycle.installation import installation
 from shunter.shared.operations.incoming import Incoming
 from shunter.shared.operations.wire import View, view
@@ -71,14 +71,28 @@ class Intake:
             thread.id, self._forecast(thread)
         )
         if not earlier:
-            streams.append_trigger(tx, tx.add(trigger))
-            streams.mark_pending(tx, thread.router, thread.id, trigger.id)
-            tx.write("INCR", tx.keys.accepted(thread.router))
-            if session_id:
-                mailing.cancel_timers(tx, session_id)
-            tx.enqueue(Job.ROUTE, thread.id)
-            self._remember(item.source)
+            self._keep(trigger, thread)
+            if answered := thread_commands.take(tx, trigger, self._workers_of(thread)):
+                route, session_id = Route.WORKER, answered.id
+            else:
+                self._line_up(trigger, thread, session_id)
         return view(id=trigger.id, thread_id=thread.id, route=route, session_id=session_id, duplicate=bool(earlier))
+
+    def _keep(self, trigger: Trigger, thread: Thread) -> None:
+        self._tx.add(trigger)
+        self._tx.write("INCR", self._tx.keys.accepted(thread.router))
+        self._remember(trigger.source)
+
+    def _line_up(self, trigger: Trigger, thread: Thread, session_id: str | None) -> None:
+        tx = self._tx
+        streams.append_trigger(tx, trigger)
+        streams.mark_pending(tx, thread.router, thread.id, trigger.id)
+        if session_id:
+            mailing.cancel_timers(tx, session_id)
+        tx.enqueue(Job.ROUTE, thread.id)
+
+    def _workers_of(self, thread: Thread) -> list[Session]:
+        return [self._workers[worker] for worker in thread.workers if worker in self._workers]
 
     def _trigger(self, item: Incoming, id_space: str) -> Trigger:
         return Trigger(
@@ -100,7 +114,7 @@ class Intake:
         return self._threads[item.thread_id]
 
     def _forecast(self, thread: Thread) -> tuple[Route, str | None]:
-        if worker := addressee(thread, [self._workers[w] for w in thread.workers if w in self._workers]).worker:
+        if worker := addressee(thread, self._workers_of(thread)).worker:
             return Route.WORKER, worker.id
         if thread.router not in self._routers:
             self._routers[thread.router] = self._tx.store.find(Router, thread.router)

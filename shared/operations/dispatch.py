@@ -4,7 +4,7 @@ from pydantic import Field
 
 from shunter.shared.config.section import HostPath
 from shunter.shared.errors import ConflictError, InvalidError
-from shunter.shared.lifecycle import attempts, tickets, turns
+from shunter.shared.lifecycle import attempts, mailing, tickets, turns
 from shunter.shared.operations import directories
 from shunter.shared.operations.caller import OPERATOR, Caller
 from shunter.shared.operations.tickets import full_id
@@ -18,6 +18,7 @@ from shunter.shared.runtime import Runtime
 from shunter.shared.store.transition import Transition, transact
 
 REJECTED = "dispatch.rejected"
+_AT_CAP = "The last message on the thread has led to {} Workers, which is the limit."
 
 
 class Dispatch(Request):
@@ -39,6 +40,10 @@ def dispatch(runtime: Runtime, caller: Caller, request: Dispatch) -> View:
     if request.agent:
         check_agent(runtime, directory, request.agent)
 
+    cap = runtime.options.budget.dispatches_per_trigger
+    if caller.session and transact(runtime.store, lambda tx: _at_cap(tx, asked, cap)):
+        raise ConflictError(_AT_CAP.format(cap) + " The thread has been told; end your turn.", code=REJECTED)
+
     def bind(tx: Transition) -> View:
         ticket, thread = tx.get(Ticket, asked.id), tx.get(Thread, asked.thread_id)
         if ticket.status.final:
@@ -48,6 +53,8 @@ def dispatch(runtime: Runtime, caller: Caller, request: Dispatch) -> View:
                 f"{ticket.id} already has the running Worker {earlier.id}; forward to it, or abort it first",
                 code=REJECTED,
             )
+        if caller.session and thread.dispatches >= cap:
+            raise ConflictError(_AT_CAP.format(cap), code=REJECTED)
         ticket.directory = directory
         tickets.add_triggers(ticket, thread.deciding)
         thread.given_is_used = True
@@ -59,6 +66,14 @@ def dispatch(runtime: Runtime, caller: Caller, request: Dispatch) -> View:
         return _dispatched(tx, ticket, worker)
 
     return caller.once(runtime, request, bind)
+
+
+def _at_cap(tx: Transition, ticket: Ticket, cap: int) -> bool:
+    thread = tx.get(Thread, ticket.thread_id)
+    if thread.dispatches == cap:
+        thread.dispatches += 1  # so that the thread is told once
+        mailing.to_thread(tx, thread.id, _AT_CAP.format(cap) + " Send another message to go on.", ticket.triggers)
+    return thread.dispatches >= cap
 
 
 def check_agent(runtime: Runtime, directory: str, agent: str) -> None:

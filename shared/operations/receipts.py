@@ -6,10 +6,12 @@ from collections.abc import Iterator
 from shunter.shared import ids
 from shunter.shared.errors import ConflictError, NotFoundError
 from shunter.shared.operations.accept import DROPPED
-from shunter.shared.operations.status import trouble
+from shunter.shared.operations.status import trouble, worker_views
 from shunter.shared.operations.wire import View, view
+from shunter.shared.records.attempt import Attempt
+from shunter.shared.records.session import Session
 from shunter.shared.records.thread import Reply
-from shunter.shared.records.ticket import Ticket
+from shunter.shared.records.ticket import Status, Ticket
 from shunter.shared.records.trigger import Stage, Step, Trigger
 from shunter.shared.rules.receipts import Standing, current, standing
 from shunter.shared.store import receipts
@@ -39,9 +41,11 @@ def follow(store: Store, trigger_id: str) -> Iterator[View]:
 
 def _receipt(store: Store, trigger: Trigger) -> View:
     steps, tickets = _steps_and_tickets(store, trigger.id)
-    state = standing(current(steps), (ticket.status for ticket in tickets))
+    state = standing(current(steps), (Status.IN_PROGRESS if ticket.goes_on else ticket.status for ticket in tickets))
     accepted = Step(at=trigger.accepted_at, stage=Stage.ACCEPTED, detail=f"from {trigger.source}")
     replies = store.get_all(Reply, [step.reply_id for step in steps if step.reply_id])
+    attempts = store.get_all(Attempt, [ticket.attempts[-1] for ticket in tickets if ticket.attempts])
+    workers = dict.fromkeys(attempt.session_id for attempt in attempts)
     return view(
         id=trigger.id,
         source=trigger.source,
@@ -52,6 +56,7 @@ def _receipt(store: Store, trigger: Trigger) -> View:
         trouble=None if state.over else trouble(store),
         steps=[view(**dict(step)) for step in [accepted, *steps]],
         tickets=[view(id=ticket.id, status=ticket.status) for ticket in tickets],
+        workers=worker_views(store, store.get_all(Session, workers)),
         replies=[view(id=reply.id, at=reply.at, text=reply.text) for reply in replies],
     )
 

@@ -2,18 +2,25 @@
 
 from collections.abc import Sequence
 
-from shunter.shared.lifecycle import slots
+from shunter.shared.lifecycle import alerts, brake, slots
 from shunter.shared.operations.caller import Caller
+from shunter.shared.operations.failures import failed_jobs
 from shunter.shared.operations.wire import View, view
 from shunter.shared.records import indexes
+from shunter.shared.records.alert import Alert
+from shunter.shared.records.ask import Ask
 from shunter.shared.records.attempt import Attempt, Phase
 from shunter.shared.records.router import MAIN, Router
 from shunter.shared.records.session import Session
+from shunter.shared.records.spend import Spend
 from shunter.shared.records.ticket import Status
+from shunter.shared.records.watch import Verdict
+from shunter.shared.store import ledger
 from shunter.shared.store.reader import Store
 
 _UNFINISHED_SHOWN = 200
 _ENDED_SHOWN = 20
+_FAILURES_SHOWN = 5
 
 
 def status(store: Store, caller: Caller) -> View:
@@ -31,7 +38,7 @@ def status(store: Store, caller: Caller) -> View:
         ended_workers=store.count(ended),
         tickets={status: store.count(indexes.tickets(caller.scope, status)) for status in Status},
         trouble=trouble(store),
-    ) | ({} if caller.session else _machinery(store))
+    ) | ({} if caller.session else _for_the_operator(store, router))
 
 
 def trigger_counts(store: Store, scope: str) -> tuple[int, int]:
@@ -45,8 +52,10 @@ def worker_views(store: Store, workers: Sequence[Session]) -> list[View]:
     attempts = store.get_all(Attempt, [worker.work.attempt_id for worker in workers])
     any_queued = any(attempt.phase is Phase.QUEUED for attempt in attempts)
     places = {attempt.id: place for place, attempt in enumerate(slots.queue(store) if any_queued else [], 1)}
+    host_is_away = any(worker.busy for worker in workers) and _host_is_away(store)
     return [
-        view(
+        _verdict(worker, host_is_away)
+        | view(
             session_id=worker.id,
             title=worker.title,
             threads=[worker.work.thread_id],
@@ -62,17 +71,55 @@ def worker_views(store: Store, workers: Sequence[Session]) -> list[View]:
     ]
 
 
+def cost_view(spend: Spend) -> View:
+    """A model with no price has tokens and no dollars: it is never shown as free."""
+    priced = spend.dollars or not spend.unpriced_tokens
+    return view(
+        dollars=round(spend.dollars, 6) if priced else None,
+        tokens=spend.tokens,
+        unpriced_tokens=spend.unpriced_tokens or None,
+        text=str(spend),
+    )
+
+
+def _verdict(session: Session, host_is_away: bool) -> View:
+    if not (session.run.open or session.batches):
+        return {}
+    if host_is_away:
+        return view(verdict=Verdict.HOST_UNREACHABLE, verdict_text="the host is unreachable; no stall is counted")
+    return view(verdict=session.watch.verdict, verdict_text=session.watch.words or "working")
+
+
+def _host_is_away(store: Store) -> bool:
+    alert = store.find(Alert, alerts.HOST)
+    return bool(alert and alert.open)
+
+
 def trouble(store: Store) -> str | None:
     """What holds all work up, if anything does."""
+    if brake.is_on(store):
+        return brake.PAUSED
     if not any(store.redis.exists(process) for process in store.redis.smembers(store.keys.processes)):
         return "no `worker` process is running; start one with `shunter up`"
     cause: str | None = store.redis.get(store.keys.trouble)
     return cause
 
 
-def _machinery(store: Store) -> View:
+def _for_the_operator(store: Store, router: Router | None) -> View:
+    today = ledger.read(store, store.keys.day_spend(ledger.day(store.now())))
+    asks = store.get_all(Ask, store.listed(indexes.OPEN_ASKS, _UNFINISHED_SHOWN))
+    session = router and store.find(Session, router.session_id)
     return view(
+        router_verdict=_verdict(session, _host_is_away(store)).get("verdictText") if session else None,
+        paused=brake.is_on(store),
+        alerts=[view(id=a.id, at=a.at, text=a.text) for a in store.get_all(Alert, store.listed(indexes.OPEN_ALERTS))],
+        approvals=[
+            view(id=a.id, kind=a.asked.kind, text=a.asked.text, ticket_id=a.ticket_id, thread_id=a.thread_id, at=a.at)
+            for a in asks
+        ],
+        today=view(total=cost_view(today[ledger.TOTAL]), routers=cost_view(today[ledger.ROUTERS])),
         queued_jobs=store.redis.llen(store.keys.queue),
         failed_jobs=store.redis.zcard(store.keys.failed_jobs),
+        failures=failed_jobs(store, _FAILURES_SHOWN),
         dead_letters=store.redis.xlen(store.keys.dead_letters),
     )

@@ -12,6 +12,7 @@ from shunter.shared.lifecycle import attempts, mailing, tickets
 from shunter.shared.operations import typed_requests
 from shunter.shared.operations.caller import Caller
 from shunter.shared.operations.incoming import Moment
+from shunter.shared.operations.status import cost_view
 from shunter.shared.operations.wire import Label, Line, Request, View, Words, view
 from shunter.shared.records import indexes
 from shunter.shared.records.attempt import Attempt
@@ -166,6 +167,7 @@ def brief_view(ticket: Ticket) -> View:
         directory=ticket.directory,
         parent_ticket_id=ticket.parent_id,
         note=clip(ticket.history[-1].note, 200) or None,
+        cost=cost_view(ticket.spent),
         created_at=ticket.created_at,
         updated_at=ticket.history[-1].at,
     )

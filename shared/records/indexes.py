@@ -3,6 +3,8 @@
 ANY = "*"
 
 BUSY_SESSIONS = "busy-sessions"
+OPEN_ALERTS = "open-alerts"
+OPEN_ASKS = "open-asks"
 QUEUED_ATTEMPTS = "queued-attempts"
 ROUTERS = "routers"
 TICKET_SUFFIXES = "ticket-suffixes"

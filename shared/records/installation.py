@@ -20,6 +20,8 @@ class WatchdogClock(Record):
 
     due: float
     job_id: str | None = None
+    ticked_at: float = 0
+    awake: float = 0  # seconds for which Shunter has run and reached its host; stalls and deadlines count these
 
 
 class IntakeCursor(Record):

@@ -13,7 +13,10 @@ class MailKind(StrEnum):
 
     TRIGGER = "trigger"
     RESUME = "resume"
+    CONTINUE = "continue"
+    HUNG = "hung"
     # To a Worker
+    LOOPING = "looping"
     BRIEF = "brief"
     FORWARD = "forward"
     STATE_OUTCOME = "state_outcome"
@@ -21,6 +24,7 @@ class MailKind(StrEnum):
     REPORT = "report"
     TICKET_MOVED = "ticket_moved"
     DISPATCH_FAILED = "dispatch_failed"
+    STALLED = "stalled"
     UNANSWERED = "unanswered"
     TRY_AGAIN = "try_again"
     GIVEN_UP = "given_up"
@@ -28,6 +32,8 @@ class MailKind(StrEnum):
 
 # These wait for other mail, since they are not worth a model turn of their own.
 PASSIVE_KINDS = frozenset({MailKind.GIVEN_UP})
+# These are about the run in hand, and mean nothing to a Worker that has since stopped.
+RUN_KINDS = frozenset({MailKind.RESUME, MailKind.CONTINUE, MailKind.HUNG, MailKind.LOOPING, MailKind.STATE_OUTCOME})
 # The session is shown the text of these kinds' triggers. Other kinds only name theirs, for the receipts.
 SHOWING_KINDS = frozenset({MailKind.TRIGGER, MailKind.BRIEF})
 

@@ -7,7 +7,9 @@ from pydantic import Field
 from shunter.shared.records import indexes
 from shunter.shared.records.base import Data, Record
 from shunter.shared.records.mail import Batch
+from shunter.shared.records.spend import Spend
 from shunter.shared.records.transcript import Ending, Fault
+from shunter.shared.records.watch import Watch
 
 
 class Role(StrEnum):
@@ -65,6 +67,7 @@ class WorkerPart(Data):
     changed_at: float
     waking: bool = False  # the thread's waiting triggers are its own, once it gets a slot
     report_id: str | None = None
+    asks: list[str] = Field(default_factory=list)  # open on the host
     answering: list[str] = Field(default_factory=list)  # triggers read since its ticket last moved
 
 
@@ -82,9 +85,14 @@ class Session(Record):
     gone: bool = False  # someone deleted it there
     retired: bool = False  # it gets no more mail
     stopping: bool = False  # the host has yet to confirm that it is quiet
+    interrupting: bool = False  # likewise, but it keeps its mail and may go on
     batches: list[Batch] = Field(default_factory=list)  # sealed and not yet read
     cursor: Cursor | None = None
     run: Run = Field(default_factory=Run)
+    watch: Watch = Field(default_factory=Watch)
+    provider: str | None = None  # of its last step
+    has_subagents: bool = False
+    counted: dict[str, Spend] = Field(default_factory=dict)  # the host's totals as last charged, by session
 
     turn: Turn | None = None
     worker_part: WorkerPart | None = None
@@ -104,7 +112,7 @@ class Session(Record):
 
     @property
     def busy(self) -> bool:
-        return bool(self.run.open or self.batches or self.turn or self.stopping)
+        return bool(self.run.open or self.batches or self.turn or self.stopping or self.interrupting)
 
     def indexes(self) -> dict[str, float]:
         if self.role is Role.ROUTER:

@@ -25,7 +25,15 @@ class Thread(Record):
     given_is_used: bool = False
     last_delivered: str | None = None
 
+    # What the last trigger has led to. Both are capped, so that Router and Workers cannot feed each other for ever.
+    dispatches: int = 0
+    notices: int = 0
+    told_of: str | None = None  # the hold-up that the thread has been told of
+
     unfinished: dict[str, str] = Field(default_factory=dict)  # ticket IDs by dedupe key
+
+    def asked_again(self, trigger_id: str) -> None:
+        self.last_delivered, self.dispatches, self.notices, self.told_of = trigger_id, 0, 0, None
 
 
 class Reply(Record):

@@ -6,6 +6,7 @@ from pydantic import Field
 
 from shunter.shared.records import indexes
 from shunter.shared.records.base import Data, Record
+from shunter.shared.records.spend import Spend
 
 
 class Status(StrEnum):
@@ -60,7 +61,10 @@ class Ticket(Record):
     created_at: float
 
     status: Status = Status.OPEN
+    goes_on: bool = False  # blocked for now, but its sender need not do anything
     summary: str = ""
+    spent: Spend = Field(default_factory=Spend)
+    granted: Spend = Field(default_factory=Spend)  # on top of the budget
     triggers: list[str] = Field(default_factory=list)
     attempts: list[str] = Field(default_factory=list)
     history: list[Change] = Field(default_factory=list)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from shunter.shared.records.base import Data
+from shunter.shared.records.spend import Spend
 
 
 class Ending(StrEnum):
@@ -40,7 +41,12 @@ class Prompt(Message):
 @dataclass(frozen=True)
 class ToolCall:
     name: str
-    in_background: bool
+    summary: str = ""  # its name and what it was called on
+    running: bool = False
+    in_background: bool = False
+    limit_seconds: float | None = None  # after which the host ends it
+    pauses: bool = False  # it sleeps, or took long enough to count as sleeping
+    fingerprint: str = ""  # of its input and its result
 
 
 @dataclass(frozen=True)
@@ -51,11 +57,18 @@ class ModelStep(Message):
     is_answer: bool
     text: str
     calls: tuple[ToolCall, ...] = ()
+    model: str = ""  # provider/model
+    failed: bool = False
+    retrying: Fault | None = None
+    streamed_at: float | None = None  # when the model's response ended; its tools may run on
+    spend: Spend | None = None
 
 
 @dataclass(frozen=True)
 class Compaction(Message):
     finished: bool
+    failed: bool = False
+    spend: Spend | None = None
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""The one rule that gates every start and every wake, and the order in which attempts wait."""
+"""Whether a host has room for an attempt, and the order in which attempts wait."""
 
 from collections.abc import Iterable
 
@@ -6,8 +6,7 @@ from shunter.shared.records.attempt import Attempt, Slots
 from shunter.shared.records.ticket import Priority
 
 
-def obstacle(slots: Slots, *, max_workers: int) -> str | None:
-    """Why an attempt cannot run now, if it cannot."""
+def no_room(slots: Slots, *, max_workers: int) -> str | None:
     if len(slots.holders) >= max_workers:
         return f"all {max_workers} Worker slots are in use (max_workers)"
     return None

@@ -10,6 +10,7 @@ Argument = str | int | float | None
 # How often a job may lose its process before it counts as failed.
 _LIVES = "20"
 _TIMEOUT_SECONDS = "120"
+_FAILED_KEPT_SECONDS = str(7 * 24 * 3600)
 
 
 class Job(StrEnum):
@@ -54,6 +55,7 @@ class Call:
             *("timeout", _TIMEOUT_SECONDS),
             *("retries_left", _LIVES),
             *("result_ttl", "0"),
+            *("failure_ttl", _FAILED_KEPT_SECONDS),
         ]
 
 

@@ -16,6 +16,8 @@ class Keys:
         self.timers = prefix + "timers"
         self.parked = prefix + "parked"
         self.trouble = prefix + "trouble"
+        self.paused = prefix + "paused"
+        self.news = prefix + "news"
         self.tools_listed = prefix + "tools-listed"
 
         self.queue_name = f"shunter-{namespace}"
@@ -51,6 +53,12 @@ class Keys:
     def waiting_threads(self, router: str) -> str:
         return f"{self._prefix}waiting-threads:{router}"
 
+    def day_spend(self, day: str) -> str:
+        return f"{self._prefix}day-spend:{day}"
+
+    def thread_spend(self, thread_id: str) -> str:
+        return f"{self._prefix}thread-spend:{thread_id}"
+
     def generation(self, session_id: str) -> str:
         return f"{self._prefix}generation:{session_id}"
 
@@ -59,6 +67,10 @@ class Keys:
 
     def job_id(self, name: str) -> str:
         return f"{self.queue_name}-{name}"
+
+    @staticmethod
+    def job_results(job_id: str) -> str:
+        return f"rq:results:{job_id}"
 
     @staticmethod
     def job(job_id: str) -> str:

@@ -79,6 +79,10 @@ class Transition:
         self.write("ZADD", self.keys.timers, at, job_id)
         return job_id
 
+    def pending(self, command: str, key: str) -> list[list[str]]:
+        """The arguments of this transition's own writes to a key, which a read of Redis does not show yet."""
+        return [write[2:] for write in self._commands if write[:2] == [command, key]]
+
     def unschedule(self, job_id: str) -> None:
         """A timer that has been queued may be running already, so its job must still check that it is wanted."""
         self.write("ZREM", self.keys.timers, job_id)

@@ -1,16 +1,16 @@
 """Starts the attempts that wait, in turn, for as long as any can run."""
 
-from shunter.shared.lifecycle import slots
+from shunter.shared.lifecycle import attempts, brake, slots
 from shunter.shared.records.attempt import Attempt, Phase
 from shunter.shared.records.session import Session
 from shunter.shared.runtime import Runtime
-from shunter.shared.store.jobs import Job
 from shunter.shared.store.transition import Transition, transact
 from shunter.worker.job import job
 
 
 @job()
 def admit(runtime: Runtime) -> None:
+    brake.check(runtime.store)
     while transact(runtime.store, _admit_next):
         pass
 
@@ -18,6 +18,6 @@ def admit(runtime: Runtime) -> None:
 def _admit_next(tx: Transition) -> bool:
     for attempt in tx.get_all(Attempt, [attempt.id for attempt in slots.queue(tx.store)]):
         if attempt.phase is Phase.QUEUED and slots.admit(tx, attempt):
-            tx.enqueue(Job.DELIVER if tx.get(Session, attempt.session_id).made else Job.DISPATCH, attempt.session_id)
+            attempts.admitted(tx, tx.get(Session, attempt.session_id))
             return True
     return False

@@ -1,8 +1,9 @@
 """Looks at everything unfinished, since events were missed or the host has restarted."""
 
+from shunter.shared.lifecycle import alerts
 from shunter.shared.records import indexes
 from shunter.shared.records.router import Router
-from shunter.shared.records.session import Session
+from shunter.shared.records.session import Role, Session
 from shunter.shared.runtime import Runtime
 from shunter.shared.store import streams
 from shunter.shared.store.jobs import Job
@@ -14,21 +15,25 @@ _OLDEST_PENDING = 1000
 
 @job()
 def catch_up(runtime: Runtime) -> None:
-    transact(runtime.store, sweep)
+    runtime.host.version()
+    transact(runtime.store, lambda tx: sweep(tx, host_may_have_restarted=True))
 
 
-def sweep(tx: Transition) -> None:
+def sweep(tx: Transition, *, host_may_have_restarted: bool = False) -> None:
     """One job for each thing, so that one session's error holds up no other. What has finished costs nothing."""
     store = tx.store
     routers = store.get_all(Router, store.listed(indexes.ROUTERS))
     session_ids = {*store.listed(indexes.BUSY_SESSIONS), *(router.session_id for router in routers)}
     for session in store.get_all(Session, session_ids):
-        for needed in (Job.EQUIP, Job.SYNC, Job.DELIVER) if session.made else (Job.SYNC, Job.DELIVER):
-            tx.enqueue(needed, session.id)
+        if session.made and (host_may_have_restarted or session.role is Role.ROUTER):
+            tx.enqueue(Job.EQUIP, session.id)
+        tx.enqueue(Job.SYNC, session.id)
+        tx.enqueue(Job.DELIVER, session.id)
         if session.worker_part and not session.made:
             tx.enqueue(Job.DISPATCH, session.id)
     for router in routers:
         for thread_id in streams.pending_threads(store, router.id, _OLDEST_PENDING):
             tx.enqueue(Job.ROUTE, thread_id)
+    alerts.clear(tx, alerts.HOST)
     tx.enqueue(Job.ADMIT)
     tx.enqueue(Job.UNPARK)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from shunter.shared.lifecycle import losses, sealing, turns
+from shunter.shared.lifecycle import brake, losses, sealing, turns
 from shunter.shared.opencode.client import DirectoryGoneError, SessionGoneError
 from shunter.shared.records.mail import Batch
 from shunter.shared.records.session import Role, Session
@@ -52,15 +52,16 @@ def deliver(runtime: Runtime, session_id: str) -> None:
 
 def _next(runtime: Runtime, tx: Transition, session_id: str) -> _Sending | None:
     session = tx.get(Session, session_id)
-    if session.retired or session.stopping:
+    if session.retired or session.stopping or session.interrupting:
         return None
+    brake.check(tx.store)
     had_ended = session.role is Role.WORKER and session.work.state.ended
     unsent = next((batch for batch in session.batches if not batch.admitted), None)
     if unsent and tx.now < unsent.sealed_at + _SENDERS_SECONDS:
         tx.schedule(Call(Job.DELIVER, (session.id,)), at=unsent.sealed_at + _SENDERS_SECONDS, name=unsent.id)
         return None
     batch = unsent or sealing.seal(tx, session)
-    if batch is None:
+    if batch is None or (unsent and not sealing.may_send_again(tx, session, unsent)):
         return None
     # Before the commit: with the host away nothing is sealed, and what gathers meanwhile goes as one batch.
     ready(runtime, tx, session)

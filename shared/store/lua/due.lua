@@ -26,7 +26,7 @@ for _, lease in ipairs(redis.call('ZRANGEBYSCORE', leases, '-inf', now, 'LIMIT',
     if redis.call('HINCRBY', job, 'retries_left', -1) >= 0 then
       queue_first(id)
     else
-      redis.call('HSET', job, 'status', 'failed', 'exc_info', 'its worker process died each time that it ran')
+      redis.call('HSET', job, 'status', 'failed', 'cause', 'its worker process died each time that it ran')
       redis.call('ZADD', failed, '+inf', id)
     end
   end

@@ -1,0 +1,28 @@
+"""Telling the operator, once for each cause."""
+
+from shunter.shared.records.alert import Alert
+from shunter.shared.store.transition import Transition
+
+HOST = "host"
+DAY_BUDGET = "day-budget"
+
+_LOG_KEPT = 1000
+_CLOSED_SECONDS = 3600
+
+
+def sound(tx: Transition, cause: str, text: str) -> None:
+    alert = tx.find(Alert, cause)
+    if alert is None or not alert.open:
+        tx.add(Alert(id=cause, at=tx.now, text=text))
+        announce(tx, "alert", text)
+
+
+def clear(tx: Transition, cause: str) -> None:
+    if (alert := tx.find(Alert, cause)) and alert.open:
+        alert.open = False
+        tx.add(alert, lifetime=_CLOSED_SECONDS)
+
+
+def announce(tx: Transition, kind: str, text: str) -> None:
+    """News for the operator, wherever they are not looking at the thread."""
+    tx.write("XADD", tx.keys.news, "MAXLEN", "~", _LOG_KEPT, "*", "kind", kind, "text", text)

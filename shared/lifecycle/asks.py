@@ -1,0 +1,89 @@
+"""Putting a Worker's permission requests and questions to its thread, and taking the answers."""
+
+from collections.abc import Sequence
+
+from shunter.shared import ids
+from shunter.shared.errors import ConflictError
+from shunter.shared.lifecycle import alerts, attempts, mailing, tickets, watch
+from shunter.shared.records.ask import Answer, Ask, Asked, AskKind
+from shunter.shared.records.attempt import Attempt, Phase
+from shunter.shared.records.session import Session
+from shunter.shared.records.thread import Thread
+from shunter.shared.store.jobs import Job
+from shunter.shared.store.transition import Transition
+
+_CLOSED_SECONDS = 7 * 24 * 3600
+
+
+def reconcile(tx: Transition, worker: Session, on_host: Sequence[Asked]) -> list[Ask]:
+    """Brings Shunter's record in line with what the host has open. Gives the answers that are to be sent there."""
+    was_asking = bool(worker.work.asks)
+    known = {ask.asked.id: ask for ask in tx.get_all(Ask, worker.work.asks)}
+    asks = [known.pop(asked.id) if asked.id in known else _put(tx, worker, asked) for asked in on_host]
+    for settled in known.values():
+        close(tx, settled)
+    worker.work.asks = [ask.id for ask in asks]
+    if not asks:
+        if was_asking and not worker.work.state.ended:
+            attempts.carry_on(tx, worker)
+        return []
+
+    limit = tx.options.watchdog.approval_seconds
+    for ask in asks:
+        if ask.answer is None and watch.awake_time(tx) - ask.awake_at >= limit:
+            reason = f"Nobody answered within {limit:g} s. Go on without it, or report that you are blocked."
+            answer(tx, ask, Answer(granted=False, text=reason, by="the deadline"))
+    answered = [ask for ask in asks if ask.answer]
+    if not answered:
+        attempts.wait_for_person(tx, worker, f"waiting for an answer to {', '.join(worker.work.asks)}")
+    if tx.get(Attempt, worker.work.attempt_id).phase is not Phase.RUNNING:
+        return []
+    for ask in answered:
+        ask.sent = True
+    return answered
+
+
+def answer(tx: Transition, ask: Ask, given: Answer) -> None:
+    """The answer reaches the host once the Worker has a slot again."""
+    if ask.closed or ask.answer:
+        raise ConflictError(f"{ask.id} is settled already" + (f", by {ask.answer.by}" if ask.answer else ""))
+    ask.answer = given
+    worker = tx.get(Session, ask.worker_id)
+    triggers = [*worker.work.answering, *filter(None, [given.trigger_id])]
+    verb = "denied" if not given.granted else "approved" if ask.asked.kind is AskKind.PERMISSION else "answered"
+    said = f"{ask.id} was {verb} by {given.by}" + (f": {given.text}" if given.text else ".")
+    mailing.to_thread(tx, ask.thread_id, said, triggers, ask.ticket_id)
+    tickets.annotate(tx, attempts.ticket_of(tx, worker), given.by, f"{verb} {ask.id}")
+    attempts.ask_to_go_on(tx, worker)
+    tx.enqueue(Job.SYNC, worker.id)
+
+
+def close(tx: Transition, ask: Ask) -> None:
+    ask.closed = True
+    tx.add(ask, lifetime=_CLOSED_SECONDS)
+    too_late = ask.answer and not ask.sent and ask.asked.kind is AskKind.QUESTION
+    if too_late and ask.answer and ask.answer.trigger_id:
+        why = "the question was settled before this answer reached it"
+        mailing.hand_back(tx, tx.get(Thread, ask.thread_id), [ask.answer.trigger_id], why)
+
+
+def _put(tx: Transition, worker: Session, asked: Asked) -> Ask:
+    ticket = attempts.ticket_of(tx, worker)
+    ask_id = next(new for new in iter(lambda: ids.fresh("ask_", 6), None) if tx.find(Ask, new) is None)
+    ask = Ask(
+        id=ask_id,
+        asked=asked,
+        worker_id=worker.id,
+        ticket_id=ticket.id,
+        thread_id=ticket.thread_id,
+        at=tx.now,
+        awake_at=watch.awake_time(tx),
+    )
+    if asked.kind is AskKind.PERMISSION:
+        text = f"The Worker asks for permission: {asked.text}\nAnswer `approve {ask.id}` or `deny {ask.id} [reason]`"
+        text += ", here if you are an approver, or after `shunter` on the command line."
+    else:
+        text = f"The Worker asks ({ask.id}):\n{asked.text}\nThe next message on this thread is taken as the answer."
+    mailing.to_thread(tx, ticket.thread_id, text, worker.work.answering or ticket.triggers, ticket.id)
+    alerts.announce(tx, "approval", f"On {ticket.thread_id}: {text}")
+    return tx.add(ask)

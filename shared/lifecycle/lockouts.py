@@ -1,0 +1,59 @@
+"""A provider that refuses the account. Work for it waits, and now and then one run tries it again."""
+
+from shunter.shared.lifecycle import alerts
+from shunter.shared.records.alert import Lockout, Lockouts
+from shunter.shared.records.installation import ONLY
+from shunter.shared.records.session import Session
+from shunter.shared.records.transcript import Fault
+from shunter.shared.store.jobs import Job
+from shunter.shared.store.transition import Transition
+
+
+def begin(tx: Transition, session: Session, fault: Fault) -> str:
+    lockouts = tx.find(Lockouts, ONLY) or tx.add(Lockouts(id=ONLY))
+    provider = session.provider or "the provider"
+    earlier = lockouts.providers.get(provider)
+    lockout = lockouts.providers[provider] = Lockout(
+        message=f"{provider} refuses the account: {fault.message}",
+        probe_at=tx.now + tx.options.watchdog.provider_retry_seconds,
+        is_default=session.model is None or bool(earlier and earlier.is_default),
+    )
+    advice = "Work for it waits and is tried again by itself; `shunter resume` tries at once."
+    alerts.sound(tx, f"provider {provider}", f"{lockout.message}. {advice}")
+    return lockout.message
+
+
+def obstacle(tx: Transition, session: Session) -> str | None:
+    lockout = _in_the_way(tx, session)
+    return lockout.message if lockout and tx.now < lockout.probe_at else None
+
+
+def take_probe(tx: Transition, session: Session) -> None:
+    """This session is about to run, so the others wait to see how it fares."""
+    if lockout := _in_the_way(tx, session):
+        lockout.probe_at, lockout.prober = tx.now + tx.options.watchdog.provider_retry_seconds, session.id
+
+
+def answered(tx: Transition, session: Session) -> None:
+    """Only the probe counts: another session's step may be from before the refusal."""
+    peeked = tx.store.find(Lockouts, ONLY)
+    if peeked and (probed := [name for name, lockout in peeked.providers.items() if lockout.prober == session.id]):
+        lift(tx, *probed)
+
+
+def lift(tx: Transition, *providers: str) -> None:
+    """Those named, or else all."""
+    if lockouts := tx.find(Lockouts, ONLY):
+        for provider in providers or list(lockouts.providers):
+            lockouts.providers.pop(provider, None)
+            alerts.clear(tx, f"provider {provider}")
+    tx.enqueue(Job.CATCH_UP)
+
+
+def _in_the_way(tx: Transition, session: Session) -> Lockout | None:
+    lockouts = tx.find(Lockouts, ONLY)
+    if lockouts is None:
+        return None
+    if provider := session.model.partition("/")[0] if session.model else session.provider:
+        return lockouts.providers.get(provider)
+    return next((lockout for lockout in lockouts.providers.values() if lockout.is_default), None)

@@ -1,0 +1,112 @@
+"""Acting on the watchdog's verdict for one session, and on its budget."""
+
+from dataclasses import replace
+
+from shunter.shared.lifecycle import alerts, attempts, mailing, reports, spending, turns, watch
+from shunter.shared.records.attempt import Attempt, Phase
+from shunter.shared.records.mail import MailKind
+from shunter.shared.records.session import Role, Session, WorkerState
+from shunter.shared.records.ticket import Status
+from shunter.shared.records.transcript import Fault, FaultKind
+from shunter.shared.records.watch import Verdict, Watch
+from shunter.shared.rules import loops
+from shunter.shared.rules.outcomes import Conclusion
+from shunter.shared.rules.verdicts import Signs, judge
+from shunter.shared.store.transition import Transition
+
+
+def keep(tx: Transition, session: Session, fingerprint: str, signs: Signs) -> None:
+    """For a session that has a run or mail in hand. `signs` lacks only what the watchdog itself remembers."""
+    seen, now = session.watch, watch.awake_time(tx)
+    if fingerprint != seen.fingerprint or signs.asking or signs.retrying or signs.cut_off or not _is_ours(tx, session):
+        seen.fingerprint, seen.progress_at = fingerprint, now
+    cycle = loops.cycle(seen.steps, loops.WARN_AT)
+    repeated = loops.cycle(seen.steps, loops.STOP_AT)
+    stop_looping = repeated in seen.warned_of and not _warning_unread(session)
+    signs = replace(signs, quiet_seconds=now - seen.progress_at, looping=bool(cycle or stop_looping))
+    seen.verdict, seen.words = judge(signs, tx.options.watchdog.stall_seconds)
+
+    if seen.verdict not in (Verdict.STALLED, Verdict.HUNG):
+        _end_stall(tx, session)
+    if not _is_ours(tx, session):
+        return
+    if seen.verdict is Verdict.LOOPING and stop_looping:
+        _give_up(tx, session, Status.BLOCKED, f"it was stopped, since {seen.words}, even when warned")
+    elif seen.verdict is Verdict.LOOPING and cycle and cycle not in seen.warned_of:
+        seen.warned_of, seen.steps = [*seen.warned_of[-9:], cycle], []
+        if session.role is Role.WORKER:  # mail does not reach a Router in mid-turn
+            mailing.to_session(tx, session, mailing.compose(MailKind.LOOPING))
+    elif seen.verdict in (Verdict.STALLED, Verdict.HUNG) and not seen.alerted:
+        _alert(tx, session)
+    elif seen.verdict is Verdict.HUNG and tx.options.watchdog.on_stall == "interrupt":
+        _unhang(tx, session)
+
+
+def rest(tx: Transition, session: Session) -> None:
+    """For a session with nothing in hand."""
+    _end_stall(tx, session)
+    unfinished = session.busy if session.role is Role.ROUTER else session.work.state is WorkerState.RUNNING
+    session.watch = Watch(hangs=session.watch.hangs if unfinished else 0)
+
+
+def enforce_budget(tx: Transition, session: Session) -> None:
+    """For a session that is running."""
+    if session.run.typed_id or session.interrupting or session.retired:
+        return
+    if session.role is Role.ROUTER:
+        if spending.over_day_budget(tx):
+            _interrupt_and_continue(tx, session, MailKind.CONTINUE)
+    elif not session.work.state.ended:
+        ticket = attempts.ticket_of(tx, session)
+        if why := spending.over_ticket_budget(tx, ticket) or spending.over_day_budget(tx):
+            session.interrupting = True
+            attempts.hold_back(tx, session, why, Status.BLOCKED)
+
+
+def _is_ours(tx: Transition, session: Session) -> bool:
+    """Whether Shunter wants this run to be making progress, and may stop it. A person's run is theirs."""
+    if session.retired or session.interrupting or session.run.typed_id:
+        return False
+    return session.role is Role.ROUTER or tx.get(Attempt, session.work.attempt_id).phase is Phase.RUNNING
+
+
+def _warning_unread(session: Session) -> bool:
+    return any(mail.kind is MailKind.LOOPING for batch in session.batches for mail in batch.mail)
+
+
+def _alert(tx: Transition, session: Session) -> None:
+    session.watch.alerted = True
+    alerts.sound(tx, f"stall {session.id}", f"{session.title} ({session.id}) has made {session.watch.words}")
+    if session.role is Role.WORKER:
+        ticket = attempts.ticket_of(tx, session)
+        notice = mailing.compose(
+            MailKind.STALLED, ticket.thread_id, quote=session.watch.words, ticket_id=ticket.id, session_id=session.id
+        )
+        mailing.to_router(tx, session.router, notice)
+
+
+def _end_stall(tx: Transition, session: Session) -> None:
+    if session.watch.alerted:
+        session.watch.alerted = False
+        alerts.clear(tx, f"stall {session.id}")
+
+
+def _unhang(tx: Transition, session: Session) -> None:
+    session.watch.hangs += 1
+    if session.watch.hangs > 1:
+        _give_up(tx, session, Status.FAILED, f"it hung a second time: {session.watch.words}")
+    else:
+        _interrupt_and_continue(tx, session, MailKind.HUNG, session.watch.words)
+
+
+def _interrupt_and_continue(tx: Transition, session: Session, kind: MailKind, quote: str = "") -> None:
+    session.interrupting = True
+    mailing.to_session(tx, session, mailing.compose(kind, quote=quote))
+
+
+def _give_up(tx: Transition, session: Session, status: Status, why: str) -> None:
+    session.interrupting, session.watch.hangs = True, 0
+    if session.role is Role.WORKER:
+        reports.settle(tx, session, Conclusion(status, why))
+    else:
+        turns.fail(tx, session, Fault(kind=FaultKind.PERMANENT, message=why))

@@ -1,0 +1,68 @@
+"""What only a person may do: answer a Worker's request, grant budget, pause and resume. No tool reaches these."""
+
+from pydantic import Field
+
+from shunter.shared.errors import ConflictError, InvalidError, NotFoundError
+from shunter.shared.lifecycle import asks, attempts, lockouts, spending
+from shunter.shared.operations.caller import OPERATOR
+from shunter.shared.operations.tickets import brief_view, full_id
+from shunter.shared.operations.wire import Label, Line, Request, View, view
+from shunter.shared.records.ask import Answer, Ask
+from shunter.shared.records.ticket import Ticket
+from shunter.shared.store.reader import Store
+from shunter.shared.store.transition import Transition, transact
+
+
+class Answering(Request):
+    text: Line | None = Field(None, description="The reason for a denial, or the answer to a question.")
+
+
+def answer(store: Store, name: str, *, granted: bool, text: str | None = None) -> View:
+    ask_id = "ask_" + name.strip().lower().removeprefix("ask_")
+
+    def settle(tx: Transition) -> View:
+        if (ask := tx.find(Ask, ask_id)) is None:
+            raise NotFoundError(f"there is no request {name!r}; `shunter status` lists the open ones")
+        asks.answer(tx, ask, Answer(granted=granted, text=text or "", by="the operator"))
+        return view(id=ask.id, ticket_id=ask.ticket_id, granted=granted)
+
+    return transact(store, settle)
+
+
+class Grant(Request):
+    ticket_id: Label | None = None
+    day: bool = False
+    dollars: float | None = Field(None, gt=0, le=1e6, description="How much more. The usual budget, if left out.")
+
+
+def grant(store: Store, request: Grant) -> View:
+    if (request.ticket_id is not None) == request.day:
+        raise InvalidError("name either a ticket or the day")
+
+    def give(tx: Transition) -> View:
+        if request.ticket_id is None:
+            spending.grant_day(tx, request.dollars)
+            return view(day=True)
+        ticket = OPERATOR.get(tx, Ticket, full_id(store, request.ticket_id))
+        if ticket.status.final:
+            raise ConflictError(f"{ticket.id} is {ticket.status}, so it will spend no more")
+        attempts.grant(tx, ticket, request.dollars, by=OPERATOR.name)
+        return brief_view(ticket) | view(waiting=spending.over_day_budget(tx))
+
+    return transact(store, give)
+
+
+def pause(store: Store) -> View:
+    transact(store, lambda tx: tx.write("SET", tx.keys.paused, 1))
+    return view(paused=True)
+
+
+def resume(store: Store) -> View:
+    """Also tries again, at once, any provider that refused the account."""
+
+    def release(tx: Transition) -> None:
+        tx.write("DEL", tx.keys.paused, tx.keys.trouble)
+        lockouts.lift(tx)
+
+    transact(store, release)
+    return view(paused=False)

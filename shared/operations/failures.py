@@ -1,0 +1,42 @@
+"""Jobs that kept failing and raw entries that were refused: seeing them, and running them again."""
+
+import json
+
+from shunter.shared.operations.wire import View, view
+from shunter.shared.store.jobs import Call
+from shunter.shared.store.reader import Store
+from shunter.shared.store.transition import Transition, transact
+
+
+def failed_jobs(store: Store, limit: int) -> list[View]:
+    """Newest first."""
+    found = []
+    for job_id in store.redis.zrange(store.keys.failed_jobs, 0, limit - 1, desc=True):
+        call, cause = store.redis.hmget(store.keys.job(job_id), "description", "cause")
+        found.append(view(id=job_id, call=call, cause=cause or "see `rq info`"))
+    return found
+
+
+def retry_all(store: Store) -> View:
+    return transact(store, lambda tx: view(jobs=_requeue_jobs(tx), dead_letters=_resend_dead_letters(tx)))
+
+
+def _requeue_jobs(tx: Transition) -> int:
+    failed = failed_jobs(tx.store, limit=0)
+    for job in failed:
+        tx.write("ZREM", tx.keys.failed_jobs, job["id"])
+        tx.write("DEL", tx.keys.job(job["id"]), tx.keys.job_results(job["id"]))
+        if "call" in job:
+            call = Call.parse(job["call"])
+            tx.enqueue(call.job, *call.args)
+    return len(failed)
+
+
+def _resend_dead_letters(tx: Transition) -> int:
+    """One that is still bad comes back as a dead letter. Its old entry ID keeps it from being accepted twice."""
+    letters = tx.store.redis.xrange(tx.keys.dead_letters)
+    for letter_id, letter in letters:
+        fields = {"id": f"entry-{letter['entry']}"} | json.loads(letter["fields"])
+        tx.write("XADD", tx.keys.intake, "*", *(part for field in fields.items() for part in field))
+        tx.write("XDEL", tx.keys.dead_letters, letter_id)
+    return len(letters)

@@ -1,0 +1,44 @@
+"""A permission request or a question, from a Worker or its subagent to a person."""
+
+from enum import StrEnum
+
+from shunter.shared.records import indexes
+from shunter.shared.records.base import Data, Record
+
+
+class AskKind(StrEnum):
+    PERMISSION = "permission"
+    QUESTION = "question"
+
+
+class Asked(Data):
+    """As the host has it."""
+
+    id: str
+    session_id: str
+    kind: AskKind
+    text: str
+
+
+class Answer(Data):
+    granted: bool
+    text: str  # a question's answer, or the reason for a denial
+    by: str
+    trigger_id: str | None = None
+
+
+class Ask(Record):
+    kind = "ask"
+
+    asked: Asked
+    worker_id: str
+    ticket_id: str
+    thread_id: str
+    at: float
+    awake_at: float  # by the watchdog's clock, which the deadline runs on
+    answer: Answer | None = None
+    sent: bool = False
+    closed: bool = False
+
+    def indexes(self) -> dict[str, float]:
+        return {} if self.closed or self.answer else {indexes.OPEN_ASKS: self.at}
