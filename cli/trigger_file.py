@@ -18,10 +18,21 @@ def read_text(file: BinaryIO) -> str:
 
 
 def read_lines(file: BinaryIO, defaults: dict[str, str]) -> dict[str, Any]:
-    """Each line's trigger, by where it stands, over the defaults."""
-    lines = read_text(file).replace("\r", "\n").split("\n")
-    places = {f"{file.name}, line {number}": line for number, line in enumerate(lines, 1) if line.strip()}
-    if not places:
+    """Each trigger, by where it stands, over the defaults."""
+    text = read_text(file).replace("\r", "\n")
+    is_one_document = text.lstrip().startswith(("[", "{\n"))
+    items = _document(text, file.name) if is_one_document else _lines(text, file.name)
+    if not items:
         raise InvalidError(f"{file.name} holds no triggers; write one JSON object a line")
-    items = {where: parse_json(line, where) for where, line in places.items()}
     return {where: with_defaults(item, defaults) for where, item in items.items()}
+
+
+def _lines(text: str, name: str) -> dict[str, Any]:
+    places = {f"{name}, line {number}": line for number, line in enumerate(text.split("\n"), 1) if line.strip()}
+    return {where: parse_json(line, where) for where, line in places.items()}
+
+
+def _document(text: str, name: str) -> dict[str, Any]:
+    """What one would POST: a list, or one trigger laid out over several lines."""
+    found = parse_json(text, name)
+    return {f"{name}, item {n}": item for n, item in enumerate(found, 1)} if isinstance(found, list) else {name: found}

@@ -8,10 +8,13 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from shunter.shared.errors import InvalidError, ShunterError
+from shunter.shared.text import clip
 
 M = TypeVar("M", bound=BaseModel)
 
 _MOST_COMPLAINTS = 5
+_PLAINER = {"model_type": "expected an object", "string_unicode": "is not valid UTF-8"}
+_UNQUOTED_TYPES = ("int_type", "float_type", "bool_type")
 
 
 def validated(model: type[M], data: object, *, where: str = "") -> M:
@@ -30,12 +33,14 @@ def explain(model: type[BaseModel], error: ValidationError) -> str:
 
 
 def _complaint(model: type[BaseModel], fault: ErrorDetails) -> str:
-    key = ".".join(map(str, fault["loc"]))
+    key = clip(".".join(map(str, fault["loc"])), 200)
     if fault["type"] == "extra_forbidden":
         return f"unknown key {key!r}; the nearest valid one is {_nearest_key(model, fault['loc'])!r}"
     if fault["type"] == "missing":
         return f"{key} is required"
-    message = "expected an object" if fault["type"] == "model_type" else fault["msg"].removeprefix("Value error, ")
+    message = _PLAINER.get(fault["type"], fault["msg"].removeprefix("Value error, "))
+    if fault["type"] in _UNQUOTED_TYPES and isinstance(fault["input"], str):
+        message += ", written without quotes"
     return f"{key}: {message}" if key else message
 
 
@@ -49,7 +54,7 @@ def _nearest_key(model: type[BaseModel], location: Sequence[str | int]) -> str:
     beside = {path[-1].lower(): (*section, path[-1]) for path in _keys(owner, ()) if len(path) == 1}
     elsewhere = {path[-1].lower(): path for path in _keys(model, ())}
     for candidates, cutoff in ((beside, 0.75), (elsewhere, 0.9), (beside, 0.0)):
-        if close := get_close_matches(typed.lower(), candidates, n=1, cutoff=cutoff):
+        if close := get_close_matches(typed[:200].lower(), candidates, n=1, cutoff=cutoff):
             return ".".join(candidates[close[0]])
     return ""
 

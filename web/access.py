@@ -11,6 +11,9 @@ from shunter.shared.records.installation import Installation
 from shunter.shared.runtime import Runtime
 from shunter.web.errors import EXPLAINED, error_response
 
+_SEND_THE_TOKEN = "send `Authorization: Bearer <token>`; the token is in the file that `up` names"
+_ROUTERS_ONLY = "/mcp takes only the Router's token; with the API token, use POST /v1/tools/{name}"
+
 
 class UnauthorizedError(ShunterError):
     code = "unauthorized"
@@ -36,7 +39,7 @@ class RequireToken:
             # Redis may have been away when this process started, or replaced since.
             self._installation = await run_in_threadpool(self._runtime.check_store)
         if not self._fits(scope):
-            raise UnauthorizedError("send `Authorization: Bearer <token>`; the token is in the file that `up` names")
+            raise UnauthorizedError(_ROUTERS_ONLY if scope["path"] == "/mcp" else _SEND_THE_TOKEN)
 
     def _fits(self, scope: Scope) -> bool:
         if self._installation is None:

@@ -3,8 +3,9 @@
 from typing import Any
 
 from fastapi import Request
+from starlette.requests import ClientDisconnect
 
-from shunter.shared.errors import TooLargeError
+from shunter.shared.errors import InvalidError, TooLargeError
 from shunter.shared.operations.incoming import BODY_BYTES, parse_json
 
 
@@ -14,10 +15,13 @@ async def raw_body(request: Request, limit: int = BODY_BYTES) -> bytes:
     if int(request.headers.get("content-length", 0)) > limit:
         raise too_large
     body = bytearray()
-    async for chunk in request.stream():
-        body += chunk
-        if len(body) > limit:
-            raise too_large
+    try:
+        async for chunk in request.stream():
+            body += chunk
+            if len(body) > limit:
+                raise too_large
+    except ClientDisconnect:
+        raise InvalidError("the sender hung up before the body ended") from None
     return bytes(body)
 
 

@@ -9,7 +9,7 @@ import traceback
 from contextlib import suppress
 from typing import Any
 
-from rq import SimpleWorker
+from rq import Queue, SimpleWorker
 from rq.job import Job
 from rq.serializers import JSONSerializer
 from rq.worker import WorkerStatus
@@ -33,6 +33,7 @@ class ThreadedWorker(SimpleWorker):
         self._claim_source = lua("claim")
         self._claim_script = self._redis.register_script(self._claim_source)
         self._executions_begun = itertools.count()
+        self._jobs_done = 0
         self._leases: set[bytes] = set()
         self._next_in_line = threading.Lock()
 
@@ -86,6 +87,7 @@ class ThreadedWorker(SimpleWorker):
             self.handle_job_failure(job, self.queues[0], exc_string=traceback.format_exc())
             self._redis.zrem(self._keys.leases, lease)
             return False
+        self._jobs_done += 1
         return True
 
     def _beat(self, finished: threading.Event) -> None:
@@ -94,6 +96,8 @@ class ThreadedWorker(SimpleWorker):
             # All of it each time, so that the worker is listed again after an outage that outlasted its key.
             pipeline.hset(self.key, mapping=self.serialize())
             register(self, pipeline)
+            pipeline.sadd(Queue.redis_queues_keys, self._keys.queue)  # where `rq info` finds queues
+            pipeline.hset(self.key, "successful_job_count", self._jobs_done)
             self.set_state(WorkerStatus.BUSY if leases else WorkerStatus.IDLE, pipeline)
             self.heartbeat(LEASE_SECONDS, pipeline)
             if leases:

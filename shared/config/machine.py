@@ -2,18 +2,54 @@
 
 import hashlib
 import os
+import re
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
+from urllib.parse import urlsplit
 
 import platformdirs
 from pydantic import AfterValidator, AliasChoices, BaseModel, ConfigDict, Field
+from redis import ConnectionPool, RedisError
 
 _LONGEST_SOCKET_PATH = 100  # sun_path holds 104 bytes on macOS and 108 on Linux
 
-LocalPath = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())]
-HttpUrl = Annotated[str, Field(pattern=r"^https?://[^/]"), AfterValidator(lambda url: url.rstrip("/"))]
-RedisUrl = Annotated[str, Field(pattern=r"^(redis|rediss|unix)://")]
+
+def _local_path(path: Path) -> Path:
+    try:
+        return path.expanduser().absolute()
+    except RuntimeError:
+        raise ValueError(f"{path.parts[0]!r} is no user's home; write the whole path") from None
+
+
+# Neither complaint repeats the URL, nor what a parser said of it: it may hold a password.
+def _http_url(url: str) -> str:
+    with suppress(ValueError):
+        parts = urlsplit(url.strip())
+        if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0:
+            return url.strip().rstrip("/")
+    raise ValueError("write it as http://HOST:PORT or https://HOST")
+
+
+def _redis_url(url: str) -> str:
+    try:
+        ConnectionPool.from_url(url.strip()).make_connection()  # checks the URL's options, and does not connect
+    except (ValueError, TypeError, RedisError):
+        raise ValueError("write it as redis://[:PASSWORD@]HOST:PORT[/DB], rediss://... or unix:///PATH") from None
+    return url.strip()
+
+
+def _token(token: str) -> str:
+    if not re.fullmatch(r"[!-~]+", token.strip()):
+        raise ValueError("must be printable ASCII with no spaces, to fit in a header")
+    return token.strip()
+
+
+LocalPath = Annotated[Path, AfterValidator(_local_path)]
+HttpUrl = Annotated[str, AfterValidator(_http_url)]
+RedisUrl = Annotated[str, AfterValidator(_redis_url)]
+Token = Annotated[str, AfterValidator(_token)]
 
 
 class Machine(BaseModel):
@@ -21,7 +57,7 @@ class Machine(BaseModel):
 
     home: LocalPath = Field(default_factory=lambda: platformdirs.user_state_path("shunter"), alias="SHUNTER_HOME")
     named_config_file: LocalPath | None = Field(default=None, alias="SHUNTER_CONFIG")
-    token: str | None = Field(default=None, alias="SHUNTER_TOKEN", repr=False)
+    token: Token | None = Field(default=None, alias="SHUNTER_TOKEN", repr=False)
     named_url: HttpUrl | None = Field(default=None, alias="SHUNTER_URL")
     bind: str = Field(default="127.0.0.1", alias="SHUNTER_BIND")
     port: int = Field(default=7420, ge=1, le=65535, alias="PORT")

@@ -1,6 +1,7 @@
 """A trigger as its sender writes it, and the limits on it."""
 
 import json
+from collections import Counter
 from datetime import UTC, datetime
 from typing import Annotated, Any
 
@@ -9,6 +10,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 from shunter.shared.config.section import HostPath
 from shunter.shared.errors import InvalidError, TooLargeError
 from shunter.shared.operations.wire import Label, NotBlank, Request, wire_name
+from shunter.shared.text import clip
 from shunter.shared.validation import validated
 
 TEXT_BYTES = 1024 * 1024
@@ -80,19 +82,35 @@ _BY_LETTERS = {_letters(name): name for name in _SPELLINGS}
 
 
 def with_defaults(item: Any, defaults: dict[str, str]) -> Any:
+    """A null counts as left out, since exports write it for an empty cell."""
     if not isinstance(item, dict):
         return item
+    fillable = set(map(_letters, defaults))
+    item = {name: value for name, value in item.items() if value is not None or _letters(name) not in fillable}
     given = set(map(_letters, item))
     return item | {name: value for name, value in defaults.items() if _letters(name) not in given}
 
 
 def parse_json(text: str | bytes, where: str) -> Any:
     try:
-        return json.loads(text)
+        return json.loads(text, object_pairs_hook=_each_key_once)
     except json.JSONDecodeError as error:
-        raise InvalidError(f"{where} is not JSON: {error.msg} at character {error.pos + 1}") from None
-    except (ValueError, RecursionError) as error:
-        raise InvalidError(f"{where} is not JSON that can be read: {type(error).__name__}") from None
+        line = f"line {error.lineno}, " if "\n" in error.doc else ""
+        raise InvalidError(f"{where} is not JSON: {error.msg} at {line}column {error.colno}") from None
+    except UnicodeDecodeError:
+        raise InvalidError(f"{where} is not UTF-8; send it as UTF-8") from None
+    except (ValueError, RecursionError):
+        raise InvalidError(f"{where} is nested too deeply, or holds too long a number") from None
+    except InvalidError as error:
+        raise error.at(where) from None
+
+
+def _each_key_once(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """JSON readers keep the last of two, which would drop a text in silence."""
+    if len(found := dict(pairs)) < len(pairs):
+        [(repeated, _)] = Counter(key for key, _ in pairs).most_common(1)
+        raise InvalidError(f"the key {clip(repeated, 60)!r} is given twice")
+    return found
 
 
 def parse(items: dict[str, Any], *, limit: int) -> dict[str, Incoming]:

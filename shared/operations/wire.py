@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 from pydantic.alias_generators import to_camel
 
 from shunter.shared.text import printable
@@ -17,7 +17,12 @@ def wire_name(name: str) -> str:
 
 class Request(BaseModel):
     model_config = ConfigDict(
-        alias_generator=wire_name, validate_by_name=True, extra="forbid", frozen=True, defer_build=True
+        alias_generator=wire_name,
+        validate_by_name=True,
+        extra="forbid",
+        frozen=True,
+        defer_build=True,
+        str_min_length=0,  # any bound makes pydantic refuse half a surrogate pair, which could not be stored
     )
 
 
@@ -42,7 +47,13 @@ def _plain(text: str) -> str:
     return text.strip()
 
 
+def _whole_number_as_text(value: object) -> object:
+    if isinstance(value, float):  # 1700000000.10 and 1700000000.1 would become one name
+        raise ValueError("must be text or a whole number; put it in quotes")
+    return str(value) if type(value) is int else value
+
+
 NotBlank = AfterValidator(_not_blank)
-Label = Annotated[str, Field(max_length=200, coerce_numbers_to_str=True), NotBlank, AfterValidator(_plain)]
+Label = Annotated[str, Field(max_length=200), BeforeValidator(_whole_number_as_text), NotBlank, AfterValidator(_plain)]
 Line = Annotated[str, Field(max_length=2_000), NotBlank]
 Words = Annotated[str, Field(max_length=100_000), NotBlank]
