@@ -1,0 +1,72 @@
+"""Jobs outlive their process, and RQ's own tools can see and run them."""
+
+import os
+import re
+import signal
+import socket
+import subprocess
+import sys
+
+from rq import Queue
+from rq.serializers import JSONSerializer
+
+from shunter.shared.store.connection import connect
+from shunter.shared.store.jobs import Job
+from shunter.shared.store.transition import transact
+from shunter.worker.job import RETRY_SECONDS
+from support.waiting import PATIENCE, eventually
+
+
+def rq_command(stack, *arguments):
+    return [sys.executable, "-P", "-m", "rq.cli", *arguments, "--url", stack.runtime.machine.redis_url]
+
+
+def test_the_job_of_a_killed_process_runs_again_in_another(stopped_stack):
+    stack, real_host = stopped_stack.start("web"), stopped_stack.environ["OPENCODE_URL"]
+    with socket.create_server(("127.0.0.1", 0)) as silent_host:
+        silent_host.settimeout(PATIENCE)
+        stack.environ["OPENCODE_URL"] = f"http://127.0.0.1:{silent_host.getsockname()[1]}"
+        trigger = stack.start("worker").send("What do you do?")
+        with silent_host.accept()[0]:
+            stack.kill("worker")
+    [lease] = [lease for lease in stack.redis.zrange(stack.keys.leases, 0, -1) if "-deliver-" in lease]
+    job = stack.keys.job(lease.partition(":")[0])
+    stack.environ["OPENCODE_URL"] = real_host
+
+    stack.start("scheduler")
+
+    eventually(lambda: stack.redis.hget(job, "status") == "queued")
+    assert stack.start("worker").finished(trigger)["state"] == "answered"
+    eventually(lambda: not stack.redis.exists(job))
+
+
+def test_a_job_that_keeps_failing_ends_in_the_failed_registry_and_rq_info_shows_it(stopped_stack):
+    stack = stopped_stack.start("worker", "scheduler")
+    transact(stack.store, lambda tx: tx.enqueue(Job.ROUTE, "no-such-thread"))
+
+    def failed():
+        for timer in stack.redis.zrange(stack.keys.timers, 0, -1):
+            if "-route-" in timer:
+                stack.redis.zadd(stack.keys.timers, {timer: 0}, xx=True)  # cuts the back-off short
+        return stack.redis.zrange(stack.keys.failed_jobs, 0, -1)
+
+    [job_id] = eventually(failed)
+
+    name = stack.keys.queue_name
+    queue = Queue(name, connection=connect(stack.runtime.machine.redis_url, decode=False), serializer=JSONSerializer)
+    assert "there is no thread 'no-such-thread'" in queue.fetch_job(job_id).latest_result().exc_string
+    assert stack.log_file.read_text().count("there is no thread") == len(RETRY_SECONDS) + 1
+    info = subprocess.run(rq_command(stack, "info"), capture_output=True, text=True, check=True).stdout
+    assert re.search(rf"^{name} .* 1 failed", info, re.MULTILINE), info
+    assert re.search(rf"(idle|busy) {name}\b", info), info
+
+
+def test_a_stock_rq_worker_can_do_the_jobs(stopped_stack):
+    stack = stopped_stack.start("web", "scheduler")
+    command = rq_command(stack, "worker", "-S", "json", "--quiet", stack.keys.queue_name)
+    with subprocess.Popen(command, env=stack.environ, cwd=stack.project, start_new_session=True) as worker:
+        try:
+            assert stack.ask("What do you do?")["state"] == "answered"
+        finally:
+            os.killpg(worker.pid, signal.SIGKILL)
+    assert not stack.redis.zcard(stack.keys.failed_jobs)
