@@ -44,4 +44,4 @@ def test_every_key_index_and_record_kind_has_a_row():
     on_page = {re.sub(r"<[^>]*>|(?<=:)only$", "<>", cell) for cell in first_cells}
 
     assert {"trigger:<>", "index:tickets:<>:<>", "rq:queue:shunter-<>", "intake"} <= in_code
-    assert in_code - on_page == set()
+    assert not in_code - on_page, f"docs/redis.md has no row for {sorted(in_code - on_page)}"
