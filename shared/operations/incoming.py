@@ -15,7 +15,7 @@ from shunter.shared.validation import validated
 
 TEXT_BYTES = 1024 * 1024
 REQUEST_TRIGGERS = 1_000
-FILE_TRIGGERS = 50_000
+FILE_TRIGGERS = 10_000  # they are one commit, and Redis serves nobody else meanwhile
 BODY_BYTES = 64 * 1024 * 1024
 
 _LATEST_MILLISECONDS = 253_402_214_400_000  # the last day of the year 9999
