@@ -40,4 +40,4 @@ def test_a_job_that_kills_every_process_that_runs_it_is_failed_in_the_end(stoppe
         timers.fire_and_wait(no_waiting)
 
     assert (runs, redis.zrange(keys.failed_jobs, 0, -1)) == (21, [job_id])
-    assert "died" in redis.hget(keys.job(job_id), "exc_info")
+    assert "died" in redis.hget(keys.job(job_id), "cause")

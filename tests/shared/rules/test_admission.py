@@ -2,7 +2,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from shunter.shared.records.attempt import Attempt, Slots
-from shunter.shared.rules.admission import in_turn, obstacle
+from shunter.shared.rules.admission import in_turn, no_room
 
 
 def attempt(name, queued_at, *, priority="normal", source="cli", thread="T-1"):
@@ -19,9 +19,9 @@ def order(queued, **served):
 def test_the_last_slot_can_be_taken_and_the_next_attempt_is_told_which_option_holds_it():
     slots = Slots(id="only", holders=["a", "b"])
 
-    assert obstacle(slots, max_workers=3) is None
-    assert "max_workers" in obstacle(slots, max_workers=2)
-    assert obstacle(slots, max_workers=1)  # the option was lowered while they ran
+    assert no_room(slots, max_workers=3) is None
+    assert "max_workers" in no_room(slots, max_workers=2)
+    assert no_room(slots, max_workers=1)  # the option was lowered while they ran
 
 
 @given(
