@@ -44,6 +44,9 @@ COMMANDS = {
         "tools": "List the Router's tools.",
         "why": "Show what became of a message.",
     },
+    "Stored data": {
+        "prune": "Remove what long-closed threads left behind.",
+    },
     "Idle upkeep": {
         "autocompact": "Look after your own idle sessions, and nothing else.",
         "savings": "Show what idle upkeep spent and saved.",

@@ -12,6 +12,7 @@ from shunter.shared.config.section import HostPath
 from shunter.shared.operations import (
     abort,
     accept,
+    changes,
     controls,
     dispatch,
     failures,
@@ -79,6 +80,10 @@ def api(runtime: Runtime) -> APIRouter:
     @routes.get("/tickets/{name}")
     def get_ticket(name: str) -> View:
         return tickets.detail(store, OPERATOR, name)
+
+    @routes.get("/tickets/{name}/diff")
+    def get_diff(name: str) -> View:
+        return changes.diff(runtime, OPERATOR, name)
 
     @routes.post("/tickets/{name}/retry")
     def retry_ticket(name: str) -> View:

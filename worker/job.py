@@ -7,6 +7,7 @@ from functools import cache, wraps
 
 from rq import get_current_job
 
+from shunter.shared import ids
 from shunter.shared.errors import ShunterError, UnavailableError
 from shunter.shared.process import log
 from shunter.shared.runtime import Runtime
@@ -18,6 +19,13 @@ RETRY_SECONDS = (0.2, 1, 3, 10)
 _TROUBLE_SECONDS = 5
 
 Body = Callable[..., None]
+
+
+class NotYet(Exception):  # noqa: N818
+    """The job has to wait for something. It commits nothing, and is run again."""
+
+    def __init__(self, until: float) -> None:
+        self.until = until
 
 
 @cache
@@ -36,6 +44,8 @@ def job(*, give_up: Body | None = None) -> Callable[[Body], Body]:
                 body(runtime, *args)
             except OUTAGES:
                 raise  # its lease runs out, and it is queued again
+            except NotYet as wait:
+                _run_again(runtime, call, wait.until)
             except UnavailableError as outage:
                 _park(runtime, call, outage)
             except Exception as error:
@@ -46,6 +56,11 @@ def job(*, give_up: Body | None = None) -> Callable[[Body], Body]:
         return run
 
     return decorate
+
+
+def _run_again(runtime: Runtime, call: Call, at: float) -> None:
+    # Named for its time, so that copies of a job which wait for the same thing become one.
+    transact(runtime.store, lambda tx: tx.schedule(call, at=at, name=ids.digest(str(call), at)))
 
 
 def _park(runtime: Runtime, call: Call, outage: UnavailableError) -> None:

@@ -39,8 +39,14 @@ def _words(runtime: Runtime, session: Session, mail: Mail) -> str:
     facts = {"thread_id": mail.thread_id, **mail.facts}
     if mail.kind is MailKind.BRIEF:
         ticket = runtime.store.get(Ticket, mail.facts["ticket_id"])
-        extra = runtime.options.worker.prompt
-        facts |= {"ticket": ticket, "directory": session.directory, "triggers": mail.triggers, "extra": extra}
+        facts |= {
+            "ticket": ticket,
+            "directory": session.directory,
+            "worktree": session.work.worktree,
+            "checks": runtime.options.checks_of(session.work.project),
+            "triggers": mail.triggers,
+            "extra": runtime.options.worker.prompt,
+        }
     return prompts.render(mail.kind, **facts)
 
 

@@ -33,11 +33,11 @@ def demo(model: str | None) -> None:
             host = PrivateOpenCode(folder / "opencode", None, model)
         else:
             host = PrivateOpenCode(folder / "opencode", stack.enter_context(StandIn(script)).url)
-        environ = sandbox.environment(folder, stack.enter_context(host))
+        repository = story.make_repository(folder / "shop")
+        environ = sandbox.environment(folder, stack.enter_context(host), story.config(repository))
         runtime = Runtime.open(environ)
         stack.enter_context(Supervisor(runtime.machine, environ))
 
-        repository = story.make_repository(folder / "shop")
         say(f"The test in {repository} {_verb(story.test_passes(repository))}.")
         answered = story.tell(runtime.store, repository, seconds_a_round=600 if model else 60)
         passes = story.test_passes(repository)

@@ -1,6 +1,6 @@
 import sys
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import click
 
@@ -27,6 +27,8 @@ from shunter.shared.store.reader import Store
 @click.option(
     "--file", type=click.File("rb"), help="JSON Lines, one trigger a line. Options fill in what a line omits."
 )
+@click.option("--project", help="Go straight to a Worker in this configured project, with no Router turn.")
+@click.option("--in-place", is_flag=True, default=None, help="Edit the directory itself, not a worktree of it.")
 @click.option(
     "--wait", is_flag=True, help="Show progress and print the reply. Exits 1 if the work fails or is blocked."
 )
@@ -40,13 +42,16 @@ def send(
     external_id: str | None,
     directory: str | None,
     file: BinaryIO | None,
+    project: str | None,
+    in_place: bool | None,
     wait: bool,
     as_json: bool,
 ) -> None:
     """Send TEXT, or standard input, to be worked on."""
     here = str(Path(directory or ".").expanduser().absolute())
     options = {"source": source, "threadID": thread, "author": author, "title": title, "directory": here}
-    given = {name: value for name, value in options.items() if value is not None}
+    where = {"project": project, "inPlace": in_place}
+    given: dict[str, Any] = {name: value for name, value in [*options.items(), *where.items()] if value is not None}
     if file and (text or external_id):
         raise click.UsageError("--file takes its texts and IDs from the file")
     if file:

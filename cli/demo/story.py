@@ -1,5 +1,6 @@
 """The demo's repository, its six messages, and the telling of what becomes of them."""
 
+import json
 import shlex
 import subprocess
 from pathlib import Path
@@ -28,27 +29,51 @@ class Prices(unittest.TestCase):
         self.assertEqual(total(10, 3), 7)
 """,
 }
-# Each round is sent once the one before has been answered.
+# Each round is sent once the one before has been answered and merged, so T-2 starts from a passing test.
 _ROUNDS = (
     {
         "T-1": f"Fix the failing test. Run it with `{TEST_COMMAND}`.",
-        "T-2": "Write a short README.",
         "T-3": "What do you do?",
     },
-    {"T-1": "Give the function a docstring too.", "T-2": "Add a public-domain licence file as well."},
-    {"T-1": "Run the tests once more."},
+    {"T-1": "Give the function a docstring too.", "T-2": "Write a short README."},
+    {"T-1": "Run the tests once more.", "T-2": "Add a public-domain licence file as well."},
 )
-_SHOWN = (Stage.ROUTED, Stage.WAITING, Stage.DISPATCHED, Stage.FAILED)
+_SHOWN = (Stage.ROUTED, Stage.WAITING, Stage.DISPATCHED, Stage.CHECKED, Stage.FAILED)
 
 
 def make_repository(folder: Path) -> Path:
     folder.mkdir()
     for name, text in _FILES.items():
         (folder / name).write_text(text)
-    identity = ["-c", "user.name=Shunter demo", "-c", "user.email=demo@example.com", "-c", "commit.gpgsign=false"]
-    for arguments in (["init", "--quiet"], ["add", "."], ["commit", "--quiet", "--no-verify", "-m", "Add prices"]):
-        subprocess.run(["git", *identity, *arguments], cwd=folder, check=True)
+    _git(folder, "init", "--quiet")
+    _git(folder, "add", ".")
+    _git(folder, "commit", "--quiet", "-m", "Add prices")
     return folder
+
+
+def config(repository: Path) -> str:
+    return f"[projects.shop]\ndirectory = {json.dumps(str(repository))}\nchecks = [{json.dumps(TEST_COMMAND)}]\n"
+
+
+def merge_branches(repository: Path) -> list[str]:
+    """What a maintainer does with the Workers' branches."""
+    branches = _git(
+        repository, "branch", "--list", "--no-merged=HEAD", "--format=%(refname:short)", "shunter/*"
+    ).split()
+    for branch in branches:
+        _git(repository, "merge", "--quiet", "--no-edit", "--strategy-option=ours", branch)
+    return branches
+
+
+def _git(repository: Path, *arguments: str) -> str:
+    settings = [
+        "user.name=Shunter demo",
+        "user.email=demo@example.com",
+        "commit.gpgsign=false",
+        "core.hooksPath=/dev/null",
+    ]
+    command = ["git", *(part for setting in settings for part in ("-c", setting)), *arguments]
+    return subprocess.run(command, cwd=repository, check=True, stdout=subprocess.PIPE, text=True).stdout
 
 
 def test_passes(repository: Path) -> bool:
@@ -71,7 +96,9 @@ def tell(store: Store, repository: Path, seconds_a_round: float) -> int:
         if not all(state.over for state in states.values()):
             raise ShunterError(f"the demo's messages were not answered within {seconds_a_round:g} s")
         let_down |= {thread for thread, state in states.items() if state not in (Standing.DONE, Standing.ANSWERED)}
-    return len(_ROUNDS[0].keys() - let_down)
+        for branch in merge_branches(repository):
+            say(f"     you merge {branch}", dim=True)
+    return len({thread for messages in _ROUNDS for thread in messages} - let_down)
 
 
 class _Narrator:
@@ -86,7 +113,8 @@ class _Narrator:
             thread, replies = found["threadID"], {reply["id"]: reply["text"] for reply in found["replies"]}
             for step in found["steps"][told:]:
                 if step["stage"] is Stage.REPLY:
-                    say(f"{thread}  reply: {' '.join(replies[step['replyID']].split())}", fg="green")
+                    lines = filter(None, replies[step["replyID"]].splitlines())
+                    say(f"{thread}  reply: " + f"\n{'':12}".join(lines), fg="green")
                 elif step["stage"] in _SHOWN:
                     say(f"{thread}    {step['stage']} {step['detail']}", dim=True)
             self._told[trigger_id], states[thread] = len(found["steps"]), found["state"]

@@ -24,3 +24,5 @@ class Budget(Section):
     day_tokens: PositiveInt = 200_000_000
     dispatches_per_trigger: PositiveInt = 20
     router_turns_per_trigger: PositiveInt = 30
+    subtasks: PositiveInt = 10
+    subtask_depth: PositiveInt = 2

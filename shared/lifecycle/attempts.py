@@ -11,13 +11,16 @@ from shunter.shared.records.session import Session, WorkerPart, WorkerState
 from shunter.shared.records.thread import Thread
 from shunter.shared.records.ticket import Status, Ticket
 from shunter.shared.records.trigger import Stage, Trigger
+from shunter.shared.records.workspace import Change
 from shunter.shared.store import receipts, streams
 from shunter.shared.store.jobs import Job
 from shunter.shared.store.transition import Transition
 from shunter.shared.text import clip, one_line
 
 
-def dispatch(tx: Transition, ticket: Ticket, *, task: str, title: str, agent: str | None, by: str) -> Session:
+def dispatch(
+    tx: Transition, ticket: Ticket, *, task: str, title: str, agent: str | None, model: str | None = None, by: str
+) -> Session:
     """Binds the ticket to a new Worker, whose session the dispatch job will make."""
     thread = tx.get(Thread, ticket.thread_id)
     if earlier := worker_of(tx, ticket):
@@ -29,7 +32,7 @@ def dispatch(tx: Transition, ticket: Ticket, *, task: str, title: str, agent: st
         title=f"🔧 worker-{one_line(thread.id, 60)}-{one_line(title, 60)}",
         directory=ticket.directory,
         agent=agent or tx.options.worker.agent,
-        model=tx.options.worker.model,
+        model=model or tx.options.worker.model,
         created_at=tx.now,
         worker_part=WorkerPart(thread_id=thread.id, attempt_id=attempt.id, changed_at=tx.now),
     )
@@ -61,13 +64,21 @@ def wake(tx: Transition, worker: Session, mail: Sequence[Mail]) -> bool:
     attempt.reminded = False
     _set_state(tx, worker, WorkerState.RUNNING)
     has_slot = _request_slot(tx, attempt, [trigger for item in mail for trigger in item.triggers])
-    worker.work.waking = not has_slot and mail[0].kind is MailKind.TRIGGER
-    return has_slot
+    if has_slot and worker.needs_starting:
+        tx.enqueue(Job.DISPATCH, worker.id)
+    may_run = has_slot and not worker.needs_starting
+    worker.work.waking = not may_run and mail[0].kind is MailKind.TRIGGER
+    return may_run
 
 
 def set_aside(tx: Transition, worker: Session, reason: str) -> None:
     """The attempt waits, holding no slot, until mail wakes it."""
     slots.release(tx, tx.get(Attempt, worker.work.attempt_id), Phase.WAITING, reason)
+    _set_state(tx, worker, WorkerState.IDLE)
+
+
+def mark_idle(tx: Transition, worker: Session) -> None:
+    """For one that stays in the queue while its ticket is blocked."""
     _set_state(tx, worker, WorkerState.IDLE)
 
 
@@ -96,7 +107,7 @@ def admitted(tx: Transition, worker: Session) -> None:
     if worker.work.state is WorkerState.IDLE:
         tickets.move(tx, ticket_of(tx, worker), Status.IN_PROGRESS, "the Worker goes on")
         _set_state(tx, worker, WorkerState.RUNNING)
-    tx.enqueue(Job.DISPATCH if not worker.made else Job.SYNC if worker.work.asks else Job.DELIVER, worker.id)
+    tx.enqueue(Job.DISPATCH if worker.needs_starting else Job.SYNC if worker.work.asks else Job.DELIVER, worker.id)
 
 
 def hold_back(tx: Transition, worker: Session, why: str, status: Status) -> None:
@@ -119,7 +130,7 @@ def hold_back(tx: Transition, worker: Session, why: str, status: Status) -> None
 def grant(tx: Transition, ticket: Ticket, dollars: float | None, *, by: str) -> None:
     spending.grant_ticket(tx, ticket, dollars)
     tickets.annotate(tx, ticket, by, "granted more budget")
-    ticket.goes_on = ticket.status is Status.BLOCKED and tx.get(Attempt, ticket.attempts[-1]).phase is Phase.QUEUED
+    ticket.goes_on |= any(attempt.phase is Phase.QUEUED for attempt in tx.get_all(Attempt, ticket.attempts[-1:]))
 
 
 def end(tx: Transition, worker: Session, state: WorkerState, reason: str) -> None:
@@ -177,8 +188,13 @@ def _follow_up(tx: Transition, worker: Session, last: Attempt, first: Mail) -> A
         priority=parent.priority,
         dedupe_key=first.id,
         parent_id=parent.id,
+        direct=parent.direct,
+        in_place=parent.in_place,
     )
+    if (worktree := worker.work.worktree) and worktree.head:
+        ticket.change = Change(repository=worktree.repository, branch=worktree.branch, base=worktree.head)
     attempt = _new_attempt(tx, ticket, thread, ticket.objective, worker.id)
+    attempt.directory, attempt.in_place = last.directory, last.in_place
     worker.work.attempt_id = attempt.id
     return attempt
 

@@ -1,6 +1,7 @@
 """Sessions that could not be made, or were cut off, deleted or stopped. What one never read goes to another."""
 
-from shunter.shared.lifecycle import asks, attempts, mailing, reports, tickets, turns, vigil
+from shunter.shared.lifecycle import alerts, asks, attempts, mailing, reports, reviewing, tickets, turns
+from shunter.shared.records.attempt import Attempt, Phase
 from shunter.shared.records.mail import MailKind
 from shunter.shared.records.session import Role, Run, Session, WorkerState
 from shunter.shared.records.ticket import Status
@@ -12,11 +13,15 @@ from shunter.shared.store.jobs import Call, Job
 from shunter.shared.store.transition import Transition
 
 MOST_RESUMES = 3
+_MOST_PRUNINGS = 20
 # A run seems cut off for an instant as it starts, and a restarted service resumes its own within this time.
 _CUT_OFF_SECONDS = 1.5
 
 
 def dispatch_failed(tx: Transition, worker: Session, cause: str) -> None:
+    if worker.made:
+        fail(tx, worker, f"its worktree could not be made again: {cause}")
+        return
     ticket, why = attempts.ticket_of(tx, worker), f"no Worker could be made: {cause}"
     if ticket.status is Status.IN_PROGRESS:
         tickets.move(tx, ticket, Status.OPEN, why)
@@ -29,11 +34,27 @@ def dispatch_failed(tx: Transition, worker: Session, cause: str) -> None:
     mailing.to_router(tx, ticket.router, notice)
 
 
-def lose_worker(tx: Transition, worker: Session, why: str) -> None:
-    if worker.work.state.ended:
-        attempts.stop(tx, worker, worker.work.state, why)
+def fail(tx: Transition, session: Session, why: str) -> None:
+    """What the session was doing has failed, and whoever waits for it is told."""
+    if session.role is Role.ROUTER:
+        turns.fail(tx, session, Fault(kind=FaultKind.PERMANENT, message=why))
+    elif session.role is Role.REVIEWER:
+        reviewing.end(tx, session, "", otherwise=why)
+    elif session.work.state.ended:
+        attempts.stop(tx, session, session.work.state, why)
     else:
-        reports.settle(tx, worker, Conclusion(Status.FAILED, why))
+        reports.settle(tx, session, Conclusion(Status.FAILED, why))
+
+
+def directory_gone(tx: Transition, session: Session) -> None:
+    """A worktree is made again from its branch. Any other directory is the end of the session."""
+    worktree = session.work.worktree if session.role is Role.WORKER else None
+    if worktree is None or worktree.prunings >= _MOST_PRUNINGS:
+        fail(tx, session, "its directory is gone")
+    elif not worktree.pruned and (attempt := tx.get(Attempt, session.work.attempt_id)).phase is Phase.RUNNING:
+        worktree.pruned, attempt.phase = True, Phase.STARTING
+        worktree.prunings += 1
+        tx.enqueue(Job.DISPATCH, session.id)
 
 
 def notice_cut_off(tx: Transition, session: Session) -> None:
@@ -60,10 +81,10 @@ def session_gone(tx: Transition, session: Session) -> None:
     if session.gone:
         return
     session.gone = True
-    if session.role is Role.WORKER:
-        lose_worker(tx, session, "the Worker's session was deleted on the host")
-    else:
+    if session.role is Role.ROUTER:
         turns.lose(tx, session)
+    else:
+        fail(tx, session, f"the {session.role.title()}'s session was deleted on the host")
     stopped(tx, session)
 
 
@@ -76,4 +97,4 @@ def stopped(tx: Transition, session: Session) -> None:
     else:
         tx.enqueue(Job.DELIVER, session.id)
     session.batches, session.run, session.stopping, session.interrupting = [], Run(), False, False
-    vigil.rest(tx, session)
+    alerts.clear(tx, f"stall {session.id}")

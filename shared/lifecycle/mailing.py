@@ -8,6 +8,7 @@ from shunter.shared.lifecycle import routers
 from shunter.shared.records.mail import Mail, MailKind
 from shunter.shared.records.session import Session, router_mailbox
 from shunter.shared.records.thread import Reply, Thread
+from shunter.shared.records.ticket import Status, Ticket
 from shunter.shared.records.trigger import Stage
 from shunter.shared.store import receipts, streams
 from shunter.shared.store.jobs import Job
@@ -33,7 +34,19 @@ def to_session(tx: Transition, session: Session, mail: Mail) -> None:
     _post(tx, session.mailbox, session.id, mail)
 
 
-def to_router(tx: Transition, router: str, mail: Mail) -> None:
+def ticket_moved(ticket: Ticket, why: str) -> Mail:
+    return compose(MailKind.TICKET_MOVED, ticket.thread_id, quote=why, ticket_id=ticket.id, status=ticket.status)
+
+
+def about_ticket(tx: Transition, ticket: Ticket, mail: Mail) -> bool:
+    """Tells the Router, unless the ticket came by a direct route and has not failed. Says whether it did."""
+    if ticket.direct and ticket.status is not Status.FAILED:
+        tx.get(Thread, ticket.thread_id).notices += 1
+        return False
+    return to_router(tx, ticket.router, mail)
+
+
+def to_router(tx: Transition, router: str, mail: Mail) -> bool:
     """Each notice can cost a turn, and a turn can cause another notice; so a thread's are capped."""
     if mail.thread_id is not None and not mail.triggers:
         thread, cap = tx.get(Thread, mail.thread_id), tx.options.budget.router_turns_per_trigger
@@ -42,8 +55,9 @@ def to_router(tx: Transition, router: str, mail: Mail) -> None:
             told = f"This has taken {cap} Router turns, the limit for one message. Send another to go on."
             to_thread(tx, thread.id, told, filter(None, [thread.last_delivered]))
         if thread.notices > cap:
-            return
+            return False
     _post(tx, router_mailbox(router), routers.session_id(tx, router), mail)
+    return True
 
 
 def _post(tx: Transition, mailbox: str, session_id: str, mail: Mail) -> None:

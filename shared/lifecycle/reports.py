@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from shunter.shared.lifecycle import attempts, lockouts, mailing, tickets
-from shunter.shared.records.attempt import Attempt
+from shunter.shared.records.attempt import Attempt, Phase
 from shunter.shared.records.mail import MailKind
-from shunter.shared.records.report import REPORT_LIMIT, SUMMARY_LIMIT, Report
+from shunter.shared.records.report import REPORT_LIMIT, SUMMARY_LIMIT, Outcome, Report
 from shunter.shared.records.session import Session, WorkerState
 from shunter.shared.records.thread import Thread
 from shunter.shared.records.ticket import Status
@@ -15,6 +15,7 @@ from shunter.shared.records.transcript import FaultKind, ModelStep
 from shunter.shared.records.trigger import Stage
 from shunter.shared.rules.outcomes import Conclusion, conclude, stated_outcome
 from shunter.shared.store import receipts
+from shunter.shared.store.jobs import Job
 from shunter.shared.store.transition import Transition
 from shunter.shared.text import clip
 
@@ -51,27 +52,49 @@ def record(tx: Transition, worker: Session, answer: ModelStep) -> Untold | None:
 
 def write_back(tx: Transition, worker: Session, untold: Sequence[Untold], *, run_is_over: bool) -> None:
     """Tells the thread and the Router of each report, and moves the ticket if the Worker has nothing left to do."""
+    attempt = tx.get(Attempt, worker.work.attempt_id)
+    may_conclude = run_is_over and attempt.phase not in (Phase.ENDED, Phase.VERIFYING)
+    conclusion = _conclusion(tx, worker) if may_conclude else None
+    checked = bool(tx.options.checks_of(worker.work.project)) or tx.options.working_in(worker.work.project).review
+    if conclusion and conclusion.in_report and (worker.work.worktree or (checked and conclusion.status is Status.DONE)):
+        _begin_verifying(tx, worker, attempt)
+        conclusion = None
+
+    told = []
     for item in untold:
-        mailing.to_thread(tx, worker.work.thread_id, item.report.text, item.triggers, item.report.ticket_id)
-    conclusion = _conclusion(tx, worker) if run_is_over and not worker.work.state.ended else None
-    if conclusion is None and untold and worker.work.state is WorkerState.RUNNING:
+        if item.report.id == attempt.claim or (checked and item.report.outcome is Outcome.DONE):
+            attempt.held_reports = [*attempt.held_reports[-9:], item.report.id]
+        else:
+            mailing.to_thread(tx, worker.work.thread_id, item.report.text, item.triggers, item.report.ticket_id)
+            told.append(item.report)
+    if conclusion is None and untold and attempt.phase is Phase.RUNNING:
         conclusion = _going_in_circles(tx, worker)
     if conclusion:
-        settle(tx, worker, conclusion, tell_router=not (untold and conclusion.in_report))
-    for item in untold:
-        notice = mailing.compose(
-            MailKind.REPORT,
-            worker.work.thread_id,
-            quote=item.report.summary,
-            ticket_id=item.report.ticket_id,
-            status=attempts.ticket_of(tx, worker).status,
-            session_id=worker.id,
-            length=item.report.length,
-        )
-        mailing.to_router(tx, worker.router, notice)
+        settle(tx, worker, conclusion, and_tell_router=not (told and conclusion.in_report))
+    for report in told:
+        tell_router(tx, worker, report)
 
 
-def settle(tx: Transition, worker: Session, conclusion: Conclusion, *, tell_router: bool = True) -> None:
+def tell_router(tx: Transition, worker: Session, report: Report) -> None:
+    ticket = attempts.ticket_of(tx, worker)
+    status = f"{ticket.status}, verified" if ticket.verified else ticket.status
+    facts: dict[str, Any] = {"ticket_id": ticket.id, "status": status, "session_id": worker.id, "length": report.length}
+    told = mailing.about_ticket(
+        tx, ticket, mailing.compose(MailKind.REPORT, ticket.thread_id, quote=report.summary, **facts)
+    )
+    if told and report.outcome is Outcome.BLOCKED and ticket.status is Status.BLOCKED:
+        ticket.goes_on = True  # until the Router has seen whether it asks for subtasks
+
+
+def _begin_verifying(tx: Transition, worker: Session, attempt: Attempt) -> None:
+    if worker.work.state is WorkerState.IDLE:  # a person unblocked it in OpenCode
+        attempts.carry_on(tx, worker)
+    attempt.phase, attempt.claim = Phase.VERIFYING, worker.run.answer_id
+    attempt.reason = "its work is being committed and checked"
+    tx.enqueue(Job.VERIFY, worker.id)
+
+
+def settle(tx: Transition, worker: Session, conclusion: Conclusion, *, and_tell_router: bool = True) -> None:
     """Moves the ticket of a Worker whose attempt has not ended."""
     ticket = attempts.ticket_of(tx, worker)
     tickets.move(tx, ticket, conclusion.status, conclusion.why)
@@ -84,10 +107,8 @@ def settle(tx: Transition, worker: Session, conclusion: Conclusion, *, tell_rout
     if not conclusion.in_report:
         text = f"Ticket {ticket.id} is {ticket.status}: {conclusion.why}"
         mailing.to_thread(tx, ticket.thread_id, text, worker.work.answering or ticket.triggers, ticket.id)
-    if tell_router:
-        facts: dict[str, Any] = {"ticket_id": ticket.id, "status": ticket.status, "session_id": worker.id}
-        notice = mailing.compose(MailKind.TICKET_MOVED, ticket.thread_id, quote=conclusion.why, **facts)
-        mailing.to_router(tx, worker.router, notice)
+    if and_tell_router:
+        mailing.about_ticket(tx, ticket, mailing.ticket_moved(ticket, conclusion.why))
     worker.work.answering = []
 
 

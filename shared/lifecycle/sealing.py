@@ -6,6 +6,7 @@ from shunter.shared.records.attempt import Attempt, Phase
 from shunter.shared.records.mail import PASSIVE_KINDS, RUN_KINDS, Batch, Mail, MailKind
 from shunter.shared.records.session import Role, Session, Turn
 from shunter.shared.records.thread import Thread
+from shunter.shared.records.ticket import Status
 from shunter.shared.records.trigger import Route, Stage
 from shunter.shared.rules.routing import BATCH_MAIL, Addressee, Room, addressee
 from shunter.shared.store import receipts, streams
@@ -15,7 +16,7 @@ from shunter.shared.store.transition import Transition
 
 def seal(tx: Transition, session: Session) -> Batch | None:
     """None if the session has no mail, or cannot take it yet."""
-    mail = _for_worker(tx, session) if session.role is Role.WORKER else _for_router(tx, session)
+    mail = {Role.WORKER: _for_worker, Role.ROUTER: _for_router, Role.REVIEWER: _for_reviewer}[session.role](tx, session)
     if not mail:
         return None
     batch_id = ids.message(session.id, *(item.id for item in mail))
@@ -54,7 +55,7 @@ def wake_parked(tx: Transition, session: Session) -> None:
 
 def may_send_again(tx: Transition, session: Session, batch: Batch) -> bool:
     """It would start a run, so the admission rule has its say."""
-    if session.role is Role.ROUTER:
+    if session.role is not Role.WORKER:
         return slots.account_obstacle(tx, session) is None
     attempt = tx.get(Attempt, session.work.attempt_id)
     if attempt.phase in (Phase.WAITING, Phase.ENDED) and all(mail.kind in RUN_KINDS for mail in batch.mail):
@@ -87,12 +88,18 @@ def _for_worker(tx: Transition, worker: Session) -> list[Mail]:
 
     worker.work.waking = False
     _consume_mail(tx, worker, list(own)[:own_taken])
-    routed = _consume_triggers(thread, triggers, triggers_taken)
+    routed = consume_triggers(thread, triggers, triggers_taken)
     receipts.note(tx, routed, Stage.ROUTED, f"to its Worker: {chosen.why}", route=Route.WORKER, session_id=worker.id)
     ticket = attempts.ticket_of(tx, worker)
     follow_ups = [trigger for mail in room.mail if mail.kind is not MailKind.BRIEF for trigger in mail.triggers]
     receipts.note(tx, follow_ups, Stage.TICKET, f"joins {ticket.id}", ticket_id=ticket.id)
     return room.mail
+
+
+def _for_reviewer(tx: Transition, reviewer: Session) -> list[Mail]:
+    own = {} if slots.account_obstacle(tx, reviewer) else streams.waiting_mail(tx.store, reviewer.mailbox)
+    _consume_mail(tx, reviewer, list(own))
+    return list(own.values())
 
 
 def _for_router(tx: Transition, router: Session) -> list[Mail]:
@@ -119,6 +126,8 @@ def _for_router(tx: Transition, router: Session) -> list[Mail]:
     lockouts.take_probe(tx, router)
     turn = router.turn = router.turn or Turn(id=room.mail[0].id)
     for mail in room.mail:
+        if mail.kind is MailKind.REPORT and mail.facts["status"] == Status.BLOCKED:
+            router.considering.append(mail.facts["ticket_id"])
         if mail.thread_id is not None:
             turn.threads.setdefault(mail.thread_id, []).extend(mail.triggers)
             if mail.triggers:
@@ -137,7 +146,7 @@ def _give_to_router(tx: Transition, router: Session, thread: Thread, room: Room)
         tx.enqueue(Job.ROUTE, thread.id)
         tx.enqueue(Job.DELIVER, router.id)  # more threads may wait beyond those looked at
         return
-    given = _consume_triggers(thread, triggers, taken)
+    given = consume_triggers(thread, triggers, taken)
     earlier = [] if thread.given_is_used else [trigger for trigger in thread.given if trigger not in given]
     thread.given, thread.given_is_used = (earlier + given)[-tickets.TRIGGERS_KEPT :], False
     receipts.note(tx, given, Stage.ROUTED, f"to the Router: {chosen.why}", route=Route.ROUTER, session_id=router.id)
@@ -148,7 +157,7 @@ def _consume_mail(tx: Transition, session: Session, entry_ids: list[str]) -> Non
         tx.write("XDEL", tx.keys.mail(session.mailbox), *entry_ids)
 
 
-def _consume_triggers(thread: Thread, waiting: dict[str, Mail], count: int) -> list[str]:
+def consume_triggers(thread: Thread, waiting: dict[str, Mail], count: int) -> list[str]:
     taken = [mail.triggers[0] for mail in [*thread.returned, *waiting.values()][:count]]
     if count > len(thread.returned):
         thread.sealed_through = list(waiting)[count - len(thread.returned) - 1]

@@ -6,7 +6,9 @@ from shunter.shared.records.attempt import Attempt, Phase, Slots
 from shunter.shared.records.installation import ONLY
 from shunter.shared.records.session import Session
 from shunter.shared.records.ticket import Ticket
+from shunter.shared.records.trigger import Stage
 from shunter.shared.rules import admission
+from shunter.shared.store import receipts
 from shunter.shared.store.jobs import Job
 from shunter.shared.store.reader import Store
 from shunter.shared.store.transition import Transition
@@ -39,15 +41,30 @@ def take(tx: Transition, attempt: Attempt) -> None:
     slots.holders = [*(holder for holder in slots.holders if holder != attempt.id), attempt.id]
     slots.source_served = _with_latest(slots.source_served, attempt.source, tx.now)
     slots.thread_served = _with_latest(slots.thread_served, attempt.thread_id, tx.now)
-    attempt.phase = Phase.RUNNING if tx.get(Session, attempt.session_id).made else Phase.STARTING
+    if attempt.in_place:
+        slots.directories[attempt.id] = attempt.directory
+    attempt.phase = Phase.STARTING if tx.get(Session, attempt.session_id).needs_starting else Phase.RUNNING
+
+
+def claim_directory(tx: Transition, attempt: Attempt) -> bool:
+    """For an attempt that turns out to need the directory itself. If another has it, this one queues again."""
+    attempt.in_place = True
+    if why := admission.directory_in_use(attempt, _slots(tx)):
+        release(tx, attempt, Phase.QUEUED, why)
+        receipts.note(tx, tx.get(Ticket, attempt.ticket_id).triggers, Stage.WAITING, why)
+        return False
+    _slots(tx).directories[attempt.id] = attempt.directory
+    return True
 
 
 def release(tx: Transition, attempt: Attempt, phase: Phase, reason: str) -> None:
     attempt.phase, attempt.reason = phase, reason
     slots = _slots(tx)
-    if attempt.id in slots.holders:
-        slots.holders.remove(attempt.id)
-        tx.enqueue(Job.ADMIT)
+    slots.holders = [holder for holder in slots.holders if holder != attempt.id]
+    # A run that waits for a person can go on at any moment, so its directory stays its own.
+    if phase is Phase.ENDED or not tx.get(Session, attempt.session_id).work.asks:
+        slots.directories.pop(attempt.id, None)
+    tx.enqueue(Job.ADMIT)
 
 
 def queue(store: Store) -> list[Attempt]:
@@ -58,10 +75,13 @@ def queue(store: Store) -> list[Attempt]:
 
 def _obstacle(tx: Transition, attempt: Attempt) -> str | None:
     """The one rule that gates every start and every wake."""
+    ticket = tx.get(Ticket, attempt.ticket_id)
     return (
         (brake.PAUSED if brake.is_on(tx.store) else None)
-        or spending.over_ticket_budget(tx, tx.get(Ticket, attempt.ticket_id))
+        or admission.unfinished_dependency(tx.get_all(Ticket, ticket.after))
+        or spending.over_ticket_budget(tx, ticket)
         or account_obstacle(tx, tx.get(Session, attempt.session_id))
+        or admission.directory_in_use(attempt, _slots(tx))
         or admission.no_room(_slots(tx), max_workers=tx.options.max_workers)
     )
 

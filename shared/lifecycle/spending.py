@@ -30,9 +30,14 @@ def charge(tx: Transition, session: Session, spend: Spend) -> None:
     if session.role is Role.ROUTER:
         ledger.add(tx, today, ledger.ROUTERS, spend)
         return
-    attempt = tx.get(Attempt, session.work.attempt_id)
-    tx.get(Ticket, attempt.ticket_id).spent += spend
-    ledger.add(tx, today, ledger.PROJECT + attempt.directory, spend)
+    attempt = tx.get(Attempt, (session.review_part or session.work).attempt_id)
+    ticket = tx.get(Ticket, attempt.ticket_id)
+    ticket.spent += spend
+    while ticket.depth and ticket.parent_id:
+        ticket = tx.get(Ticket, ticket.parent_id)
+        ticket.spent_by_subtasks += spend
+    project = tx.store.get(Session, attempt.session_id).work.project
+    ledger.add(tx, today, ledger.PROJECT + (project or attempt.directory), spend)
     ledger.add(tx, tx.keys.thread_spend(attempt.thread_id), ledger.TOTAL, spend)
 
 

@@ -6,9 +6,10 @@ from typing import Any, TypeVar
 from shunter.shared import ids
 from shunter.shared.lifecycle import alerts
 from shunter.shared.records.thread import Thread
-from shunter.shared.records.ticket import Authorization, Change, Status, Ticket
+from shunter.shared.records.ticket import Authorization, Move, Status, Ticket
 from shunter.shared.records.trigger import Trigger
 from shunter.shared.rules.tickets import check_move
+from shunter.shared.store.jobs import Job
 from shunter.shared.store.transition import Transition
 from shunter.shared.text import clip
 
@@ -16,7 +17,7 @@ T = TypeVar("T")
 
 SHUNTER = "shunter"
 TRIGGERS_KEPT = 200
-_CHANGES_KEPT = 200
+_MOVES_KEPT = 200
 _QUOTED = 300
 
 
@@ -30,7 +31,7 @@ def open_ticket(tx: Transition, thread: Thread, asked_in: Trigger, *, by: str, *
         thread_id=thread.id,
         authorization=authorization,
         created_at=tx.now,
-        **fields,
+        **{"in_place": asked_in.in_place} | fields,
     )
     annotate(tx, ticket, by, "opened")
     thread.unfinished[ticket.dedupe_key] = ticket.id
@@ -47,12 +48,12 @@ def move(tx: Transition, ticket: Ticket, to: Status, note: str, *, by: str = SHU
     if to.final:
         thread = tx.get(Thread, ticket.thread_id)
         thread.unfinished = {key: other for key, other in thread.unfinished.items() if other != ticket.id}
+        if ticket.depth or ticket.children or ticket.dependents:
+            tx.enqueue(Job.PASS_ON, ticket.id)
 
 
 def annotate(tx: Transition, ticket: Ticket, by: str, note: str) -> None:
-    ticket.history = both_ends(
-        [*ticket.history, Change(at=tx.now, status=ticket.status, by=by, note=note)], _CHANGES_KEPT
-    )
+    ticket.history = both_ends([*ticket.history, Move(at=tx.now, status=ticket.status, by=by, note=note)], _MOVES_KEPT)
 
 
 def add_triggers(ticket: Ticket, triggers: Sequence[str]) -> list[str]:

@@ -1,10 +1,10 @@
 """The end of a Router's turn. No trigger that it was given is left in silence."""
 
-from shunter.shared.lifecycle import lockouts, mailing, routers
+from shunter.shared.lifecycle import attempts, lockouts, mailing, routers
 from shunter.shared.records.mail import MailKind
 from shunter.shared.records.session import Session, Turn
 from shunter.shared.records.thread import Thread
-from shunter.shared.records.ticket import Ticket
+from shunter.shared.records.ticket import Status, Ticket
 from shunter.shared.records.transcript import Ending, Fault, FaultKind
 from shunter.shared.records.trigger import Stage
 from shunter.shared.store import receipts
@@ -24,6 +24,7 @@ def decided(tx: Transition, thread: Thread) -> None:
 def finish(tx: Transition, router: Session, closing_words: str) -> None:
     tx.enqueue(Job.DELIVER, router.id)
     if (turn := router.turn) is None:
+        _considered(tx, router)
         return
     if router.run.ending is Ending.FAILED:
         fail(tx, router, router.run.fault or Fault(kind=FaultKind.PERMANENT, message="the host gave no cause"))
@@ -87,6 +88,7 @@ def lose(tx: Transition, router: Session) -> None:
             turn.threads[thread.id] = []
             decided(tx, thread)
         _close(tx, router, turn)
+    _considered(tx, router)
     tx.enqueue(Job.DELIVER, routers.session_id(tx, router.router))
 
 
@@ -114,4 +116,15 @@ def _close(tx: Transition, router: Session, turn: Turn) -> None:
     for triggers in turn.threads.values():
         receipts.note(tx, triggers, Stage.DECIDED, "the Router's turn is over")
     router.turn = None
+    _considered(tx, router)
     tx.enqueue(Job.SYNC, router.id)
+
+
+def _considered(tx: Transition, router: Session) -> None:
+    for ticket in tx.get_all(Ticket, set(router.considering)):
+        worker = attempts.worker_of(tx, ticket)
+        ticket.being_considered = False
+        ticket.goes_on = ticket.status is Status.BLOCKED and bool(ticket.awaited or (worker and worker.work.asks))
+        if ticket.awaited:
+            tx.enqueue(Job.PASS_ON, ticket.id)
+    router.considering = []

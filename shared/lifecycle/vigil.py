@@ -2,12 +2,11 @@
 
 from dataclasses import replace
 
-from shunter.shared.lifecycle import alerts, attempts, mailing, reports, spending, turns, watch
+from shunter.shared.lifecycle import alerts, attempts, losses, mailing, reports, spending, watch
 from shunter.shared.records.attempt import Attempt, Phase
 from shunter.shared.records.mail import MailKind
 from shunter.shared.records.session import Role, Session, WorkerState
 from shunter.shared.records.ticket import Status
-from shunter.shared.records.transcript import Fault, FaultKind
 from shunter.shared.records.watch import Verdict, Watch
 from shunter.shared.rules import loops
 from shunter.shared.rules.outcomes import Conclusion
@@ -45,7 +44,7 @@ def keep(tx: Transition, session: Session, fingerprint: str, signs: Signs) -> No
 def rest(tx: Transition, session: Session) -> None:
     """For a session with nothing in hand."""
     _end_stall(tx, session)
-    unfinished = session.busy if session.role is Role.ROUTER else session.work.state is WorkerState.RUNNING
+    unfinished = session.work.state is WorkerState.RUNNING if session.role is Role.WORKER else session.busy
     session.watch = Watch(hangs=session.watch.hangs if unfinished else 0)
 
 
@@ -56,7 +55,7 @@ def enforce_budget(tx: Transition, session: Session) -> None:
     if session.role is Role.ROUTER:
         if spending.over_day_budget(tx):
             _interrupt_and_continue(tx, session, MailKind.CONTINUE)
-    elif not session.work.state.ended:
+    elif session.role is Role.WORKER and not session.work.state.ended:
         ticket = attempts.ticket_of(tx, session)
         if why := spending.over_ticket_budget(tx, ticket) or spending.over_day_budget(tx):
             session.interrupting = True
@@ -67,7 +66,7 @@ def _is_ours(tx: Transition, session: Session) -> bool:
     """Whether Shunter wants this run to be making progress, and may stop it. A person's run is theirs."""
     if session.retired or session.interrupting or session.run.typed_id:
         return False
-    return session.role is Role.ROUTER or tx.get(Attempt, session.work.attempt_id).phase is Phase.RUNNING
+    return session.role is not Role.WORKER or tx.get(Attempt, session.work.attempt_id).phase is Phase.RUNNING
 
 
 def _warning_unread(session: Session) -> bool:
@@ -82,7 +81,7 @@ def _alert(tx: Transition, session: Session) -> None:
         notice = mailing.compose(
             MailKind.STALLED, ticket.thread_id, quote=session.watch.words, ticket_id=ticket.id, session_id=session.id
         )
-        mailing.to_router(tx, session.router, notice)
+        mailing.about_ticket(tx, ticket, notice)
 
 
 def _end_stall(tx: Transition, session: Session) -> None:
@@ -109,4 +108,4 @@ def _give_up(tx: Transition, session: Session, status: Status, why: str) -> None
     if session.role is Role.WORKER:
         reports.settle(tx, session, Conclusion(status, why))
     else:
-        turns.fail(tx, session, Fault(kind=FaultKind.PERMANENT, message=why))
+        losses.fail(tx, session, why)

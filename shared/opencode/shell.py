@@ -1,14 +1,18 @@
 """Short scripts on the host's machine, which need not be this one."""
 
+import math
 import shlex
 import time
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 
+from shunter.shared.errors import UnavailableError
 from shunter.shared.opencode.client import Client, HostError
 from shunter.shared.polling import poll
 from shunter.shared.text import one_line
 
 _SECONDS = 15
+_KILLED = 137
 _OUTPUT_BYTES = 1_000_000
 _ARGUMENT_BYTES = 50_000  # Linux takes a command of 128 KiB, and quoting adds to it
 _ENVIRONMENT_SECONDS = 60
@@ -23,6 +27,18 @@ done"""
 _STATE_DIRECTORY = 'path=${XDG_STATE_HOME:-$HOME/.local/state}/shunter/$1; mkdir -p "$path" && cd -P "$path" && pwd'
 
 
+@dataclass(frozen=True)
+class ShellState:
+    ended: bool
+    exit_status: int | None  # None if it ran out of time
+
+
+def in_clean_environment(also: Sequence[str]) -> str:
+    """A script that runs $2 in the directory $1, with no variables but a Worker's."""
+    kept = " ".join(f'${{{name}+"{name}=${name}"}}' for name in (*_BASIC_VARIABLES, *also))
+    return f'cd "$1" && exec env -i {kept} sh -c "$2" </dev/null'
+
+
 class Shell:
     def __init__(self, client: Client) -> None:
         self._client = client
@@ -30,19 +46,48 @@ class Shell:
 
     def run(self, script: str, *arguments: str) -> str:
         """Arguments reach the script as data. It runs under sh, whatever the host's own shell is."""
-        command = shlex.join(["sh", "-c", script, "sh", *arguments])
-        started = self._client.call("POST", "/shell", {"command": command, "timeout": _SECONDS * 1000})
-        path = f"/shell/{started['data']['id']}"
-        ended = poll(
-            lambda: self._client.call("GET", path)["data"],
-            until=lambda shell: shell["status"] != "running",
-            seconds=_SECONDS * 2,
-        )
-        output: str = self._client.call("GET", f"{path}/output", limit=_OUTPUT_BYTES)["data"]["output"]
-        self._client.call("DELETE", path)
-        if ended.get("exit") != 0:
-            raise HostError(500, f"a command on the host ended {ended['status']}: {one_line(output, 300)}")
+        shell_id = self.start(script, arguments, seconds=_SECONDS)
+        state = poll(lambda: self.state(shell_id), until=lambda now: not now or now.ended, seconds=_SECONDS * 2)
+        if state is None:
+            raise UnavailableError("OpenCode restarted while it ran a command")
+        output = self.tail(shell_id, _OUTPUT_BYTES)
+        self.kill(shell_id, None)
+        if state.exit_status != 0:
+            raise HostError(500, f"a command on the host failed: {one_line(output, 300) or 'it ran out of time'}")
         return output
+
+    def start(self, script: str, arguments: Sequence[str], *, seconds: float, name: str = "", owner: str = "") -> str:
+        body = {
+            "command": shlex.join(["sh", "-c", script, "sh", *arguments]),
+            "timeout": math.ceil(seconds * 1000),
+            "metadata": {"shunterCommand": name, "shunterOwner": owner},
+        }
+        return str(self._client.call("POST", "/shell", body)["data"]["id"])
+
+    def find(self, name: str) -> str | None:
+        return next(iter(self._running("shunterCommand", {name}, None)), None)
+
+    def state(self, shell_id: str) -> ShellState | None:
+        """None if the host has restarted since."""
+        try:
+            shell = self._client.call("GET", f"/shell/{shell_id}")["data"]
+        except HostError as error:
+            if error.host_status == 404:
+                return None
+            raise
+        status = {"exited": shell.get("exit", _KILLED), "killed": _KILLED}.get(shell["status"])
+        return ShellState(ended=shell["status"] != "running", exit_status=status)
+
+    def tail(self, shell_id: str, most_bytes: int) -> str:
+        path = f"/shell/{shell_id}/output"
+        page = self._client.call("GET", path, limit=most_bytes)["data"]
+        if page["size"] > most_bytes:
+            page = self._client.call("GET", path, cursor=page["size"] - most_bytes, limit=most_bytes)["data"]
+        return str(page["output"]).encode(errors="replace").decode()
+
+    def kill_commands_of(self, session_id: str) -> None:
+        for shell_id in self._running("shunterOwner", {session_id}, None):
+            self.kill(shell_id, None)
 
     def real_directories(self, paths: Iterable[str]) -> dict[str, str]:
         """Those of the paths that are directories, each with its symlinks resolved."""
@@ -67,11 +112,19 @@ class Shell:
         return variables
 
     def running_for(self, session_ids: Iterable[str], directory: str | None) -> list[str]:
-        shells, owners = self._client.call("GET", "/shell", directory=directory)["data"], set(session_ids)
-        return [shell["id"] for shell in shells if shell["metadata"].get("sessionID") in owners]
+        return self._running("sessionID", set(session_ids), directory)
 
     def kill(self, shell_id: str, directory: str | None) -> None:
-        self._client.call("DELETE", f"/shell/{shell_id}", directory=directory)
+        """Also makes the host forget one that has ended."""
+        try:
+            self._client.call("DELETE", f"/shell/{shell_id}", directory=directory)
+        except HostError as error:
+            if error.host_status != 404:
+                raise
+
+    def _running(self, key: str, values: set[str], directory: str | None) -> list[str]:
+        shells = self._client.call("GET", "/shell", directory=directory)["data"]
+        return [shell["id"] for shell in shells if shell["metadata"].get(key) in values]
 
     def _fields(self, script: str, *arguments: str) -> list[str]:
         # The first NUL sets the fields apart from whatever the host's shell prints as it starts.

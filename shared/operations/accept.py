@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 
 from shunter.shared import ids
-from shunter.shared.errors import ConflictError
-from shunter.shared.lifecycle import mailing, thread_commands
+from shunter.shared.errors import ConflictError, InvalidError, ShunterError
+from shunter.shared.lifecycle import direct, mailing, thread_commands
 from shunter.shared.lifecycle.installation import installation
 from shunter.shared.operations.incoming import Incoming
 from shunter.shared.operations.wire import View, view
@@ -32,7 +32,7 @@ def accept(store: Store, incoming: Mapping[str, Incoming]) -> list[View]:
         for where, item in incoming.items():
             try:
                 answers.append(intake.take(item))
-            except ConflictError as error:
+            except ShunterError as error:
                 raise error.at(where) from None
         return answers
 
@@ -60,6 +60,9 @@ class Intake:
         allowed = tx.options.allowed_sources
         if allowed is not None and item.source not in allowed:
             return self._drop(item, f"the source {item.source!r} is not in allowed_sources")
+        if item.project is not None and item.project not in tx.options.projects:
+            known = ", ".join(tx.options.projects) or "none"
+            raise InvalidError(f"there is no project {item.project!r} in shunter.toml (there are: {known})")
         trigger = self._trigger(item, item.source)
         earlier = tx.find(Trigger, trigger.id) if item.id else None
         if earlier and (earlier.thread_id, earlier.text) != (item.thread_id, item.text):
@@ -70,6 +73,8 @@ class Intake:
         route, session_id = self._forecasts.get(thread.id) or self._forecasts.setdefault(
             thread.id, self._forecast(thread)
         )
+        if not thread.workers and direct.route_for(tx.options, trigger):
+            route, session_id = Route.WORKER, None
         if not earlier:
             self._keep(trigger, thread)
             if answered := thread_commands.take(tx, trigger, self._workers_of(thread)):
@@ -103,6 +108,9 @@ class Intake:
             author=item.author,
             title=item.title,
             directory=item.directory,
+            project=item.project,
+            direct=item.project is not None,
+            in_place=item.in_place,
             created_at=self._tx.now if item.created_at is None else item.created_at,
             accepted_at=self._tx.now,
             text=item.text,

@@ -4,7 +4,7 @@ from pydantic import Field
 
 from shunter.shared.config.section import HostPath
 from shunter.shared.errors import ConflictError, InvalidError
-from shunter.shared.lifecycle import attempts, mailing, tickets, turns
+from shunter.shared.lifecycle import attempts, mailing, subtasks, tickets, turns
 from shunter.shared.operations import directories
 from shunter.shared.operations.caller import OPERATOR, Caller
 from shunter.shared.operations.tickets import full_id
@@ -97,13 +97,17 @@ def retry(runtime: Runtime, name: str) -> View:
             raise ConflictError(f"{twin} is already at work on the same request")
         same = {"title", "objective", "acceptance", "directory", "priority", "dedupe_key", "parent_id", "triggers"}
         asked_in = tx.store.get(Trigger, closed.authorization.trigger_id)
-        fields = closed.model_dump(include=same)
+        fields = closed.model_dump(include=same | {"after", "direct", "in_place"})
         ticket = tickets.open_ticket(tx, thread, asked_in, by=OPERATOR.name, retry_of=closed.id, **fields)
         tickets.annotate(tx, closed, OPERATOR.name, f"retried as {ticket.id}")
+        subtasks.replace(tx, closed, ticket)
         last = tx.store.get(Attempt, closed.attempts[-1]) if closed.attempts else None
-        agent = tx.store.get(Session, last.session_id).agent if last else None
+        earlier = tx.store.get(Session, last.session_id) if last else None
+        agent, model = (earlier.agent, earlier.model) if earlier else (None, None)
         task = last.task if last else ticket.objective
-        worker = attempts.dispatch(tx, ticket, task=task, title=ticket.title, agent=agent, by=OPERATOR.name)
+        worker = attempts.dispatch(
+            tx, ticket, task=task, title=ticket.title, agent=agent, model=model, by=OPERATOR.name
+        )
         return _dispatched(tx, ticket, worker) | view(retry_of=closed.id)
 
     return transact(runtime.store, again)

@@ -61,6 +61,8 @@ class Incoming(Request):
     title: Annotated[str, Field(max_length=2_000)] | None = None
     created_at: Moment = None
     directory: Annotated[HostPath, Field(max_length=4_096)] | None = None
+    project: Label | None = None
+    in_place: bool = False
 
     @model_validator(mode="before")
     @classmethod

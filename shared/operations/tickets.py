@@ -8,7 +8,7 @@ from pydantic import Field
 from shunter.shared import ids
 from shunter.shared.config.section import HostPath
 from shunter.shared.errors import ConflictError, InvalidError, NotFoundError
-from shunter.shared.lifecycle import attempts, mailing, tickets
+from shunter.shared.lifecycle import closing, subtasks, tickets
 from shunter.shared.operations import typed_requests
 from shunter.shared.operations.caller import Caller
 from shunter.shared.operations.incoming import Moment
@@ -16,7 +16,7 @@ from shunter.shared.operations.status import cost_view
 from shunter.shared.operations.wire import Label, Line, Request, View, Words, view
 from shunter.shared.records import indexes
 from shunter.shared.records.attempt import Attempt
-from shunter.shared.records.session import WorkerState
+from shunter.shared.records.session import Session
 from shunter.shared.records.thread import Thread
 from shunter.shared.records.ticket import Priority, Status, Ticket
 from shunter.shared.records.trigger import Stage, Trigger
@@ -36,6 +36,7 @@ class TicketCreate(Request):
     directory: HostPath = Field(description="An absolute path on the host.")
     priority: Priority = Priority.NORMAL
     parent_ticket_id: Label | None = None
+    after: list[Label] = Field(default_factory=list, max_length=20, description="Tickets that must be done first.")
     dedupe_key: Label | None = None
 
 
@@ -55,12 +56,13 @@ def create(runtime: Runtime, caller: Caller, request: TicketCreate) -> View:
         if reused:
             ticket = tx.get(Ticket, thread.unfinished[key])
         else:
-            parent = request.parent_ticket_id and caller.get(tx.store, Ticket, request.parent_ticket_id).id
             fields = request.model_dump(include={"objective", "acceptance", "directory", "priority"})
             title = one_line(request.title, 200)
-            ticket = tickets.open_ticket(
-                tx, thread, asked_in, by=caller.name, title=title, dedupe_key=key, parent_id=parent, **fields
-            )
+            ticket = tickets.open_ticket(tx, thread, asked_in, by=caller.name, title=title, dedupe_key=key, **fields)
+            if request.parent_ticket_id:
+                router = caller.session and tx.get(Session, caller.session.id)
+                subtasks.adopt(tx, caller.get(tx, Ticket, request.parent_ticket_id), ticket, router)
+        subtasks.order(tx, ticket, [caller.get(tx, Ticket, earlier) for earlier in request.after])
         new_triggers = tickets.add_triggers(ticket, [typed.id] if typed else thread.given)
         thread.given_is_used = True
         receipts.note(tx, new_triggers, Stage.TICKET, f"{ticket.id}: {ticket.title}", ticket_id=ticket.id)
@@ -82,7 +84,7 @@ def update(runtime: Runtime, caller: Caller, request: TicketUpdate) -> View:
     def change(tx: Transition) -> View:
         ticket = caller.get(tx, Ticket, full_id(tx.store, request.ticket_id))
         if request.status and request.status.final:
-            _close(tx, ticket, request.status, request.note or f"closed by the {caller.name}", caller)
+            closing.close(tx, ticket, request.status, request.note or f"closed by the {caller.name}", by=caller.name)
         elif request.status:
             tickets.move(tx, ticket, request.status, request.note or "", by=caller.name)
         else:
@@ -101,18 +103,6 @@ class TicketClose(Request):
 def close(runtime: Runtime, caller: Caller, request: TicketClose) -> View:
     closing = TicketUpdate(ticket_id=request.ticket_id, status=Status(request.outcome), note=request.summary)
     return update(runtime, caller, closing)
-
-
-def _close(tx: Transition, ticket: Ticket, outcome: Status, summary: str, caller: Caller) -> None:
-    tickets.move(tx, ticket, outcome, summary, by=caller.name)
-    ticket.summary = summary
-    if worker := attempts.worker_of(tx, ticket):
-        why = f"its ticket was closed as {outcome}"
-        if outcome is Status.DONE and worker.work.state is WorkerState.IDLE and not worker.busy:
-            attempts.end(tx, worker, WorkerState.DONE, why)
-        else:
-            attempts.stop(tx, worker, WorkerState.ABORTED, why)
-    mailing.to_thread(tx, ticket.thread_id, f"Ticket {ticket.id} is {outcome}: {summary}", ticket.triggers, ticket.id)
 
 
 class TicketList(Request):
@@ -152,8 +142,13 @@ def detail(store: Store, caller: Caller, name: str) -> View:
         dedupe_key=ticket.dedupe_key,
         authorization=view(**dict(ticket.authorization)),
         retry_of=ticket.retry_of,
+        children=[brief_view(child) for child in store.get_all(Ticket, ticket.children)] or None,
+        commit=ticket.change.commit if ticket.change else None,
+        files=ticket.change.files if ticket.change else None,
+        evidence=[view(**dict(check)) for check in ticket.evidence],
+        review=[view(**dict(finding)) for finding in ticket.review] or None,
         attempts=[view(**attempt.model_dump(include=shown)) for attempt in store.get_all(Attempt, ticket.attempts)],
-        history=[view(**dict(change)) for change in ticket.history],
+        history=[view(**dict(move)) for move in ticket.history],
     )
 
 
@@ -167,7 +162,10 @@ def brief_view(ticket: Ticket) -> View:
         directory=ticket.directory,
         parent_ticket_id=ticket.parent_id,
         note=clip(ticket.history[-1].note, 200) or None,
-        cost=cost_view(ticket.spent),
+        after=ticket.after or None,
+        verified=ticket.verified,
+        branch=ticket.change.branch if ticket.change else None,
+        cost=cost_view(ticket.spent + ticket.spent_by_subtasks),
         created_at=ticket.created_at,
         updated_at=ticket.history[-1].at,
     )

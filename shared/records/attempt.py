@@ -13,6 +13,7 @@ class Phase(StrEnum):
     QUEUED = "queued"
     STARTING = "starting"
     RUNNING = "running"
+    VERIFYING = "verifying"
     WAITING = "waiting"
     ENDED = "ended"
 
@@ -33,7 +34,11 @@ class Attempt(Record):
     phase: Phase = Phase.QUEUED
     reason: str = ""  # why it is queued or waiting, or how it ended
     queued_at: float
+    in_place: bool = False  # it edits the directory itself; known once the host has been asked
     reminded: bool = False
+    claim: str | None = None  # the report that is being verified
+    held_reports: list[str] = Field(default_factory=list)  # which the thread hears only with the result
+    fix_rounds: int = 0
 
     def indexes(self) -> dict[str, float]:
         return {indexes.QUEUED_ATTEMPTS: self.queued_at} if self.phase is Phase.QUEUED else {}
@@ -45,5 +50,6 @@ class Slots(Record):
     kind = "slots"
 
     holders: list[str] = Field(default_factory=list)
+    directories: dict[str, str] = Field(default_factory=dict)  # those being edited in place, by attempt
     source_served: dict[str, float] = Field(default_factory=dict)
     thread_served: dict[str, float] = Field(default_factory=dict)

@@ -8,6 +8,7 @@ OPEN_ASKS = "open-asks"
 QUEUED_ATTEMPTS = "queued-attempts"
 ROUTERS = "routers"
 TICKET_SUFFIXES = "ticket-suffixes"
+WORKTREES = "worktrees"
 
 
 def tickets(router: str = ANY, status: str = ANY) -> str:

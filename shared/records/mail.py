@@ -20,6 +20,11 @@ class MailKind(StrEnum):
     BRIEF = "brief"
     FORWARD = "forward"
     STATE_OUTCOME = "state_outcome"
+    SENT_BACK = "sent_back"
+    FINISHED_PART = "finished_part"
+    PARTS_DONE = "parts_done"
+    # To a reviewer
+    REVIEW = "review"
     # To a Router
     REPORT = "report"
     TICKET_MOVED = "ticket_moved"
@@ -33,7 +38,9 @@ class MailKind(StrEnum):
 # These wait for other mail, since they are not worth a model turn of their own.
 PASSIVE_KINDS = frozenset({MailKind.GIVEN_UP})
 # These are about the run in hand, and mean nothing to a Worker that has since stopped.
-RUN_KINDS = frozenset({MailKind.RESUME, MailKind.CONTINUE, MailKind.HUNG, MailKind.LOOPING, MailKind.STATE_OUTCOME})
+RUN_KINDS = frozenset(
+    {MailKind.RESUME, MailKind.CONTINUE, MailKind.HUNG, MailKind.LOOPING, MailKind.STATE_OUTCOME, MailKind.SENT_BACK}
+)
 # The session is shown the text of these kinds' triggers. Other kinds only name theirs, for the receipts.
 SHOWING_KINDS = frozenset({MailKind.TRIGGER, MailKind.BRIEF})
 

@@ -1,4 +1,4 @@
-"""A Router or a Worker. Only this record proves that an OpenCode session is Shunter's."""
+"""A Router, a Worker or a reviewer. Only this record proves that an OpenCode session is Shunter's."""
 
 from enum import StrEnum
 
@@ -10,11 +10,13 @@ from shunter.shared.records.mail import Batch
 from shunter.shared.records.spend import Spend
 from shunter.shared.records.transcript import Ending, Fault
 from shunter.shared.records.watch import Watch
+from shunter.shared.records.workspace import Finding, Worktree
 
 
 class Role(StrEnum):
     ROUTER = "router"
     WORKER = "worker"
+    REVIEWER = "reviewer"
 
 
 class WorkerState(StrEnum):
@@ -65,10 +67,20 @@ class WorkerPart(Data):
     attempt_id: str
     state: WorkerState = WorkerState.RUNNING
     changed_at: float
+    project: str | None = None
+    project_directory: str | None = None  # where the project's commands run for this Worker
+    worktree: Worktree | None = None
     waking: bool = False  # the thread's waiting triggers are its own, once it gets a slot
     report_id: str | None = None
     asks: list[str] = Field(default_factory=list)  # open on the host
     answering: list[str] = Field(default_factory=list)  # triggers read since its ticket last moved
+
+
+class ReviewPart(Data):
+    worker_id: str
+    attempt_id: str
+    acceptance: list[str]
+    findings: list[Finding] | None = None
 
 
 class Session(Record):
@@ -95,11 +107,13 @@ class Session(Record):
     counted: dict[str, Spend] = Field(default_factory=dict)  # the host's totals as last charged, by session
 
     turn: Turn | None = None
+    considering: list[str] = Field(default_factory=list)  # tickets that a Router may give children in this turn
     worker_part: WorkerPart | None = None
+    review_part: ReviewPart | None = None
 
     @property
     def role(self) -> Role:
-        return Role.WORKER if self.worker_part else Role.ROUTER
+        return Role.WORKER if self.worker_part else Role.REVIEWER if self.review_part else Role.ROUTER
 
     @property
     def work(self) -> WorkerPart:
@@ -108,15 +122,21 @@ class Session(Record):
 
     @property
     def mailbox(self) -> str:
-        return self.id if self.role is Role.WORKER else router_mailbox(self.router)
+        return router_mailbox(self.router) if self.role is Role.ROUTER else self.id
+
+    @property
+    def needs_starting(self) -> bool:
+        """The dispatch job has something to make before this Worker can run."""
+        return not self.made or bool(self.work.worktree and self.work.worktree.pruned)
 
     @property
     def busy(self) -> bool:
         return bool(self.run.open or self.batches or self.turn or self.stopping or self.interrupting)
 
     def indexes(self) -> dict[str, float]:
-        if self.role is Role.ROUTER:
-            return {indexes.BUSY_SESSIONS: self.created_at} if self.busy else {}
+        if self.role is not Role.WORKER:
+            reviewing = self.role is Role.REVIEWER and not self.retired
+            return {indexes.BUSY_SESSIONS: self.created_at} if self.busy or reviewing else {}
         lists = [indexes.ended_workers if self.work.state.ended else indexes.unfinished_workers]
         if self.work.state.ended and not self.retired:
             lists.append(indexes.stale_workers)
@@ -124,6 +144,8 @@ class Session(Record):
         found[indexes.thread_workers(self.work.thread_id)] = self.created_at
         if self.busy or self.work.state is WorkerState.RUNNING:
             found[indexes.BUSY_SESSIONS] = self.created_at
+        if self.work.worktree and not self.work.worktree.pruned:
+            found[indexes.WORKTREES] = self.work.changed_at
         return found
 
 

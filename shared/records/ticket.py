@@ -7,6 +7,7 @@ from pydantic import Field
 from shunter.shared.records import indexes
 from shunter.shared.records.base import Data, Record
 from shunter.shared.records.spend import Spend
+from shunter.shared.records.workspace import Change, Evidence, Finding
 
 
 class Status(StrEnum):
@@ -37,7 +38,7 @@ class Authorization(Data):
     quote: str
 
 
-class Change(Data):
+class Move(Data):
     at: float
     status: Status
     by: str
@@ -59,15 +60,30 @@ class Ticket(Record):
     parent_id: str | None = None
     retry_of: str | None = None
     created_at: float
+    direct: bool = False  # no Router opened it, and the Router hears only if it fails
+    in_place: bool = False
+
+    depth: int = 0  # 1 for a subtask, 2 for a subtask's subtask
+    children: list[str] = Field(default_factory=list)
+    awaited: list[str] = Field(default_factory=list)  # children that its Worker has yet to hear of
+    being_considered: bool = False  # the Router may add more children
+    after: list[str] = Field(default_factory=list)
+    dependents: list[str] = Field(default_factory=list)
+
+    change: Change | None = None
+    evidence: list[Evidence] = Field(default_factory=list)
+    review: list[Finding] = Field(default_factory=list)
+    verified: bool = False  # its checks passed; otherwise done is only the Worker's word
 
     status: Status = Status.OPEN
     goes_on: bool = False  # blocked for now, but its sender need not do anything
     summary: str = ""
     spent: Spend = Field(default_factory=Spend)
+    spent_by_subtasks: Spend = Field(default_factory=Spend)
     granted: Spend = Field(default_factory=Spend)  # on top of the budget
     triggers: list[str] = Field(default_factory=list)
     attempts: list[str] = Field(default_factory=list)
-    history: list[Change] = Field(default_factory=list)
+    history: list[Move] = Field(default_factory=list)
 
     def indexes(self) -> dict[str, float]:
         statuses = (indexes.ANY, self.status)

@@ -22,6 +22,9 @@ class Trigger(Record):
     author: str | None = None
     title: str | None = None
     directory: str | None = None  # the sender's working directory
+    project: str | None = None
+    direct: bool = False  # its sender wants no Router turn
+    in_place: bool = False
     created_at: float
     accepted_at: float
     text: str
@@ -39,6 +42,7 @@ class Stage(StrEnum):
     TICKET = "ticket"
     DISPATCHED = "dispatched"
     REPORT = "report"
+    CHECKED = "checked"
     REPLY = "reply"
     DECIDED = "decided"
     FAILED = "failed"

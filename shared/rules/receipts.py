@@ -38,7 +38,9 @@ def standing(steps: Sequence[Step], tickets: Iterable[Status]) -> Standing:
     if any(step.stage is Stage.FAILED for step in since):
         return Standing.FAILED
     awaited = Stage.DECIDED if routing.route is Route.ROUTER else Stage.READ
-    taken_up = any(step.stage is awaited and step.session_id in (None, routing.session_id) for step in since)
+    taken_up = any(
+        step.stage is awaited and step.session_id in (None, routing.session_id or step.session_id) for step in since
+    )
     states = set(tickets)
     if not taken_up or Status.IN_PROGRESS in states:
         return Standing.WORKING

@@ -21,9 +21,11 @@ class Job(StrEnum):
     DELIVER = "deliver"
     DISPATCH = "dispatch"
     EQUIP = "equip"
+    PASS_ON = "pass_on"
     ROUTE = "route"
     SYNC = "sync"
     UNPARK = "unpark"
+    VERIFY = "verify"
     WATCHDOG = "watchdog"
 
 

@@ -37,7 +37,8 @@ class Stack:
         self.configure(config)
 
     def configure(self, config):
-        """For the processes started from now on."""
+        """For the processes started from now on. $PROJECT stands for the test's project directory."""
+        config = config.replace("$PROJECT", str(self.project))
         self._config_file.write_text(f'namespace = "{self.namespace}"\n{config}')
         self.runtime = Runtime.open(self.environ)
         self.runtime.check()
@@ -65,6 +66,10 @@ class Stack:
         for session_id in self.runtime.host.active():
             self.runtime.host.session(session_id).interrupt()
         self.model.open_gates()
+        # Or each test would leave the host a little slower for the next.
+        for location in self.opencode("GET", "/debug/location"):
+            if location["directory"] != str(self.host.home.resolve()):
+                self.runtime.host.client.call("DELETE", "/debug/location", directory=location["directory"])
 
     # As an operator
 

@@ -2,11 +2,10 @@
 
 from dataclasses import dataclass
 
-from shunter.shared.lifecycle import brake, losses, sealing, turns
+from shunter.shared.lifecycle import brake, losses, sealing
 from shunter.shared.opencode.client import DirectoryGoneError, SessionGoneError
 from shunter.shared.records.mail import Batch
 from shunter.shared.records.session import Role, Session
-from shunter.shared.records.transcript import Fault, FaultKind
 from shunter.shared.runtime import Runtime
 from shunter.shared.store.jobs import Call, Job
 from shunter.shared.store.transition import Transition, transact
@@ -28,11 +27,9 @@ class _Sending:
 
 def _give_up(tx: Transition, cause: str, session_id: str) -> None:
     session = tx.get(Session, session_id)
-    if session.role is Role.WORKER:
-        losses.lose_worker(tx, session, f"a message could not be delivered: {cause}")
-    else:
+    if session.role is Role.ROUTER:
         sealing.seal(tx, session)  # so that the threads which wait are in the turn that fails
-        turns.fail(tx, session, Fault(kind=FaultKind.PERMANENT, message=cause))
+    losses.fail(tx, session, f"a message could not be delivered: {cause}")
 
 
 @job(give_up=_give_up)
@@ -47,7 +44,7 @@ def deliver(runtime: Runtime, session_id: str) -> None:
     except DirectoryGoneError:
         if store.get(Session, session_id).role is Role.ROUTER:
             raise  # the next try makes it again
-        transact(store, lambda tx: losses.lose_worker(tx, tx.get(Session, session_id), "its directory is gone"))
+        transact(store, lambda tx: losses.directory_gone(tx, tx.get(Session, session_id)))
 
 
 def _next(runtime: Runtime, tx: Transition, session_id: str) -> _Sending | None:

@@ -1,57 +1,127 @@
-"""Makes the session of a Worker that has been admitted."""
+"""Starts a Worker that has been admitted: its worktree, the project's set-up, then its session."""
 
+from pathlib import PurePosixPath
+
+from shunter.shared import git
 from shunter.shared.errors import InvalidError
-from shunter.shared.lifecycle import losses
+from shunter.shared.lifecycle import attempts, losses, mailing, slots, subtasks
+from shunter.shared.lifecycle.installation import installation
 from shunter.shared.opencode.host import MCP_NAME
 from shunter.shared.operations.dispatch import check_agent
 from shunter.shared.records.attempt import Attempt, Phase
 from shunter.shared.records.session import Session
+from shunter.shared.records.ticket import Ticket
+from shunter.shared.records.workspace import Change, Worktree
+from shunter.shared.rules.directories import is_within
 from shunter.shared.runtime import Runtime
 from shunter.shared.store.jobs import Job
 from shunter.shared.store.transition import Transition, transact
-from shunter.worker.job import job
+from shunter.worker.job import NotYet, job
+from shunter.worker.project_commands import run_configured, run_git
 
 
 def _give_up(tx: Transition, cause: str, session_id: str) -> None:
-    worker = tx.get(Session, session_id)
-    if _starting(tx, worker):
+    if worker := _starting(tx, session_id):
         losses.dispatch_failed(tx, worker, cause)
 
 
 @job(give_up=_give_up)
 def dispatch(runtime: Runtime, session_id: str) -> None:
-    def start(tx: Transition) -> None:
-        worker = tx.get(Session, session_id)
-        if not _starting(tx, worker):
-            return
-        try:
-            _make(runtime, worker)
-        except InvalidError as error:
-            losses.dispatch_failed(tx, worker, str(error))
-        else:
-            worker.made = True
-            tx.get(Attempt, worker.work.attempt_id).phase = Phase.RUNNING
-            tx.enqueue(Job.DELIVER, worker.id)
-
-    transact(runtime.store, start)
+    try:
+        if transact(runtime.store, lambda tx: _choose_place(runtime, tx, session_id)):
+            transact(runtime.store, lambda tx: _start(runtime, tx, session_id))
+    except InvalidError as error:
+        cause = str(error)
+        transact(runtime.store, lambda tx: _give_up(tx, cause, session_id))
 
 
-def _starting(tx: Transition, worker: Session) -> bool:
-    return tx.get(Attempt, worker.work.attempt_id).phase is Phase.STARTING
+def _starting(tx: Transition, session_id: str) -> Session | None:
+    worker = tx.get(Session, session_id)
+    return worker if tx.get(Attempt, worker.work.attempt_id).phase is Phase.STARTING else None
 
 
-def _make(runtime: Runtime, worker: Session) -> None:
-    """The host would accept a missing directory or agent, and either may have gone while the attempt was queued."""
-    directory = str(worker.directory)
-    if not runtime.host.shell.real_directories([directory]):
-        raise InvalidError(f"the host has no directory {directory!r}")
-    if worker.agent:
-        check_agent(runtime, directory, worker.agent)
-    runtime.host.session(worker.id).create(
-        title=worker.title,
-        directory=directory,
-        role=worker.role,
-        tools={f"{MCP_NAME}_*": False},
-        agent=worker.agent,
-        model=worker.model,
-    )
+def _choose_place(runtime: Runtime, tx: Transition, session_id: str) -> bool:
+    """False if the Worker is not to start now, as when another is editing the directory that it must edit."""
+    if (worker := _starting(tx, session_id)) is None:
+        return False
+    work, attempt, shell = worker.work, tx.get(Attempt, worker.work.attempt_id), runtime.host.shell
+    if work.worktree or attempt.in_place:
+        return True
+    projects = {name: project.directory for name, project in runtime.options.projects.items()}
+    real = shell.real_directories([attempt.directory, *projects.values()])
+    if attempt.directory not in real:  # the host would accept it, and fail only on a prompt
+        raise InvalidError(f"the host has no directory {attempt.directory!r}")
+    directory = attempt.directory = worker.directory = real[attempt.directory]
+    around = {
+        real[path]: name for name, path in projects.items() if path in real and is_within(directory, [real[path]])
+    }
+    work.project_directory = max(around, key=len, default=directory)
+    work.project = around.get(work.project_directory)
+
+    ticket = attempts.ticket_of(tx, worker)
+    isolated = runtime.options.working_in(work.project).isolation == "worktree" and not ticket.in_place
+    repositories = git.answers(shell.run(git.script("survey"), directory), "repository") if isolated else []
+    if not repositories:
+        return slots.claim_directory(tx, attempt)
+    name = git.worktree_name(ticket.title, ticket.id, len(ticket.attempts))
+    path = f"{shell.state_directory(f'worktrees/{installation(tx).seed[:8]}')}/{name}"
+    work.worktree = Worktree(repository=repositories[0], path=path, branch=f"shunter/{name}")
+    worker.directory = _in_worktree(work.worktree, directory)
+    work.project_directory = _in_worktree(work.worktree, work.project_directory)
+    return True
+
+
+def _in_worktree(worktree: Worktree, directory: str) -> str:
+    if not is_within(directory, [worktree.repository]):
+        return worktree.path
+    return str(worktree.path / PurePosixPath(directory).relative_to(worktree.repository))
+
+
+def _start(runtime: Runtime, tx: Transition, session_id: str) -> None:
+    if (worker := _starting(tx, session_id)) is None:
+        return
+    ticket = attempts.ticket_of(tx, worker)
+    earlier = tx.store.get_all(Ticket, ticket.after)
+    if worker.work.worktree:
+        _make_worktree(runtime, tx, worker, worker.work.worktree, earlier)
+    if not worker.made:
+        directory = str(worker.directory)
+        if worker.agent:
+            check_agent(runtime, directory, worker.agent)
+        tools = {f"{MCP_NAME}_*": False}
+        runtime.host.session(worker.id).create(
+            title=worker.title,
+            directory=directory,
+            role=worker.role,
+            tools=tools,
+            agent=worker.agent,
+            model=worker.model,
+        )
+        worker.made = True
+        for part in earlier:
+            mailing.to_session(tx, worker, subtasks.finished_part(part))
+    tx.get(Attempt, worker.work.attempt_id).phase = Phase.RUNNING
+    tx.enqueue(Job.DELIVER, worker.id)
+
+
+def _make_worktree(
+    runtime: Runtime, tx: Transition, worker: Session, worktree: Worktree, earlier: list[Ticket]
+) -> None:
+    if tx.now < worktree.removing_until:
+        raise NotYet(tx.now + 0.5)
+    ticket, project = attempts.ticket_of(tx, worker), runtime.options.projects.get(worker.work.project or "")
+    parent = [tx.store.get(Ticket, ticket.parent_id)] if ticket.depth and ticket.parent_id else []
+    changes = [t.change for t in parent + earlier if t.change and t.change.repository == worktree.repository]
+    start, *to_merge = [change.commit or change.base for change in changes] or [""]
+    base = (project and project.base_branch) or ""
+    arguments = (worktree.repository, worktree.path, worktree.branch, base, start, *to_merge)
+    output = run_git(runtime, worker, worktree.prunings, "make_worktree", *arguments)
+    if project and project.setup:
+        setup = run_configured(runtime, worker, ("setup", worktree.prunings), project.setup)
+        if setup.exit_status != 0:
+            raise InvalidError(f"the project's setup command failed: {setup.output.strip()[-1000:] or 'no output'}")
+    if not worker.made:
+        worktree.notes = git.answers(output, "note")
+    [worktree.head], worktree.pruned = git.answers(output, "head"), False
+    ticket.change = ticket.change if worker.made and ticket.change else None
+    ticket.change = ticket.change or Change(repository=worktree.repository, branch=worktree.branch, base=worktree.head)

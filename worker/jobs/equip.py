@@ -25,5 +25,15 @@ def equip(runtime: Runtime, session_id: str) -> None:
 def ready(runtime: Runtime, tx: Transition, session: Session) -> None:
     if session.role is Role.ROUTER:
         routers.ready(runtime, tx, session)
+    elif session.role is Role.REVIEWER:
+        on_host = runtime.host.session(session.id)
+        on_host.create(
+            title=session.title,
+            directory=str(session.directory),
+            role=session.role,
+            tools={"*": False},
+            model=session.model,
+        )
+        session.made = True
     else:
         runtime.host.session(session.id).set_environment(runtime.host.shell.clean_environment(runtime.options.env))

@@ -1,6 +1,6 @@
 """Sends a thread's waiting triggers toward its Worker or its Router."""
 
-from shunter.shared.lifecycle import routers, sealing
+from shunter.shared.lifecycle import direct, routers, sealing
 from shunter.shared.records.thread import Thread
 from shunter.shared.runtime import Runtime
 from shunter.shared.store import streams
@@ -21,7 +21,9 @@ def _worker_or_line_up(tx: Transition, thread_id: str) -> str | None:
     chosen = sealing.addressee_of(tx, thread)
     if chosen.worker:
         return chosen.worker.id
-    if not chosen.held and (thread.returned or streams.waiting_triggers(tx.store, thread)):
+    if chosen.held or not (thread.returned or streams.waiting_triggers(tx.store, thread)):
+        return None
+    if thread.workers or not direct.dispatch(tx, thread):
         tx.write("ZADD", tx.keys.waiting_threads(thread.router), "NX", tx.now, thread.id)
         tx.enqueue(Job.DELIVER, routers.session_id(tx, thread.router))
     return None

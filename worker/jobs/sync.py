@@ -1,6 +1,17 @@
 """Reads what is new in a session's transcript, acts on it, and puts right what should not be."""
 
-from shunter.shared.lifecycle import asks, lockouts, losses, mailing, reports, sealing, spending, turns, vigil
+from shunter.shared.lifecycle import (
+    asks,
+    lockouts,
+    losses,
+    mailing,
+    reports,
+    reviewing,
+    sealing,
+    spending,
+    turns,
+    vigil,
+)
 from shunter.shared.opencode import asking
 from shunter.shared.opencode.client import SessionGoneError
 from shunter.shared.operations import routers
@@ -34,6 +45,8 @@ def sync(runtime: Runtime, session_id: str) -> None:
 def _sync(runtime: Runtime, tx: Transition, session_id: str) -> tuple[Session, list[Ask]]:
     """The host is asked inside the transition, so a look that another job has overtaken never commits."""
     session = tx.get(Session, session_id)
+    if session.stopping and session.role is Role.WORKER:
+        runtime.host.shell.kill_commands_of(session.id)
     if session.gone or not session.made:
         if session.stopping:
             losses.stopped(tx, session)
@@ -95,9 +108,13 @@ def _conclude(runtime: Runtime, tx: Transition, session: Session, untold: list[r
     if session.role is Role.WORKER:
         reports.write_back(tx, session, untold, run_is_over=over)
     elif over:
-        answer_id = session.run.answer_id
-        answer = runtime.host.session(session.id).message(answer_id) if answer_id and session.turn else None
-        turns.finish(tx, session, answer.text if isinstance(answer, ModelStep) else "")
+        run = session.run
+        answer = runtime.host.session(session.id).message(run.answer_id) if run.answer_id else None
+        words = answer.text if isinstance(answer, ModelStep) else ""
+        if session.role is Role.ROUTER:
+            turns.finish(tx, session, words)
+        else:
+            reviewing.end(tx, session, words, otherwise=run.fault.message if run.fault else "it was not judged")
     if over:
         session.run = Run()
 
@@ -145,5 +162,7 @@ def _act_on_host(runtime: Runtime, session: Session, answers: list[Ask]) -> None
         return
     if session.role is Role.ROUTER:
         routers.show_status(runtime, session)
-    elif on_host.info().archived != (hidden := runtime.options.hide_workers and session.work.state.ended):
+        return
+    hidden = runtime.options.hide_workers and (session.work.state.ended if session.worker_part else session.retired)
+    if on_host.info().archived != hidden:
         on_host.set_archived(hidden)

@@ -1,0 +1,18 @@
+"""A length of time as people type it."""
+
+import re
+from typing import Any
+
+import click
+
+_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
+
+
+class Duration(click.ParamType):  # type: ignore[type-arg]
+    name = "duration"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
+        found = re.fullmatch(r"(\d+(?:\.\d+)?) ?([smhdw]?)", str(value).strip().lower())
+        if found is None:
+            self.fail(f"{value!r} is not a number of days, or a number with s, m, h, d or w", param, ctx)
+        return float(found[1]) * _SECONDS[found[2] or "d"]

@@ -1,0 +1,121 @@
+"""Tickets that wait for other tickets: a parent for its children, and a ticket for those that it comes after."""
+
+from collections.abc import Sequence
+
+from shunter.shared.errors import ConflictError
+from shunter.shared.lifecycle import attempts, closing, mailing, tickets
+from shunter.shared.records.mail import Mail, MailKind
+from shunter.shared.records.session import Session
+from shunter.shared.records.thread import Thread
+from shunter.shared.records.ticket import Status, Ticket
+from shunter.shared.store.jobs import Job
+from shunter.shared.store.transition import Transition
+
+
+def adopt(tx: Transition, parent: Ticket, child: Ticket, router: Session | None) -> None:
+    """A parent that has closed is only a link: nothing waits for the child."""
+    child.parent_id = parent.id
+    if parent.status.final:
+        return
+    limits = tx.options.budget
+    if parent.depth >= limits.subtask_depth:
+        raise ConflictError(f"subtasks go {limits.subtask_depth} deep at most; have {parent.id} do this part itself")
+    if len(parent.children) >= limits.subtasks:
+        raise ConflictError(f"{parent.id} has {limits.subtasks} subtasks, which is the limit; make them larger")
+    child.depth, child.in_place = parent.depth + 1, parent.in_place
+    parent.children.append(child.id)
+    parent.awaited.append(child.id)
+    if router:
+        # Until the Router's turn ends it may add more, and the parent is to be woken once.
+        parent.being_considered = True
+        router.considering.append(parent.id)
+
+
+def order(tx: Transition, ticket: Ticket, after: Sequence[Ticket]) -> None:
+    for earlier in after:
+        if earlier.status.final and earlier.status is not Status.DONE:
+            raise ConflictError(f"{earlier.id} is {earlier.status}, so nothing can come after it")
+        if _waits_for(tx, earlier, ticket):
+            raise ConflictError(f"{earlier.id} already waits for this ticket, so that would be a cycle")
+        if earlier.id not in ticket.after:
+            ticket.after.append(earlier.id)
+            earlier.dependents.append(ticket.id)
+
+
+def replace(tx: Transition, closed: Ticket, retried: Ticket) -> None:
+    """Whatever waited for a ticket waits for its retry."""
+    for dependent in tx.get_all(Ticket, closed.dependents):
+        if not dependent.status.final:
+            dependent.after = [retried.id if earlier == closed.id else earlier for earlier in dependent.after]
+            retried.dependents.append(dependent.id)
+    for earlier in tx.get_all(Ticket, retried.after):
+        earlier.dependents.append(retried.id)
+    parent = tx.get(Ticket, closed.parent_id) if closed.depth and closed.parent_id else None
+    if parent and not parent.status.final:
+        retried.depth = closed.depth
+        parent.children.append(retried.id)
+        parent.awaited = [*(child for child in parent.awaited if child != closed.id), retried.id]
+
+
+def pass_on(tx: Transition, ticket: Ticket) -> None:
+    """What a ticket's state means for the tickets around it. Safe to repeat."""
+    _wake_if_children_are_done(tx, ticket)
+    if not ticket.status.final:
+        return
+    if ticket.status is Status.DONE:
+        tx.enqueue(Job.ADMIT)
+    else:
+        for child in tx.get_all(Ticket, ticket.children):
+            if not child.status.final:
+                closing.close(tx, child, Status.CANCELLED, f"its parent is {ticket.status}", by=tickets.SHUNTER)
+        for dependent in tx.get_all(Ticket, ticket.dependents):
+            if dependent.status in (Status.OPEN, Status.IN_PROGRESS) and ticket.id in dependent.after:
+                _block(tx, dependent, f"it comes after {ticket.id}, which is {ticket.status}")
+    if ticket.depth and ticket.parent_id:
+        _wake_if_children_are_done(tx, tx.get(Ticket, ticket.parent_id))
+
+
+def finished_part(part: Ticket) -> Mail:
+    branch = part.change.branch if part.change else None
+    return mailing.compose(
+        MailKind.FINISHED_PART,
+        quote=part.summary,
+        ticket_id=part.id,
+        title=part.title,
+        status=part.status,
+        branch=branch,
+    )
+
+
+def _wake_if_children_are_done(tx: Transition, parent: Ticket) -> None:
+    children = tx.get_all(Ticket, parent.awaited)
+    if not children or parent.being_considered or not all(child.status.final for child in children):
+        return
+    parent.awaited = []
+    if worker := attempts.worker_of(tx, parent):
+        for mail in [*map(finished_part, children), mailing.compose(MailKind.PARTS_DONE)]:
+            mailing.to_session(tx, worker, mail)
+
+
+def _block(tx: Transition, ticket: Ticket, why: str) -> None:
+    """Its attempt stays in the queue, so that a retry of what failed lets it start."""
+    tickets.move(tx, ticket, Status.BLOCKED, why)
+    worker = attempts.worker_of(tx, ticket)
+    if worker:
+        attempts.mark_idle(tx, worker)
+    tx.get(Thread, ticket.thread_id).taken = "a ticket on the thread is blocked by another"
+    tx.enqueue(Job.ROUTE, ticket.thread_id)
+    mailing.to_thread(tx, ticket.thread_id, f"Ticket {ticket.id} is blocked: {why}", ticket.triggers, ticket.id)
+    mailing.to_router(tx, ticket.router, mailing.ticket_moved(ticket, why))
+
+
+def _waits_for(tx: Transition, ticket: Ticket, target: Ticket) -> bool:
+    seen, frontier = set(), [ticket]
+    while frontier:
+        current = frontier.pop()
+        if current.id == target.id:
+            return True
+        if current.id not in seen and not current.status.final:
+            seen.add(current.id)
+            frontier += tx.get_all(Ticket, current.after + current.awaited)
+    return False

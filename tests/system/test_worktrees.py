@@ -1,0 +1,175 @@
+"""Each Worker has its own worktree and branch, and the user's checkout is never touched."""
+
+import json
+import shutil
+import subprocess
+import threading
+from pathlib import Path
+
+import pytest
+
+from shunter.cli.demo.standin import Answer
+from shunter.shared import git as scripts
+from support.model import DONE, in_turn, shell, texts
+from support.repositories import commit, git, make_repository
+from support.waiting import PATIENCE, eventually
+
+PROJECT = '[projects.shop]\ndirectory = "$PROJECT"\n'
+
+
+@pytest.fixture
+def stack(stack):
+    make_repository(stack.project)
+    return stack
+
+
+def runs_what_it_is_told(request):
+    return DONE if request.new_calls else shell(texts(request.new_prompts)[-1])
+
+
+def directory_of(stack):
+    return Path(stack.workers()[0]["directory"])
+
+
+@pytest.mark.config("max_workers = 8")
+def test_eight_workers_change_one_file_at_once_on_eight_clean_branches_and_the_checkout_is_untouched(stack):
+    (stack.project / "notes").write_text("my own edit\n")
+    (stack.project / "draft").write_text("not added yet\n")
+    before = git(stack.project, "rev-parse", "HEAD"), git(stack.project, "status", "--porcelain", "--branch")
+    all_running = threading.Barrier(8, timeout=PATIENCE * 2)
+    stack.model.worker = lambda request: (all_running.wait(), runs_what_it_is_told(request))[1]
+    # The even ones do what models do unasked: switch branch and commit for themselves.
+    own_git = "; git checkout -qb mine{0}; git -c user.name=w -c user.email=w@example.com commit -qam mine"
+    commands = [f"echo {n} >> notes" + own_git.format(n) * (n % 2 == 0) for n in range(8)]
+
+    for answer in stack.post("/v1/triggers", [stack.trigger(text, f"T-{n}") for n, text in enumerate(commands)]):
+        assert stack.finished(answer["id"], PATIENCE * 2)["state"] == "done"
+
+    for ticket in stack.tickets():
+        number, branch = ticket["threadID"][-1], ticket["branch"]
+        assert branch == f"shunter/the-request-on-t-{number}-{ticket['id'][-6:]}"
+        assert git(stack.project, "show", f"{branch}:notes") == f"start\n{number}"
+        assert git(stack.project, "diff", "--name-only", "main", branch) == "notes"
+        [reply] = stack.replies(ticket["threadID"])
+        for part in (DONE.text, f"Branch: {branch}", "Changed: notes.", "not verified", "were left behind"):
+            assert part in reply
+    assert all(git(worker["directory"], "status", "--porcelain") == "" for worker in stack.workers())
+    assert before == (git(stack.project, "rev-parse", "HEAD"), git(stack.project, "status", "--porcelain", "--branch"))
+    assert (stack.project / "notes").read_text() == "my own edit\n"
+
+
+@pytest.mark.config(PROJECT + 'base_branch = "main"\nsetup = "echo set up >> .log"')
+def test_a_worktree_starts_from_the_freshly_fetched_base_is_set_up_once_and_serves_follow_ups(stack, tmp_path):
+    git(tmp_path, "clone", stack.project, "upstream")
+    newest = commit(tmp_path / "upstream", **{".gitignore": ".log\n"})
+    git(stack.project, "remote", "add", "origin", tmp_path / "upstream")
+    git(stack.project, "checkout", "-b", "something-else")
+    stack.model.worker = runs_what_it_is_told
+
+    stack.ask("echo one > first")
+    stack.ask("echo two > second")
+
+    first, second = stack.tickets()
+    assert git(stack.project, "rev-parse", f"{first['branch']}~2") == newest
+    assert (directory_of(stack) / ".log").read_text() == "set up\n"
+    assert (second["branch"], stack.ticket(second["id"])["files"]) == (first["branch"], ["second"])
+    diff = stack.get(f"/v1/tickets/{first['id']}/diff")["diff"]
+    assert "+one" in diff
+    assert "+two" not in diff
+
+
+@pytest.mark.config(PROJECT + 'setup = "echo no compiler; exit 3"')
+def test_a_setup_that_fails_opens_the_ticket_again_with_its_output(stack):
+    stack.ask("Do it.")
+
+    assert stack.ticket()["status"] == "open"
+    assert stack.model.told_router("no compiler")
+    assert stack.model.worker_requests == []
+
+
+def test_a_ticket_for_a_folder_of_a_repository_works_in_that_folder_of_its_worktree(stack):
+    (stack.project / "my app 应用").mkdir()
+    commit(stack.project, **{"my app 应用/a": "a\n"})
+    stack.model.worker = runs_what_it_is_told
+
+    stack.ask("echo b > b", directory=str(stack.project / "my app 应用"))
+
+    assert stack.ticket()["files"] == ["my app 应用/b"]
+
+
+@pytest.mark.parametrize("how", ["option", "flag"])
+def test_in_place_workers_edit_the_checkout_one_at_a_time_and_nothing_is_committed_there(stopped_stack, how):
+    stack, head = stopped_stack, make_repository(stopped_stack.project)
+    stack.configure('isolation = "none"' if how == "option" else "")
+    stack.start()
+    gate = stack.model.worker = stack.model.gate(runs_what_it_is_told)
+    stack.send("echo 1 >> notes", "T-1", inPlace=how == "flag")
+    eventually(lambda: gate.held)
+    flags = ["--in-place"] * (how == "flag")
+    second = json.loads(stack.cli("send", "echo 2 >> notes", "--json", *flags).stdout)["id"]
+
+    waiting = eventually(lambda: [w for w in stack.workers() if "is editing" in w.get("reason", "")])
+    assert waiting[0]["reason"] == f"the Worker of {stack.tickets()[0]['id']} is editing {stack.project}"
+    assert len(gate.held) == 1
+    gate.open()
+
+    assert stack.finished(second)["state"] == "done"
+    assert (stack.project / "notes").read_text() == "start\n1\n2\n"
+    assert (git(stack.project, "rev-parse", "HEAD"), git(stack.project, "branch")) == (head, "* main")
+
+
+def test_prune_keeps_branches_and_uncommitted_work_and_a_follow_up_gets_its_worktree_back(stack):
+    def pruned(*options):
+        found = json.loads(stack.cli("prune", "--json", *options).stdout)["worktrees"]
+        return [worktree["removed"] for worktree in found]
+
+    stack.model.worker = runs_what_it_is_told
+    stack.ask("echo one > first")
+    stack.quiet()
+    worktree = directory_of(stack)
+    assert pruned() == []
+    (worktree / "by hand").touch()
+    assert pruned("--worktrees-older-than", "0s") == [False]
+    (worktree / "by hand").unlink()
+    assert (pruned("--worktrees-older-than", "0s", "--dry-run"), worktree.exists()) == ([True], True)
+    assert (pruned("--worktrees-older-than", "0s"), worktree.exists()) == ([True], False)
+
+    assert stack.ask("cp first second")["state"] == "done"
+    assert git(stack.project, "show", f"{stack.ticket()['branch']}:second") == "one"
+    assert len(stack.workers()) == 1
+
+
+def test_a_worktree_that_someone_deleted_is_made_again_for_a_follow_up(stack):
+    stack.model.worker = in_turn(
+        shell("echo one > first"), Answer("Which next?\nOutcome: blocked"), shell("cp first b"), DONE
+    )
+    stack.ask("Begin.")
+    stack.quiet()
+    shutil.rmtree(directory_of(stack))
+
+    assert stack.ask("Go on.")["state"] == "done"
+    assert stack.ticket()["files"] == ["b", "first"]
+
+
+@pytest.mark.parametrize("left", ["nothing", "the branch", "half a checkout", "a whole one with work in it"])
+def test_making_a_worktree_is_safe_to_repeat_after_a_crash(tmp_path, left):
+    repository, path = tmp_path / "repository", tmp_path / "worktree"
+    repository.mkdir()
+    head = make_repository(repository)
+
+    def make():
+        command = ["sh", "-c", scripts.script("make_worktree"), "sh", repository, path, "shunter/x", "", ""]
+        return scripts.answers(subprocess.run(command, check=True, capture_output=True, text=True).stdout, "head")
+
+    if left == "the branch":
+        git(repository, "branch", "shunter/x")
+    elif left == "half a checkout":
+        make()
+        (path / "notes").unlink()
+        (tmp_path / "worktree.making").touch()
+    elif left != "nothing":
+        make()
+        (path / "notes").write_text("work\n")
+
+    assert make() == [head]
+    assert (path / "notes").read_text() == ("work\n" if "work" in left else "start\n")
