@@ -79,6 +79,10 @@ class Commands(click.Group):
             raise click.ClickException(
                 f"cannot reach Redis; start Shunter with `shunter up`, or check REDIS_URL ({error})"
             ) from None
+        except redis_errors.ResponseError as error:
+            raise click.ClickException(printable(f"Redis refused: {error}; check it, and REDIS_URL")) from None
+        except UnicodeEncodeError as error:
+            raise click.ClickException(f"{error.object[-80:]!a} cannot be written as {error.encoding}") from None
 
 
 @click.group(cls=Commands)

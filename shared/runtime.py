@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Self
 
 from shunter.shared.config import Machine, Options, read_machine, read_options
+from shunter.shared.errors import SetupError
 from shunter.shared.lifecycle.installation import installation
 from shunter.shared.records.installation import Installation
 from shunter.shared.store.connection import check_durable, connect
@@ -45,8 +46,13 @@ class Runtime:
     def check(self) -> None:
         """All that a long-running process does before it starts."""
         stored = self.check_store()
-        self.machine.home.mkdir(mode=0o700, parents=True, exist_ok=True)
-        draft = self.machine.token_file.with_suffix(f".{os.getpid()}")
-        draft.touch(mode=0o600)
+        home, draft = self.machine.home, self.machine.token_file.with_suffix(f".{os.getpid()}")
+        try:
+            home.mkdir(mode=0o700, parents=True, exist_ok=True)
+            draft.touch(mode=0o600)
+        except OSError as error:
+            raise SetupError(
+                f"cannot write in {home}: {error.strerror}; set SHUNTER_HOME to a folder of yours"
+            ) from None
         draft.write_text(self.machine.token or stored.api_token)
         draft.replace(self.machine.token_file)

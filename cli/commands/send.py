@@ -48,7 +48,7 @@ def send(
     as_json: bool,
 ) -> None:
     """Send TEXT, or standard input, to be worked on."""
-    here = str(Path(directory or ".").expanduser().absolute())
+    here = _absolute(directory or ".")
     options = {"source": source, "threadID": thread, "author": author, "title": title, "directory": here}
     where = {"project": project, "inPlace": in_place}
     given: dict[str, Any] = {name: value for name, value in [*options.items(), *where.items()] if value is not None}
@@ -72,6 +72,15 @@ def send(
     show(endings if file else endings[0], as_json, lambda _: None)
     if any(ending["state"] not in (Standing.DONE, Standing.ANSWERED) for ending in endings):
         sys.exit(1)
+
+
+def _absolute(directory: str) -> str:
+    try:
+        return str(Path(directory).expanduser().absolute())
+    except (RuntimeError, FileNotFoundError):  # an unknown ~user, or a working directory that was deleted
+        raise click.BadParameter(
+            f"cannot tell where {directory!r} is; give the whole path", param_hint="--dir"
+        ) from None
 
 
 def _text(argument: str | None) -> str:

@@ -19,7 +19,8 @@ from shunter.shared.store.reader import Store
 from shunter.shared.store.transition import Transition, transact
 from shunter.shared.text import clip
 
-DROPPED = "dropped "  # sets a dropped trigger's ID apart, so that it is new if its source is allowed later
+# Sets a dropped trigger's ID apart, so that it is new if its source is allowed later. No source holds a newline.
+DROPPED = "dropped\n"
 _DROPPED_SECONDS = 24 * 3600
 
 

@@ -8,26 +8,35 @@ from shunter.shared.records.session import Run
 from shunter.shared.records.ticket import Status
 from shunter.shared.records.transcript import Ending
 
-_DECORATION = re.compile(r"[*_`~]")
-_CODE_BLOCK = re.compile(r"^ *```.*?^ *```", re.MULTILINE | re.DOTALL)
-_OUTCOME = re.compile(
+_DECORATION = re.compile(r"~~.*?~~|[*_`]")  # what is struck out goes with its marks
+_CODE_BLOCK = re.compile(r"^ *(```|~~~).*?(?:^ *\1|\Z)", re.MULTILINE | re.DOTALL)
+_OUTCOME_LINE = re.compile(
     r"""
-    (?: ^[ \t#+•-]* (?:\d+[.)]\ )? [^\w\s>"']{0,3} [ \t]* | (?<=[.!]\ ) )  # opens a line, or a sentence
-    (?:final\ )? outcome [ \t]* (?: [:\uff1a=\u2013\u2014-] | \n ) \W{0,8}
-    (done|blocked|failed) \b
-    (?! [ \t]* (?: [|/?] | ,?\ ?(?:or\b|blocked\b|failed\b) ) )  # not the list of choices, echoed
+    (?: ^(?!\ {4}|\t) [ \t#+•-]*+ (?:\d+[.)]\ )? [^\w\s>"']{0,3} [ \t]*+ | (?<=[.!]\ ) )  # opens a line, or a sentence
+    (?:final\ )? outcome [ \t]*+ (?: [:\uff1a=\u2013\u2014-] | \n ) \W{0,8}
+    (?= (\w+) (.*) )
     """,
     re.IGNORECASE | re.MULTILINE | re.VERBOSE,
+)
+_CHOICES = re.compile(r"\?|\W*(?:or\W+)?(?:done|blocked|failed)\b", re.IGNORECASE)  # the list, echoed
+# A wrong "done" closes a ticket, and a missed one costs only a reminder.
+_HEDGE = re.compile(
+    r"^[ -]\w|\b(?:but|except|if|unless|until|pending|partial\w*|partly|mostly|almost|not|yet)\b", re.IGNORECASE
 )
 _TAIL = 4_000
 
 
 def stated_outcome(report: str) -> Outcome | None:
     """The last outcome line near the end. One in a code block counts only if the block closes the report."""
-    tail = report[-_TAIL:].replace("\r\n", "\n").rstrip()
-    prose = _CODE_BLOCK.sub(lambda block: block[0] if block.end() == len(tail) and _short(block[0]) else "", tail)
-    stated = _OUTCOME.findall(_DECORATION.sub("", prose))
-    return Outcome(stated[-1].lower()) if stated else None
+    text = report.replace("\r\n", "\n").rstrip()
+    prose = _CODE_BLOCK.sub(lambda block: block[0] if block.end() == len(text) and _short(block[0]) else "", text)
+    lines = _OUTCOME_LINE.findall(_DECORATION.sub("", prose[-_TAIL:]))
+    if not lines:
+        return None
+    word, rest = lines[-1][0].lower(), lines[-1][1]
+    if word not in list(Outcome) or _CHOICES.match(rest) or (word == Outcome.DONE and _HEDGE.search(rest)):
+        return None
+    return Outcome(word)
 
 
 def _short(block: str) -> bool:

@@ -60,3 +60,15 @@ def test_wait_prints_the_reply_and_fails_as_the_work_does_and_why_tells_each_ste
     assert (stages[:3], stages[-2:]) == (promised[:3], promised[-2:])
     assert set(promised) <= set(stages)
     assert json.loads(stack.cli("status", "--json").stdout)["workers"][0]["state"] == "failed"
+
+
+def test_a_bad_argument_or_setting_is_one_line_of_error(stopped_stack):
+    stack = stopped_stack
+    runs = {"cannot tell where": stack.cli("send", "x", "--dir", "~no-such-user"), "utf-8": stack.cli("why", "\udcff")}
+    stack.environ["SHUNTER_HOME"] = str(stack.log_file / "state")
+    runs["set SHUNTER_HOME"] = stack.cli("worker")
+    stack.environ["REDIS_URL"] += "?db=99"
+    runs["out of range"] = stack.cli("status")
+
+    for words, run in runs.items():
+        assert run.returncode and "Traceback" not in run.stderr and words in run.stderr.splitlines()[-1], run.stderr

@@ -49,6 +49,16 @@ def test_the_line_is_read_as_models_write_it(line):
         "Outcome: done, blocked or failed",
         "Outcome: done/blocked/failed",
         "Expected outcome: done",
+        "~~Outcome: done~~",
+        "Outcome: done when the tests pass",
+        "Outcome: done (partially)",
+        "Outcome: done, except for the tests",
+        "Outcome: done-ish",
+        "Outcome: done\nNo, wait.\nOutcome: not done",
+        "## Outcome\nDone with step 1; step 2 remains.",
+        "It printed:\n\n    Outcome: done",
+        "It printed:\n~~~\nOutcome: done\n~~~\nand crashed.",
+        "It printed:\n```\n" + "a long log\n" * 500 + "Outcome: done\n```",
         'I will write "Outcome: done" when the tests pass.',
         "I cannot say Outcome: done yet.",
         "The last Worker said:\n> Outcome: done",
@@ -61,7 +71,7 @@ def test_what_only_mentions_the_word_is_no_outcome(report):
     assert stated_outcome(report) is None
 
 
-@given(st.text(st.characters(exclude_characters="`")), st.sampled_from(Outcome), st.sampled_from(Outcome))
+@given(st.text(st.characters(exclude_characters="`~")), st.sampled_from(Outcome), st.sampled_from(Outcome))
 def test_the_closing_line_wins_over_whatever_came_before(prose, earlier, last):
     assert stated_outcome(f"Outcome: {earlier}\n{prose}.\nOutcome: {last}") is last
 
