@@ -18,7 +18,7 @@ def main() -> None:
         runtime.check()
     except OUTAGES:
         # It serves all the same, so that senders hear 503 and not silence.
-        threading.Thread(target=process.wait_for_redis, args=(runtime, stopping), daemon=True).start()
+        threading.Thread(target=_check_later, args=(runtime, stopping), daemon=True).start()
     address = (runtime.machine.bind, runtime.machine.port)
     try:
         listener = socket.create_server(address, family=socket.AF_INET6 if ":" in address[0] else socket.AF_INET)
@@ -28,3 +28,10 @@ def main() -> None:
     process.log.info("web listening on %s:%s", *address)
     if not stopping.is_set():
         uvicorn.Server(config).run([listener])
+
+
+def _check_later(runtime: Runtime, stopping: threading.Event) -> None:
+    try:
+        process.wait_for_redis(runtime, stopping)
+    except SetupError as unfit:
+        process.log.error("%s", unfit)  # each request is refused with the same words

@@ -51,10 +51,13 @@ def directory_gone(tx: Transition, session: Session) -> None:
     worktree = session.work.worktree if session.role is Role.WORKER else None
     if worktree is None or worktree.prunings >= _MOST_PRUNINGS:
         fail(tx, session, "its directory is gone")
-    elif not worktree.pruned and (attempt := tx.get(Attempt, session.work.attempt_id)).phase is Phase.RUNNING:
-        worktree.pruned, attempt.phase = True, Phase.STARTING
+    elif not worktree.pruned:
+        worktree.pruned = True
         worktree.prunings += 1
-        tx.enqueue(Job.DISPATCH, session.id)
+        attempt = tx.get(Attempt, session.work.attempt_id)
+        if attempt.phase is Phase.RUNNING:
+            attempt.phase = Phase.STARTING
+        tx.enqueue(Job.DISPATCH if attempt.phase is Phase.STARTING else Job.DELIVER, session.id)
 
 
 def notice_cut_off(tx: Transition, session: Session) -> None:

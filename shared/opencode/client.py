@@ -45,7 +45,9 @@ class Client:
         self._address: service.Address | None = None
         self._pool = urllib3.PoolManager(maxsize=32, retries=False)
 
-    def call(self, method: str, path: str, body: object = None, *, seconds: float = _READ_SECONDS, **query: Any) -> Any:
+    def call(
+        self, method: str, path: str, /, body: object = None, *, seconds: float = _READ_SECONDS, **query: Any
+    ) -> Any:
         """Gives the decoded answer. Never log one: some hold API keys. `directory` in the query names a location."""
         with self._reaching():
             response = self._request(method, path, body, query, seconds, preload=True)

@@ -2,7 +2,6 @@
 
 import math
 import shlex
-import time
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
@@ -15,7 +14,6 @@ _SECONDS = 15
 _KILLED = 137
 _OUTPUT_BYTES = 1_000_000
 _ARGUMENT_BYTES = 50_000  # Linux takes a command of 128 KiB, and quoting adds to it
-_ENVIRONMENT_SECONDS = 60
 _BASIC_VARIABLES = ("PATH", "HOME", "LANG", "LANGUAGE", "LC_ALL", "LC_CTYPE", "LC_MESSAGES")
 
 _REAL_DIRECTORIES = """
@@ -42,7 +40,7 @@ def in_clean_environment(also: Sequence[str]) -> str:
 class Shell:
     def __init__(self, client: Client) -> None:
         self._client = client
-        self._environment: tuple[float, tuple[str, ...], dict[str, str]] = (0, (), {})
+        self._environment: tuple[object, dict[str, str]] = (None, {})
 
     def run(self, script: str, *arguments: str) -> str:
         """Arguments reach the script as data. It runs under sh, whatever the host's own shell is."""
@@ -101,14 +99,17 @@ class Shell:
         """Makes a directory of Shunter's own."""
         return self.run(_STATE_DIRECTORY, name).splitlines()[-1]
 
-    def clean_environment(self, also: Sequence[str]) -> dict[str, str]:
-        """The host's PATH, HOME and locale and the named variables: not its password, nor its API keys."""
+    def clean_environment(self, also: Sequence[str], *, as_of: object) -> dict[str, str]:
+        """The host's PATH, HOME and locale and the named variables: not its password, nor its API keys.
+
+        The host is asked again only when `as_of` changes.
+        """
         names = (*_BASIC_VARIABLES, *also)
-        expires, asked, variables = self._environment
-        if asked != names or time.monotonic() > expires:
+        asked, variables = self._environment
+        if asked != (names, as_of):
             values = self._fields("printf '%s\\0' " + " ".join(f'"${name}"' for name in names))
             variables = {name: value for name, value in zip(names, values, strict=True) if value}
-            self._environment = (time.monotonic() + _ENVIRONMENT_SECONDS, names, variables)
+            self._environment = ((names, as_of), variables)
         return variables
 
     def running_for(self, session_ids: Iterable[str], directory: str | None) -> list[str]:

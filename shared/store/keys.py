@@ -16,6 +16,7 @@ class Keys:
         self.timers = prefix + "timers"
         self.parked = prefix + "parked"
         self.trouble = prefix + "trouble"
+        self.host_connected = prefix + "host-connected"
         self.paused = prefix + "paused"
         self.news = prefix + "news"
         self.tools_listed = prefix + "tools-listed"

@@ -69,7 +69,7 @@ def test_a_parent_with_three_children_and_a_dependency_finishes_in_order_through
             return gate(request)
         if name in ("b", "c"):
             return shell({"b": "echo b > b", "c": "cp a c"}[name])
-        branches = re.findall(r"on the branch (\S+)\. ", "".join(request.new_prompts))
+        branches = re.findall(r"is done, on the branch (\S+)\. ", "".join(request.new_prompts))
         merge = "; ".join(f"git -c user.name=w -c user.email=w@example.com merge -q --no-edit {b}" for b in branches)
         return shell(merge) if branches else Answer("I need parts a, b and c.\nOutcome: blocked")
 

@@ -26,6 +26,8 @@ def sweep(tx: Transition, *, host_may_have_restarted: bool = False) -> None:
     store = tx.store
     routers = store.get_all(Router, store.listed(indexes.ROUTERS))
     session_ids = {*store.listed(indexes.BUSY_SESSIONS), *(router.session_id for router in routers)}
+    if host_may_have_restarted:
+        tx.write("SET", tx.keys.host_connected, tx.now)
     sessions = store.get_all(Session, session_ids)
     for session in sessions:
         if session.made and (host_may_have_restarted or session.role is Role.ROUTER):

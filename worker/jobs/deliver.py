@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from shunter.shared.lifecycle import brake, losses, sealing
 from shunter.shared.opencode.client import DirectoryGoneError, SessionGoneError
 from shunter.shared.records.mail import Batch
-from shunter.shared.records.session import Role, Session
+from shunter.shared.records.session import Role, Session, WorkerState
 from shunter.shared.runtime import Runtime
 from shunter.shared.store.jobs import Call, Job
 from shunter.shared.store.transition import Transition, transact
@@ -53,6 +53,7 @@ def _next(runtime: Runtime, tx: Transition, session_id: str) -> _Sending | None:
         return None
     brake.check(tx.store)
     had_ended = session.role is Role.WORKER and session.work.state.ended
+    was_resting = session.role is Role.WORKER and session.work.state is not WorkerState.RUNNING
     unsent = next((batch for batch in session.batches if not batch.admitted), None)
     if unsent and tx.now < unsent.sealed_at + _SENDERS_SECONDS:
         tx.schedule(Call(Job.DELIVER, (session.id,)), at=unsent.sealed_at + _SENDERS_SECONDS, name=unsent.id)
@@ -60,6 +61,8 @@ def _next(runtime: Runtime, tx: Transition, session_id: str) -> _Sending | None:
     batch = unsent or sealing.seal(tx, session)
     if batch is None or (unsent and not sealing.may_send_again(tx, session, unsent)):
         return None
+    if was_resting and session.work.worktree and not runtime.host.has_directory(session.work.worktree.path):
+        raise DirectoryGoneError(404, "the worktree is gone")
     # Before the commit: with the host away nothing is sealed, and what gathers meanwhile goes as one batch.
     ready(runtime, tx, session)
     return _Sending(session, batch, again=unsent is not None, restore=had_ended and runtime.options.hide_workers)

@@ -36,4 +36,6 @@ def ready(runtime: Runtime, tx: Transition, session: Session) -> None:
         )
         session.made = True
     else:
-        runtime.host.session(session.id).set_environment(runtime.host.shell.clean_environment(runtime.options.env))
+        connected_at = tx.store.redis.get(tx.keys.host_connected)
+        environment = runtime.host.shell.clean_environment(runtime.options.env, as_of=connected_at)
+        runtime.host.session(session.id).set_environment(environment)
