@@ -1,0 +1,45 @@
+import click
+
+from shunter.cli.output import json_option, say, show
+from shunter.cli.ticket_states import LOOKS
+from shunter.shared.operations.caller import OPERATOR
+from shunter.shared.operations.tickets import TicketList, listing
+from shunter.shared.operations.wire import View
+from shunter.shared.records.ticket import Status
+from shunter.shared.runtime import Runtime
+from shunter.shared.validation import validated
+
+
+@click.command()
+@click.option("--status", type=click.Choice([status.value for status in Status]))
+@click.option("--thread")
+@click.option("--since", metavar="TIME", help="Only those opened since: ISO 8601, or epoch milliseconds.")
+@click.option("--limit", type=click.IntRange(1, 100), help="How many of the newest.  [default: 20]")
+@click.option("--cursor", help="Go on from where an earlier list stopped.")
+@click.option("--watch", is_flag=True, help="Show a live panel, narrow enough to sit beside OpenCode.")
+@json_option
+def tickets(watch: bool, as_json: bool, thread: str | None, **filters: object) -> None:
+    """List the newest tickets by state, or watch them."""
+    given = {name: value for name, value in filters.items() if value is not None}
+    request = validated(TicketList, given | {"threadID": thread})
+    if not watch:
+        show(listing(Runtime.open(), OPERATOR, request), as_json, _in_words)
+        return
+    if as_json or given.keys() - {"since"}:
+        raise click.UsageError("--watch goes with --thread and --since only")
+    # Imported late: only the panel needs Rich.
+    from shunter.cli.ticket_panel import keep_showing
+
+    keep_showing(Runtime.open(), request)
+
+
+def _in_words(found: View) -> None:
+    for status, look in LOOKS.items():
+        if group := [ticket for ticket in found["tickets"] if ticket["status"] is status]:
+            say(f"{look.symbol} {status} ({len(group)})", fg=look.colour, bold=True)
+        for ticket in group:
+            say(f"  {ticket['id']}  {ticket['title']}  [{ticket['threadID']}]")
+    if "next" in found:
+        say(f"{len(found['tickets'])} of {found['total']}; for older ones add --cursor {found['next']}", dim=True)
+    elif not found["tickets"]:
+        say("No tickets.")

@@ -1,0 +1,21 @@
+"""How each state of a ticket is drawn, in the order in which lists show them."""
+
+from typing import NamedTuple
+
+from shunter.shared.records.ticket import Status
+
+
+class Look(NamedTuple):
+    symbol: str
+    colour: str
+
+
+LOOKS = {
+    Status.IN_PROGRESS: Look("●", "cyan"),
+    Status.BLOCKED: Look("◆", "yellow"),
+    Status.OPEN: Look("○", "blue"),
+    Status.DONE: Look("✓", "green"),
+    Status.FAILED: Look("✗", "red"),
+    Status.CANCELLED: Look("⊘", "bright_black"),
+    Status.SUPERSEDED: Look("·", "bright_black"),
+}
