@@ -16,11 +16,14 @@ from shunter.shared.records.trigger import Trigger
 from shunter.shared.runtime import Runtime
 from shunter.shared.store import streams
 from shunter.shared.store.reader import Store
-from shunter.shared.text import clip
+from shunter.shared.text import clip, printable
 
 ROUTER_CHARACTERS = 6_000
 _TRIGGER_CHARACTERS = {"router": 300, "operator": 20_000}
 _WORKERS_SHOWN = 10
+_REASON_CHARACTERS = 300
+# OpenCode cuts a tool's answer at 50 KiB, which would lose part of a page without saying which.
+_PAGE_BYTES = 48_000
 
 
 class ThreadDetail(Request):
@@ -46,6 +49,7 @@ def thread_detail(runtime: Runtime, caller: Caller, request: ThreadDetail) -> Vi
         replies = store.get_all(Reply, streams.latest(store, store.keys.outbox(thread.id), "reply", limit))
         found["replies"] = [view(id=r.id, at=r.at, ticket_id=r.ticket_id, text=r.text) for r in replies]
     shortened = [f"triggers to {each} characters"] if any(len(t.text) > each for t in triggers) else []
+    shortened += _reports_cut(found["workers"])
     return _fitted(found, caller, shortened, triggers=store.redis.xlen(history), workers=store.count(index))
 
 
@@ -67,7 +71,7 @@ def worker_detail(runtime: Runtime, caller: Caller, request: WorkerDetail) -> Vi
         for step in steps
     ]
     shortened = [f"messages to {each} characters"] if any(len(step.text) > each for step in steps) else []
-    return _fitted(found, caller, shortened, messages=len(steps))
+    return _fitted(found, caller, shortened + _reports_cut([found]), messages=len(steps))
 
 
 class ReportRead(Request):
@@ -81,7 +85,12 @@ def report_read(runtime: Runtime, caller: Caller, request: ReportRead) -> View:
     if worker.work.report_id is None:
         raise NotFoundError(f"{worker.id} has not reported yet; it is {worker.work.state}")
     report = runtime.store.get(Report, worker.work.report_id)
-    end = request.offset + (min(request.limit, 20_000) if caller.session else request.limit)
+    page = report.text[request.offset :][: request.limit]
+    if caller.session:
+        page = page[:20_000]
+        while (size := len(as_text(page).encode())) > _PAGE_BYTES:
+            page = page[: len(page) * _PAGE_BYTES // size]
+    end = request.offset + len(page)
     return view(
         session_id=worker.id,
         ticket_id=report.ticket_id,
@@ -91,19 +100,26 @@ def report_read(runtime: Runtime, caller: Caller, request: ReportRead) -> View:
         total=len(report.text),
         next_offset=end if end < len(report.text) else None,
         cut_from=report.length if report.length > len(report.text) else None,
-        text=report.text[request.offset : end],
+        text=page,
     )
 
 
 def _with_reports(store: Store, workers: list[Session], characters: int) -> list[View]:
     views = worker_views(store, workers)
     for worker, found in zip(workers, views, strict=True):
+        if "reason" in found:
+            found["reason"] = clip(printable(found["reason"]), _REASON_CHARACTERS)
         if worker.work.report_id:
             report = store.get(Report, worker.work.report_id)
-            found["lastReport"] = view(
-                outcome=report.outcome, length=report.length, text=clip(report.summary, characters)
-            )
+            text = clip(printable(report.summary), characters)  # in JSON a control code takes six characters
+            found["lastReport"] = view(outcome=report.outcome, length=report.length, text=text)
     return views
+
+
+def _reports_cut(workers: list[View]) -> list[str]:
+    reports = (worker["lastReport"] for worker in workers if "lastReport" in worker)
+    cut = any(report["text"].endswith("…") and len(report["text"]) < report["length"] for report in reports)
+    return ["lastReport, which report_read has whole"] if cut else []
 
 
 def _fitted(found: View, caller: Caller, shortened: list[str], **totals: int) -> View:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from pydantic import Field
 
@@ -12,7 +13,11 @@ from shunter.shared.records.mail import PASSIVE_KINDS
 from shunter.shared.records.session import Session
 from shunter.shared.runtime import Runtime
 from shunter.shared.store import streams
+from shunter.shared.store.reader import Store
 from shunter.shared.store.transition import Transition, transact
+
+if TYPE_CHECKING:
+    from shunter.shared.opencode.session import HostSession
 
 
 @dataclass(frozen=True)
@@ -29,25 +34,36 @@ class Sleep(Request):
 def sleep(runtime: Runtime, caller: Caller, request: Sleep) -> Later:
     if (router := caller.session) is None:
         raise ForbiddenError("only a Router sleeps")
-    store, began = runtime.store, runtime.store.now()
+    store, on_host = runtime.store, runtime.host.session(router.id)
+    began, step = store.now(), _step_in_progress(on_host)
+    # What a person has queued stays there until the turn ends, so it must not wake every sleep at once, for ever.
+    in_inbox = set(on_host.inbox()) if router.run.told_to_wake else set()
 
-    def wake(tx: Transition) -> bool:
-        run = tx.get(Session, router.id).run
-        told_before, run.told_to_wake = run.told_to_wake, True
-        return told_before
+    def tell(tx: Transition) -> None:
+        tx.get(Session, router.id).run.told_to_wake = True
 
     def answer() -> View | None:
         slept = store.now() - began
-        mail = streams.waiting_mail(store, router.mailbox).values()
-        steered_in = bool(runtime.host.session(router.id).inbox())
-        if (
-            steered_in
-            or any(item.kind not in PASSIVE_KINDS for item in mail)
-            or store.redis.exists(store.keys.waiting_threads(router.router))
-        ):
-            if transact(store, wake) and not steered_in:
-                runtime.host.session(router.id).interrupt()
-            return view(slept=round(slept), note="Mail is waiting for you. End your turn now to get it.")
-        return view(slept=request.seconds) if slept >= request.seconds else None
+        mail_waits = _mail_waits(store, router)
+        if not mail_waits and set(on_host.inbox()) <= in_inbox:
+            return view(slept=request.seconds) if slept >= request.seconds else None
+        # The host abandons an interrupted call without hanging up, and the Router may be in another turn by now.
+        if step and _step_in_progress(on_host) == step:
+            # As it stood when the call came, so that sleeps which wait side by side count as one.
+            if router.run.told_to_wake and mail_waits:
+                on_host.interrupt()
+            else:
+                transact(store, tell)
+        return view(slept=round(slept), note="Mail is waiting for you. End your turn now to get it.")
 
     return Later(answer)
+
+
+def _mail_waits(store: Store, router: Session) -> bool:
+    if store.redis.exists(store.keys.waiting_threads(router.router)):
+        return True
+    return any(mail.kind not in PASSIVE_KINDS for mail in streams.waiting_mail(store, router.mailbox).values())
+
+
+def _step_in_progress(on_host: "HostSession") -> str | None:
+    return next((step.id for step in on_host.last_steps(1) if not step.finished), None)
