@@ -21,7 +21,7 @@ def take_note(runtime: Runtime, router: str, triggers: Sequence[Trigger]) -> dic
     store = runtime.store
     mentions = {trigger.id: rules.mentions(trigger.text) for trigger in triggers}
     offered = [trigger.directory for trigger in triggers if trigger.directory]
-    readings = [reading for found in mentions.values() for mention in found for reading in mention]
+    readings = [reading for found in mentions.values() for mention in found for reading in mention.readings]
     real = runtime.host.shell.real_directories(offered + readings)
     named = {trigger_id: rules.meant(found, real) for trigger_id, found in mentions.items()}
     places = [real[path] for path in offered if path in real] + [path for found in named.values() for path in found]
