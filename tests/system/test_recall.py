@@ -17,8 +17,9 @@ from support.tickets import a_thread, a_ticket
 from support.waiting import eventually
 
 
-def saying(text):
-    return Answer(text, [Call("read", {"path": "."})])
+def saying(text, step):
+    """Each step's call differs, or the watchdog would take them for a loop."""
+    return Answer(text, [Call("read", {"path": ".", "limit": step + 1})])
 
 
 def test_thread_detail_gives_the_last_triggers_and_the_workers_within_its_limits(stack):
@@ -43,7 +44,7 @@ def test_thread_detail_gives_the_last_triggers_and_the_workers_within_its_limits
 
 @pytest.mark.config("worker_detail_message_limit = 200")
 def test_worker_detail_gives_five_messages_or_at_most_ten_cut_as_configured(stack):
-    stack.model.worker = in_turn(*(saying(f"Step {n:02} " + "x" * 300) for n in range(11)), DONE)
+    stack.model.worker = in_turn(*(saying(f"Step {n:02} " + "x" * 300, n) for n in range(11)), DONE)
     stack.ask("Do it.")
     worker = stack.workers()[0]["sessionID"]
 
@@ -59,7 +60,7 @@ def test_worker_detail_gives_five_messages_or_at_most_ten_cut_as_configured(stac
 
 def test_a_long_report_is_cut_in_worker_detail_and_report_read_pages_all_of_it(stack):
     report = "\x1b" * 1_000 + "".join(f"{n:05}\n" for n in range(4_000)) + "长" * 30_000 + "\nOutcome: done"
-    stack.model.worker = in_turn(*[saying("y" * 2_000)] * 4, Answer(report))
+    stack.model.worker = in_turn(*(saying("y" * 2_000, n) for n in range(4)), Answer(report))
     stack.ask("Do it.")
     worker = {"sessionID": stack.workers()[0]["sessionID"]}
 
