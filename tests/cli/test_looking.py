@@ -11,7 +11,7 @@ from click.testing import CliRunner
 from shunter.cli.demo.standin import Answer
 from shunter.cli.main import main
 from shunter.shared.operations.tools import TOOLS
-from support.tickets import a_ticket, becomes
+from support.tickets import a_ticket, becomes, running_apart
 
 ESCAPES = "\x1b]0;owned\x07\x9b2J"
 
@@ -69,8 +69,7 @@ def test_each_command_shows_what_http_does_and_obeys_no_control_code_from_outsid
 
 
 def test_abort_with_nothing_offers_a_list_and_aborts_only_what_a_person_chooses(stack):
-    spared, _ = stack.running("T-1")
-    chosen, _ = stack.running("T-2")
+    spared, chosen = running_apart(stack, "T-1"), running_apart(stack, "T-2")
 
     piped = run(stack, "abort", input="1\n")
     assert (piped.exit_code, f" 2  running  {spared}" in piped.stderr) == (2, True)

@@ -17,6 +17,19 @@ def a_thread(stack, text="Some words.", thread="T-1", **more):
     return trigger
 
 
+def own_directory(stack, name):
+    """Two Workers never edit one directory at once."""
+    (stack.project / name).mkdir(exist_ok=True)
+    return str(stack.project / name)
+
+
+def running_apart(stack, thread):
+    """As `stack.running`, but beside other Workers. Gives its session ID."""
+    gate = stack.model.worker = stack.model.gate()
+    stack.send("Work on this.", thread, directory=own_directory(stack, thread))
+    return eventually(lambda: gate.held)[0].session
+
+
 def becomes(stack, ticket_id, status):
     eventually(lambda: stack.ticket(ticket_id)["status"] == status)
     return stack.ticket(ticket_id)

@@ -1,6 +1,7 @@
 """Aborting and stopping Workers."""
 
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import pytest
 
@@ -8,7 +9,7 @@ from shunter.cli.demo.standin import Answer
 from shunter.shared.operations import abort
 from shunter.shared.operations.caller import OPERATOR
 from support.model import DONE
-from support.tickets import becomes
+from support.tickets import becomes, running_apart
 from support.waiting import eventually
 
 
@@ -84,15 +85,14 @@ def test_an_unconfirmed_abort_says_so_and_is_carried_out_later_and_a_late_report
 
 
 def test_stop_or_a_persons_interrupt_blocks_the_ticket_and_tells_the_router_and_a_follow_up_goes_on(stack):
-    stopped, _ = stack.running("T-1")
-    interrupted, _ = stack.running("T-2")
+    stopped, interrupted = running_apart(stack, "T-1"), running_apart(stack, "T-2")
 
     assert stack.router_call("stop", sessionID=stopped)["interrupted"] is True
     stack.opencode("POST", f"/session/{interrupted}/interrupt")
 
     for ticket in stack.tickets():
         becomes(stack, ticket["id"], "blocked")
-        eventually(lambda: stack.model.told_router(f"Ticket {ticket['id']} of Worker"))  # noqa: B023
+        eventually(partial(stack.model.told_router, f'thread "{ticket["threadID"]}", is now blocked'))
     stack.model.worker = DONE
     assert stack.ask("Go on.")["state"] == "done"
     assert stack.texts_read_by(stopped) == ["Work on this.", "Go on."]

@@ -13,7 +13,7 @@ from shunter.shared.records.session import Session
 from support.mcp import mcp_call
 from support.model import DONE, in_turn, tool
 from support.stack import result_of
-from support.tickets import a_thread, a_ticket
+from support.tickets import a_thread, a_ticket, own_directory
 from support.waiting import eventually
 
 
@@ -143,7 +143,8 @@ def test_what_a_person_has_queued_wakes_one_sleep_and_not_each_that_follows(stac
 def test_a_thread_with_two_running_workers_goes_to_the_router_which_forwards(stack):
     a_thread(stack)
     gate = stack.model.worker = stack.model.gate()
-    made = stack.router_calls(*(("ticket_create", a_ticket(stack, threadID="T-1", objective=o)) for o in "AB"))
+    parts = (a_ticket(stack, threadID="T-1", objective=part, directory=own_directory(stack, part)) for part in "AB")
+    made = stack.router_calls(*(("ticket_create", part) for part in parts))
     started = stack.router_calls(*(("dispatch", {"ticketID": ticket["ticketID"], "task": "Go."}) for ticket in made))
     one, other = (answer["sessionID"] for answer in started)
     eventually(lambda: len(gate.held) == 2)

@@ -32,6 +32,7 @@ from shunter.shared.rules.tickets import MOVES, SHUNTERS_OWN_MOVES
 from shunter.shared.runtime import Runtime
 from shunter.shared.store.reader import Store
 from shunter.shared.store.transition import transact
+from support.tickets import own_directory
 
 THREADS = ("T-1", "T-2")
 MAX_WORKERS = 2
@@ -47,10 +48,10 @@ ticket_ids, worker_ids = one_of_the_last("tickets"), one_of_the_last("workers")
 
 
 class Sequences(RuleBasedStateMachine):
-    def __init__(self, redis, environ, host, directory, reached):
+    def __init__(self, redis, environ, host, directories, reached):
         super().__init__()
         options = Options(namespace=f"test-{secrets.token_hex(4)}", max_workers=MAX_WORKERS)
-        self.store, self.directory, self.reached = Store(redis, options), directory, reached
+        self.store, self.directories, self.reached = Store(redis, options), directories, reached
         self.runtime = Runtime(read_machine(environ), options, self.store)
         self.runtime.host = host
         self.tickets, self.workers, self.closed, self.aborted = [], [], {}, set()
@@ -69,7 +70,8 @@ class Sequences(RuleBasedStateMachine):
 
     @rule(thread=st.sampled_from(THREADS), objective=st.sampled_from("AaB"))
     def create(self, thread, objective):
-        fields = {"title": "It", "objective": objective, "acceptance": ["Done."], "directory": self.directory}
+        directory = self.directories[objective]
+        fields = {"title": "It", "objective": objective, "acceptance": ["Done."], "directory": directory}
         request = ticket_operations.TicketCreate(thread_id=thread, **fields)
         self.tickets.append(ticket_operations.create(self.runtime, OPERATOR, request)["ticketID"])
 
@@ -200,10 +202,10 @@ def _end_run(tx, worker, ending, answer):
 def test_no_sequence_of_tickets_dispatches_reports_and_aborts_breaks_an_invariant(stopped_stack, monkeypatch):
     stack, reached = stopped_stack, set()
     monkeypatch.setattr(abort, "SETTLE_SECONDS", 0)
-    host = stack.runtime.host
+    host, directories = stack.runtime.host, {name: own_directory(stack, str(ord(name))) for name in "AaB"}
 
     run_machine(
-        lambda: Sequences(stack.redis, stack.environ, host, str(stack.project), reached),
+        lambda: Sequences(stack.redis, stack.environ, host, directories, reached),
         settings=settings(max_examples=25, stateful_step_count=30),
     )
 
