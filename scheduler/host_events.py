@@ -12,6 +12,7 @@ from shunter.shared.records.session import Session
 from shunter.shared.runtime import Runtime
 from shunter.shared.store.jobs import Job
 from shunter.shared.store.transition import Transition, transact
+from shunter.shared.upkeep import settings, timers
 
 _TROUBLE_SECONDS = 5
 
@@ -41,8 +42,16 @@ class Listener:
             for router in self._store.get_all(Session, [router.session_id for router in routers]):
                 if router.directory == event.subject:
                     tx.enqueue(Job.EQUIP, router.id)
-        elif root := self._our_root(event.subject):
-            tx.enqueue(Job.SYNC, root)
+        else:
+            root = self._our_root(event.subject)
+            if root and event.what is Happening.SESSION_CHANGED:
+                tx.enqueue(Job.SYNC, root)
+            self._look_after(tx, event.subject, root)
+
+    def _look_after(self, tx: Transition, session_id: str, root: str | None) -> None:
+        idle = settings.applying(self._store, is_shunters=root is not None)
+        if idle and (root in (None, session_id) or idle.include_subagents):
+            timers.look_soon(tx, session_id, idle)
 
     def _our_root(self, session_id: str | None) -> str | None:
         with suppress(SessionGoneError):

@@ -3,6 +3,8 @@ from pathlib import Path
 
 import click
 
+from shunter.shared.config import read_machine
+from shunter.shared.opencode.host import Host
 from shunter.shared.operations import simulate as simulation
 
 _MEANINGS = {
@@ -15,7 +17,15 @@ _MEANINGS = {
 
 
 @click.command()
-@click.argument("file", metavar="FILE.csv", type=click.Path(path_type=Path))
+@click.argument("file", metavar="[FILE.csv]", type=click.Path(path_type=Path), required=False)
+@click.option("--host", "from_host", is_flag=True, help="Replay your own OpenCode history, which is only read.")
+@click.option(
+    "--sessions",
+    type=click.IntRange(1, 1_000_000),
+    default=500,
+    show_default=True,
+    help="With --host: how many of the newest.",
+)
 @click.option(
     "--ttl",
     type=click.IntRange(1, 86_400),
@@ -25,13 +35,15 @@ _MEANINGS = {
     help="The cache's lifetime.",
 )
 @click.option("--json", "as_json", is_flag=True, help="Print each policy's ratio as JSON.")
-def simulate(file: Path, ttl: int, as_json: bool) -> None:
+def simulate(file: Path | None, from_host: bool, sessions: int, ttl: int, as_json: bool) -> None:
     """Replay past requests, and show what idle time would have cost under each policy.
 
     The file has a row for each model request, with the columns trace, t, in, out, prefix_shared, static_tokens, stop
     and api_time.
     """
-    traces = simulation.read_traces(file)
+    if from_host == (file is not None):
+        raise click.UsageError("give either a file or --host")
+    traces = simulation.read_traces(file) if file else simulation.host_traces(Host(read_machine()), sessions)
     ratios = simulation.simulate(traces, ttl)
     if as_json:
         click.echo(json.dumps(ratios))

@@ -1,6 +1,7 @@
 import click
 
 from shunter.cli.output import json_option, say, show, standing_of, step_line
+from shunter.cli.upkeep_story import tell
 from shunter.shared.operations.receipts import receipt
 from shunter.shared.operations.wire import View
 from shunter.shared.runtime import Runtime
@@ -11,6 +12,9 @@ from shunter.shared.runtime import Runtime
 @json_option
 def why(name: str, as_json: bool) -> None:
     """Show what became of a message. ID is the one that `send` printed, or your own."""
+    if name.startswith("ses_"):
+        tell(Runtime.open().store, name, as_json)
+        return
     show(receipt(Runtime.open().store, name), as_json, _in_words)
 
 

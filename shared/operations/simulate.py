@@ -1,12 +1,18 @@
 """What each idle policy would have cost on past sessions."""
 
 from collections.abc import Iterable
+from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 
 from shunter.shared.errors import InvalidError
+from shunter.shared.opencode import caching
+from shunter.shared.opencode.client import SessionGoneError
+from shunter.shared.opencode.host import Host
 from shunter.shared.rules.idle.replay import Replay, Trace
-from shunter.shared.rules.idle.terms import CacheTerms, cache_terms
+from shunter.shared.rules.idle.terms import CacheTerms, assumed_terms
 from shunter.shared.rules.idle.trace_table import parse_traces
+from shunter.shared.rules.idle.transcript_trace import trace_of
 
 
 def read_traces(path: Path) -> list[Trace]:
@@ -21,11 +27,20 @@ def read_traces(path: Path) -> list[Trace]:
         raise InvalidError(f"{path}: {error}") from None
 
 
+def host_traces(host: Host, limit: int) -> list[Trace]:
+    """Its newest sessions, but not their subagents, oldest first. It only reads."""
+    traces = []
+    for session_id in islice(caching.root_sessions(host.client), limit):
+        with suppress(SessionGoneError):
+            traces.append(trace_of(host.session(session_id).since(None)))
+    if not any(trace.requests for trace in traces):
+        raise InvalidError("OpenCode has no session with a model request in it, so there is nothing to replay")
+    return [trace for trace in reversed(traces) if trace.requests]
+
+
 def simulated_terms(lifetime_seconds: float) -> CacheTerms:
     """One price list for every request, whatever its model, so that figures can be compared."""
-    terms = cache_terms("anthropic", "claude-sonnet-4-5", lifetime_seconds)
-    assert terms is not None
-    return terms
+    return assumed_terms(lifetime_seconds)
 
 
 def simulate(traces: Iterable[Trace], lifetime_seconds: float) -> dict[str, float]:

@@ -21,6 +21,11 @@ class Keys:
         self.news = prefix + "news"
         self.tools_listed = prefix + "tools-listed"
 
+        self.autocompact = prefix + "autocompact"
+        self.decisions = prefix + "decisions"
+        self.returns = prefix + "returns"
+        self.savings = prefix + "savings"
+
         self.queue_name = f"shunter-{namespace}"
         self.queue = f"rq:queue:{self.queue_name}"
         self.leases = f"rq:wip:{self.queue_name}"
@@ -62,6 +67,12 @@ class Keys:
 
     def generation(self, session_id: str) -> str:
         return f"{self._prefix}generation:{session_id}"
+
+    def young_stretches(self, counter: str) -> str:
+        return f"{self._prefix}young-stretches:{counter}"
+
+    def cache_misses(self, model: str) -> str:
+        return f"{self._prefix}cache-misses:{model}"
 
     def queued(self, call: str) -> str:
         return f"{self._prefix}queued:{call}"

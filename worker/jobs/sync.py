@@ -23,6 +23,7 @@ from shunter.shared.rules.verdicts import Signs
 from shunter.shared.runtime import Runtime
 from shunter.shared.store.jobs import Call, Job
 from shunter.shared.store.transition import Transition, transact
+from shunter.shared.upkeep import timers
 from shunter.worker import halting
 from shunter.worker.job import job
 from shunter.worker.sight import Sight, look
@@ -47,6 +48,7 @@ def _sync(runtime: Runtime, tx: Transition, session_id: str) -> tuple[Session, l
     session = tx.get(Session, session_id)
     if session.stopping and session.role is Role.WORKER:
         runtime.host.shell.kill_commands_of(session.id)
+    timers.look_soon(tx, session_id, tx.options.idle)
     if session.gone or not session.made:
         if session.stopping:
             losses.stopped(tx, session)

@@ -74,10 +74,12 @@ class History:
         )
 
 
-def advanced(history: History | None, request: Request, *, compacted_by_upkeep: bool = False) -> History:
+def advanced(
+    history: History | None, request: Request, *, compacted_by_upkeep: bool = False, speed: float = 1
+) -> History:
     """The history with one more request in it. Upkeep's own compaction says nothing about the session's habits."""
     past = history or History(request)
-    gap = request.started_at - past.last.started_at
+    gap = (request.started_at - past.last.started_at) * speed
     quiet = gap > QUIET_SECONDS
     was_idle = past.last.phase is Phase.IDLE
     shrank = request.context_tokens < 0.8 * past.last.context_tokens and not compacted_by_upkeep

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from shunter.shared.rules.idle.forecast import Forecast
 from shunter.shared.rules.idle.history import Phase, Request
+from shunter.shared.rules.idle.spans import speed_of
 from shunter.shared.rules.idle.terms import CacheTerms
 
 MOST_KEEP_ALIVES = 12
@@ -14,7 +15,6 @@ SUMMARY_TOKENS = 4_000
 # The tail that a compaction keeps, and as much again that the model then has to look up anew.
 _RECOVERED_TOKENS = 30_000
 _KEEP_ALIVE_PROMPT_TOKENS, _KEEP_ALIVE_REPLY_TOKENS = 25, 5
-_SHORTEST_REAL_LIFETIME = 300
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class Limits:
 
     keep_alives: int = MOST_KEEP_ALIVES
     may_compact: bool = True
-    warmed_until: float = 0.0  # when the host's own warming sends its last request, on the plan's clock
+    warmed_until: float = 0.0  # when the cache is last used by something other than the plan, on the plan's clock
 
 
 _NO_LIMITS = Limits()
@@ -64,6 +64,10 @@ def cost_plan(last: Request, terms: CacheTerms, forecast: Forecast, limits: Limi
     return Plan(deadlines[1 : count + 1])
 
 
+def keep_alive_price(context_tokens: int, terms: CacheTerms) -> float:
+    return terms.read * context_tokens + _KEEP_ALIVE_PROMPT_TOKENS + terms.output * _KEEP_ALIVE_REPLY_TOKENS
+
+
 def rebuilding_price(conversation_tokens: int, terms: CacheTerms) -> float:
     """What the first request after a compaction pays, beyond reading the whole conversation from the cache."""
     written = SUMMARY_TOKENS + min(conversation_tokens, _RECOVERED_TOKENS)
@@ -83,12 +87,11 @@ class _ExpectedBill:
         self._reading = terms.read * last.context_tokens
         self._static = min(last.static_tokens, last.context_tokens)
         self._conversation = last.context_tokens - self._static
-        # A shorter lifetime than any provider's is a real one run fast, as in a test or a demo.
-        self._speed = max(1.0, _SHORTEST_REAL_LIFETIME / terms.lifetime_seconds)
+        self._speed = speed_of(terms.lifetime_seconds)
+        self._pinging = keep_alive_price(last.context_tokens, terms)
 
     def keep_alive(self, at: float) -> float:
-        price = self._reading + _KEEP_ALIVE_PROMPT_TOKENS + self._terms.output * _KEEP_ALIVE_REPLY_TOKENS
-        return self._forecast.still_quiet_at(at * self._speed) * price
+        return self._forecast.still_quiet_at(at * self._speed) * self._pinging
 
     def lapse(self, last_used_at: float) -> float:
         expiry = (last_used_at + self._terms.lifetime_seconds) * self._speed

@@ -1,10 +1,15 @@
 """How long a provider keeps a prompt, and what it charges for it."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+
+from shunter.shared.records.hosting import Prices
+from shunter.shared.records.spend import Spend
 
 # The share of the lifetime that is left for a timer to fire and its request to arrive.
 _MARGIN = 0.05
+# That takes as long whatever the lifetime, so one of a few seconds leaves this much, up to this share.
+_LEAST_MARGIN_SECONDS, _LARGEST_MARGIN = 1.0, 0.2
 # Providers charge more for a write that lasts longer than this.
 _SHORT_TIER_SECONDS = 1800
 
@@ -21,8 +26,19 @@ class CacheTerms:
 
     @property
     def deadline_seconds(self) -> float:
-        """The latest safe time to use the cache, from the start of the request that last used it."""
-        return self.lifetime_seconds * (1 - _MARGIN)
+        """When to use the cache, from the start of the request that last used it."""
+        least = min(_LEAST_MARGIN_SECONDS, _LARGEST_MARGIN * self.lifetime_seconds)
+        return self.lifetime_seconds - max(_MARGIN * self.lifetime_seconds, least)
+
+    @property
+    def last_chance_seconds(self) -> float:
+        """A request sent later than this may find the cache gone."""
+        return self.lifetime_seconds - (self.lifetime_seconds - self.deadline_seconds) / 5
+
+    def price(self, spend: Spend) -> float:
+        """Of one request, taking all of its prompt that was not read from the cache as written to it."""
+        written, output = spend.prompt_tokens - spend.cached_tokens, spend.tokens - spend.prompt_tokens
+        return self.read * spend.cached_tokens + self.write * written + self.output * output
 
 
 @dataclass(frozen=True)
@@ -65,4 +81,26 @@ def cache_terms(provider: str, model: str, lifetime_seconds: float | None = None
         for pattern, read in tariff.read_by_model.items():
             if re.match(pattern, model):
                 return CacheTerms(lifetime, read, write, tariff.output, tariff.minimum_tokens)
+    return None
+
+
+def assumed_terms(lifetime_seconds: float | None = None) -> CacheTerms:
+    """Anthropic's usual terms."""
+    terms = cache_terms("anthropic", "claude-", lifetime_seconds)
+    assert terms is not None
+    return terms
+
+
+def hosted_terms(provider: str, model: str, lifetime_seconds: float | None, prices: Prices | None) -> CacheTerms | None:
+    """The table's terms, with the host's prices if it has any. A lifetime and prices do without the table."""
+    known = cache_terms(provider, model, lifetime_seconds)
+    if prices is None or not prices.read:
+        return known
+    read, write, output = (price / prices.input for price in (prices.read, prices.write, prices.output))
+    if known:
+        # The host has one write price, which is the short tier's.
+        long_tier = known.lifetime_seconds > _SHORT_TIER_SECONDS
+        return replace(known, read=read, output=output, write=known.write if long_tier or not write else write)
+    if lifetime_seconds:
+        return replace(assumed_terms(lifetime_seconds), read=read, write=max(write, 1), output=output)
     return None

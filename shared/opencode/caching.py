@@ -1,0 +1,115 @@
+"""What idle upkeep asks of a host."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from shunter.shared.opencode import messages
+from shunter.shared.opencode.client import Client, HostError
+from shunter.shared.records.hosting import Hosting, Prices, Warming
+from shunter.shared.records.transcript import Message
+
+# The host takes any other text for activity, and starts its own warming afresh.
+WARMING_PROMPT = "This is a keep-alive request. Do not perform any work or use tools. Reply with exactly: OK"
+
+_USUAL_WARMING = {"interval": "4 minutes", "duration": "30 minutes", "prompt": WARMING_PROMPT}
+_DURATION = re.compile(r"(\d+(?:\.\d+)?) ?(nano|micro|milli|s|m|h|d|w)[a-z]*")
+_SECONDS_IN = {"nano": 1e-9, "micro": 1e-6, "milli": 1e-3, "s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
+_KEEP_ALIVE_SECONDS = 60
+_PAGE = 200
+
+
+@dataclass(frozen=True)
+class Place:
+    directory: str
+    parent_id: str | None
+
+
+def place_of(client: Client, session_id: str) -> Place:
+    raw = client.call("GET", f"/session/{session_id}")["data"]
+    return Place(raw["location"]["directory"], raw.get("parentID"))
+
+
+def latest_messages(client: Client, session_id: str, limit: int) -> list[Message]:
+    """Oldest first."""
+    return [
+        messages.parse(raw) for raw in client.call("GET", f"/session/{session_id}/message", limit=limit)["data"][::-1]
+    ]
+
+
+def root_sessions(client: Client) -> Iterator[str]:
+    """Newest first."""
+    cursor = None
+    while (page := client.call("GET", "/session", parentID="null", limit=_PAGE, cursor=cursor))["data"]:
+        yield from (raw["id"] for raw in page["data"])
+        cursor = page["cursor"]["next"]
+
+
+def keep_alive(client: Client, session_id: str, prompt: str) -> None:
+    """Sends the session's whole prefix to its model. It leaves no message, and the host reports no usage for it."""
+    client.call("POST", f"/session/{session_id}/generate", {"prompt": prompt}, seconds=_KEEP_ALIVE_SECONDS)
+
+
+def compact(client: Client, session_id: str, message_id: str) -> None:
+    """Safe to repeat. It is queued, so it never cuts into a run."""
+    try:
+        client.call("POST", f"/session/{session_id}/compact", {"id": message_id, "delivery": "queue"})
+    except HostError as error:
+        if error.host_status != 409:  # it has been done
+            raise
+
+
+def hosting(client: Client, directory: str, model_name: str) -> Hosting:
+    provider, _, model = model_name.partition("/")
+    listed = client.call("GET", "/model", directory=directory)["data"]
+    info: dict[str, Any] = next((raw for raw in listed if (raw["providerID"], raw["id"]) == (provider, model)), {})
+    compactor = _if_there(client, "/agent/compaction", directory).get("model")
+    logins = _if_there(client, f"/integration/{provider}", directory).get("connections", [])
+    return Hosting(
+        provider=info.get("canonical") or provider,
+        model=info.get("modelID", model),
+        prices=_prices(info.get("cost", [])),
+        lifetime_seconds=_lifetime(info.get("settings", {})),
+        warming=_warming(client.call("GET", "/config", directory=directory)),
+        compacts_elsewhere=bool(compactor and (compactor["providerID"], compactor["id"]) != (provider, model)),
+        subscription=any(login.get("method") == "oauth" for login in logins),
+    )
+
+
+def _if_there(client: Client, path: str, directory: str) -> dict[str, Any]:
+    try:
+        return client.call("GET", path, directory=directory)["data"] or {}
+    except HostError as error:
+        if error.host_status == 404:
+            return {}
+        raise
+
+
+def _prices(tiers: list[dict[str, Any]]) -> Prices | None:
+    base = next((tier for tier in tiers if "tier" not in tier and tier["input"]), None)
+    if base is None:
+        return None
+    a_million = (base["input"], base["cache"]["read"], base["cache"]["write"], base["output"])
+    return Prices(*(price / 1e6 for price in a_million))
+
+
+def _lifetime(settings: dict[str, Any]) -> float | None:
+    cache = settings.get("cache")
+    return _seconds(cache.get("ttl")) if isinstance(cache, dict) else None
+
+
+def _warming(config: list[dict[str, Any]]) -> Warming | None:
+    """The last document that mentions it decides all of it."""
+    documents = (entry.get("info", {}) for entry in reversed(config))
+    given = next((document["warming"] for document in documents if "warming" in document), False)
+    if given is False:
+        return None
+    settings = _USUAL_WARMING | (given if isinstance(given, dict) else {})
+    interval, duration = _seconds(settings["interval"]), _seconds(settings["duration"])
+    return Warming(interval, duration, settings["prompt"]) if interval and duration else None
+
+
+def _seconds(duration: object) -> float | None:
+    match = _DURATION.fullmatch(str(duration))
+    return float(match[1]) * _SECONDS_IN[match[2]] if match else None

@@ -1,0 +1,181 @@
+"""Reads what is new in a session's transcript, and leaves it the one timer that its policy wants, or none."""
+
+import time
+from dataclasses import replace
+from functools import lru_cache
+
+from shunter.shared.config.idle import Idle
+from shunter.shared.lifecycle import mailing
+from shunter.shared.opencode import caching
+from shunter.shared.opencode.client import Client, DirectoryGoneError, SessionGoneError
+from shunter.shared.records.hosting import Hosting
+from shunter.shared.records.session import Session
+from shunter.shared.rules.idle import following
+from shunter.shared.rules.idle.agenda import Policy, Reason, draw_up
+from shunter.shared.rules.idle.history import Phase
+from shunter.shared.rules.idle.learning import Kind
+from shunter.shared.rules.idle.record import Act, LiveStretch, Upkeep
+from shunter.shared.rules.idle.spans import speed_of
+from shunter.shared.runtime import Runtime
+from shunter.shared.store.transition import Transition
+from shunter.shared.upkeep import accounts, decisions, holds, returns, settings, timers
+from shunter.shared.upkeep.decisions import Event
+from shunter.worker.job import job
+
+_FIRST_LOOK_MESSAGES = 50
+_HOSTING_TRUSTED_SECONDS = 30
+
+
+@job()
+def plan_upkeep(runtime: Runtime, session_id: str) -> None:
+    idle: Idle | None = None
+    try:
+        known = runtime.store.find(Upkeep, session_id) or _meet(runtime, session_id)
+        if idle := settings.applying(runtime.store, is_shunters=known.owner_id is not None):
+            decisions.decide(runtime, idle, lambda tx: _plan(runtime, tx, known, idle))
+    except SessionGoneError:
+        decisions.decide(runtime, idle or runtime.options.idle, lambda tx: forget(tx, session_id))
+
+
+def forget(tx: Transition, session_id: str) -> None:
+    if timers.forget(tx, session_id):
+        decisions.note(tx, Event.DISARMED, session_id, via="deleted")
+
+
+def _meet(runtime: Runtime, session_id: str) -> Upkeep:
+    member: str | None = session_id
+    is_child = False
+    while member and not (owner := runtime.store.find(Session, member)):
+        member = caching.place_of(runtime.host.client, member).parent_id
+        is_child |= member is not None
+    # A subagent, like a Worker, is seldom spoken to once it has answered.
+    kind = Kind.WORKER if is_child else Kind(owner.role) if owner else Kind.PERSON
+    return Upkeep(id=session_id, session_kind=kind, owner_id=member, is_child=is_child)
+
+
+def _plan(runtime: Runtime, tx: Transition, known: Upkeep, idle: Idle) -> None:
+    generation = timers.generation(tx.store, known.id)  # before the look, so that mail during it makes the timer stale
+    if (upkeep := tx.find(Upkeep, known.id)) is None:
+        upkeep = known.model_copy()
+        decisions.note(tx, Event.OWNED, upkeep.id, kind=upkeep.session_kind)
+    timers.remember(tx, upkeep)
+    if _catch_up(runtime, tx, upkeep, speed_of(idle.cache_ttl_seconds)) and upkeep.owner_id != upkeep.id:
+        mailing.cancel_timers(tx, upkeep.id)  # as `sync` does for Shunter's own
+        timers.remember(tx, upkeep)
+        generation += 1
+
+    stretch = upkeep.stretch
+    if stretch is None or stretch.quiet is None or stretch.over:
+        _disarm(tx, upkeep, "activity")
+        return
+    if stretch.pinging:
+        return
+    if reason := holds.hold(tx.store, upkeep, stretch, idle):
+        _disarm(tx, upkeep, reason)
+        if reason is not Reason.MAIL_WAITING:
+            stretch.over = True
+            decisions.skip(tx, upkeep.id, reason)
+        return
+    is_new = not stretch.planned
+    if is_new:
+        _disarm(tx, upkeep, "activity")
+        _draw_up(runtime, tx, upkeep, stretch, idle)
+    if stretch.agenda and stretch.agenda.acts and not (upkeep.timer and upkeep.timer.generation == generation):
+        arm(tx, upkeep, stretch, generation, via=stretch.via if is_new else "still-quiet")
+
+
+def arm(tx: Transition, upkeep: Upkeep, stretch: LiveStretch, generation: int, *, via: str) -> None:
+    assert stretch.agenda
+    acts = [act for _, act in stretch.agenda.acts]
+    at = stretch.agenda.acts[0][0]
+    timers.arm(tx, upkeep, at, generation)
+    decisions.note(
+        tx,
+        Event.ARMED,
+        upkeep.id,
+        via=via,
+        fireInMs=max(round((at - tx.now) * 1000), 0),
+        keepAlives=acts.count(Act.KEEP_ALIVE),
+        compacts=Act.COMPACT in acts,
+        contextTokens=stretch.context_tokens,
+    )
+
+
+def _disarm(tx: Transition, upkeep: Upkeep, via: str) -> None:
+    if timers.disarm(tx, upkeep):
+        decisions.note(tx, Event.DISARMED, upkeep.id, via=via)
+
+
+def _catch_up(runtime: Runtime, tx: Transition, upkeep: Upkeep, speed: float) -> bool:
+    """Whether the session has moved on."""
+    on_host, cursor = runtime.host.session(upkeep.id), upkeep.cursor
+    asked_in = upkeep.stretch
+    if cursor:
+        messages = on_host.since(cursor)
+    else:
+        messages = caching.latest_messages(runtime.host.client, upkeep.id, _FIRST_LOOK_MESSAGES)
+    for news in following.follow(upkeep, messages, speed):
+        # What a first look shows is the past: from before upkeep, or accounted for before its record expired.
+        if cursor or asked_in:
+            _record(tx, upkeep, news, speed)
+    if asked_in and asked_in.compaction_id and upkeep.cursor != cursor:
+        # Overtaken, and the job that asked has died before it could take it back.
+        on_host.cancel(asked_in.compaction_id)
+        asked_in.compaction_id = None
+    return upkeep.cursor != cursor
+
+
+def _record(tx: Transition, upkeep: Upkeep, news: following.News, speed: float) -> None:
+    match news:
+        case following.Returned(stretch, at):
+            returns.count_return(tx, upkeep, stretch, at, speed)
+        case following.Billed():
+            accounts.came_back(tx, upkeep, news)
+        case following.SettledForNothing():
+            decisions.note(tx, Event.SETTLE_IGNORED, upkeep.id)
+        case following.Compacted(compacted, compaction, by_upkeep):
+            spend = compaction.spend
+            decisions.note(
+                tx,
+                Event.COMPACTION_SEEN,
+                upkeep.id,
+                by="plugin" if by_upkeep else "other",
+                ok=not compaction.failed,
+                promptTokens=spend and spend.prompt_tokens,
+                cachedTokens=spend and spend.cached_tokens,
+            )
+            if by_upkeep and compacted:
+                accounts.compaction_done(tx, compacted, compaction)
+
+
+def _draw_up(runtime: Runtime, tx: Transition, upkeep: Upkeep, stretch: LiveStretch, idle: Idle) -> None:
+    counters = returns.counters(tx, upkeep, stretch)
+    returns.count_open(tx, upkeep, stretch, speed_of(idle.cache_ttl_seconds))
+    stretch.planned = True
+    if stretch.agenda:
+        stretch.agenda.acts = []
+    if idle.policy == "fixed" and stretch.quiet is Phase.WAITING:
+        return
+    try:
+        directory = caching.place_of(runtime.host.client, upkeep.id).directory
+        hosting = _hosting(runtime.host.client, directory, stretch.model, time.time() // _HOSTING_TRUSTED_SECONDS)
+    except DirectoryGoneError:
+        decisions.skip(tx, upkeep.id, Reason.DIRECTORY_GONE)
+        return
+    policy = Policy(
+        fixed_after_seconds=idle.idle_seconds if idle.policy == "fixed" else None,
+        lifetime_seconds=idle.cache_ttl_seconds,
+        subscription=tx.options.billing == "subscription",
+        keep_alives=idle.keep_alives,
+        keep_alives_miss=accounts.keep_alives_miss(tx.store, stretch.model),
+    )
+    if upkeep.is_child:
+        hosting = replace(hosting, warming=None)  # the host warms none
+    stretch.agenda, reason = draw_up(stretch, upkeep.session_kind, counters, hosting, policy)
+    if reason:
+        decisions.skip(tx, upkeep.id, reason)
+
+
+@lru_cache(maxsize=256)
+def _hosting(client: Client, directory: str, model: str, _period: float) -> Hosting:
+    return caching.hosting(client, directory, model)
