@@ -34,8 +34,8 @@ def autocompact(**flags: Any) -> None:
     It needs no config, and makes no Router. The flags override the [idle] table. If `shunter up` is running, its
     processes do the work.
     """
-    runtime, stopping = Runtime.open(), process.begin()
-    idle = _options(runtime.options.idle, flags)
+    runtime = Runtime.open()
+    idle, stopping = _options(runtime.options.idle, flags), process.begin()
     with ExitStack() as undo:
         try:
             undo.enter_context(Supervisor(runtime.machine, os.environ, ("worker", "scheduler"), echo=sys.stderr))

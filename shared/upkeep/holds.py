@@ -17,7 +17,7 @@ def hold(store: Store, upkeep: Upkeep, stretch: LiveStretch, idle: Idle) -> Reas
     owner = store.find(Session, upkeep.owner_id) if upkeep.owner_id else None
     if owner is None:
         return None
-    if owner.retired or owner.gone:
+    if owner.retired or owner.gone or owner.role is Role.REVIEWER:
         return Reason.RETIRED
     # Mail does not end a wait: it is read when the tool returns, and wants the cache then.
     if stretch.quiet is Phase.IDLE and not upkeep.is_child and _has_mail(store, owner):

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from shunter.shared import ids
+from shunter.shared import ids, prompts
 from shunter.shared.config.idle import Idle
 from shunter.shared.errors import ShunterError
 from shunter.shared.lifecycle import brake, spending
@@ -149,7 +149,13 @@ def _keep_alive(runtime: Runtime, due: _Due, idle: Idle) -> None:
 def _compact(runtime: Runtime, due: _Due, idle: Idle) -> None:
     session_id, compaction_id = due.upkeep.id, due.stretch.compaction_id
     assert compaction_id
-    error_name = _failure_of(lambda: caching.compact(runtime.host.client, session_id, compaction_id))
+
+    def ask() -> None:
+        if due.upkeep.owner_id == session_id and due.upkeep.session_kind is Kind.WORKER:
+            _keep_instructions(runtime, runtime.store.get(Session, session_id))
+        caching.compact(runtime.host.client, session_id, compaction_id)
+
+    error_name = _failure_of(ask)
 
     def record(tx: Transition) -> None:
         decisions.note(tx, Event.COMPACT_RESULT, session_id, ok=not error_name, errorName=error_name)
@@ -161,6 +167,19 @@ def _compact(runtime: Runtime, due: _Due, idle: Idle) -> None:
     if not error_name and _is_overtaken(runtime, due):
         runtime.host.session(session_id).cancel(compaction_id)
         decisions.decide(runtime, idle, lambda tx: decisions.note(tx, Event.COMPACTION_WITHDRAWN, session_id))
+
+
+def _keep_instructions(runtime: Runtime, worker: Session) -> None:
+    """Its brief is a message, which the summary replaces. Only the rules are kept: the task is text from outside."""
+    options = runtime.options
+    rules = prompts.render(
+        "compacted_worker",
+        directory=worker.directory,
+        worktree=worker.work.worktree,
+        checks=options.checks_of(worker.work.project),
+        extra=options.worker.prompt,
+    )
+    runtime.host.session(worker.id).instruct("shunter.rules", rules)
 
 
 def _is_overtaken(runtime: Runtime, due: _Due) -> bool:

@@ -9,7 +9,7 @@ from shunter.shared.lifecycle import mailing
 from shunter.shared.opencode import caching
 from shunter.shared.opencode.client import Client, DirectoryGoneError, SessionGoneError
 from shunter.shared.records.hosting import Hosting
-from shunter.shared.records.session import Session
+from shunter.shared.records.session import Role, Session
 from shunter.shared.rules.idle import following
 from shunter.shared.rules.idle.agenda import Policy, Reason, draw_up
 from shunter.shared.rules.idle.history import Phase
@@ -49,7 +49,9 @@ def _meet(runtime: Runtime, session_id: str) -> Upkeep:
         member = caching.place_of(runtime.host.client, member).parent_id
         is_child |= member is not None
     # A subagent, like a Worker, is seldom spoken to once it has answered.
-    kind = Kind.WORKER if is_child else Kind(owner.role) if owner else Kind.PERSON
+    kind = Kind.WORKER
+    if not is_child and (owner is None or owner.role is Role.ROUTER):
+        kind = Kind.ROUTER if owner else Kind.PERSON
     return Upkeep(id=session_id, session_kind=kind, owner_id=member, is_child=is_child)
 
 

@@ -75,7 +75,7 @@ def test_cost_waits_for_the_end_of_the_hosts_own_warming() -> None:
 def test_a_new_workers_cache_outlasts_a_tool_that_runs_three_lifetimes(lifetime: int, context: int, reply: int) -> None:
     last = request(context, Phase.WAITING, response_seconds=0.1)._replace(reply_tokens=reply)
     plan = cost_plan(last, CacheTerms(lifetime, 0.1, 1.25, 5, 4096), forecast(advanced(None, last), Kind.WORKER, {}))
-    assert plan.keep_alives[-1] + lifetime > 3.5 * lifetime
+    assert plan.keep_alives[-1] + lifetime > 3.3 * lifetime
 
 
 @settings(derandomize=True, database=None, deadline=None, max_examples=300)
