@@ -11,6 +11,10 @@ import psutil
 import pytest
 
 from shunter.cli.supervisor.claim import Claim
+from shunter.shared.opencode import caching
+from shunter.shared.rules.idle.record import Upkeep
+from shunter.worker.jobs.do_upkeep import do_upkeep
+from shunter.worker.jobs.plan_upkeep import plan_upkeep
 from support.upkeep import compactions, keep_alives, listening, log, logged, own_session, requests, talk, timers
 from support.waiting import PATIENCE, eventually
 
@@ -129,3 +133,28 @@ def test_by_default_a_persons_session_is_left_alone_and_simulate_only_reads_it(s
     assert stack.transcript(session_id) == before
     assert not stack.redis.exists(stack.keys.record("upkeep", session_id))
     assert "has not seen the session" in stack.cli("why", session_id).stderr
+
+
+@pytest.mark.config('idle = {policy = "fixed", sessions = "all"}')
+def test_a_compaction_that_a_prompt_beats_to_the_host_is_taken_back(stopped_stack, monkeypatch):
+    """The timer's job runs in this process, so that the prompt can come between its last look and its request."""
+    stack = stopped_stack
+    session_id = own_session(stack)
+    talk(stack, session_id)
+    plan_upkeep.__wrapped__(stack.runtime, session_id)
+    gate, compact = stack.model.gate(), caching.compact
+    stack.model.worker = gate
+
+    def compact_too_late(*arguments):
+        stack.opencode("POST", f"/session/{session_id}/prompt", {"text": "First!"})
+        eventually(lambda: gate.held)
+        compact(*arguments)
+
+    monkeypatch.setattr(caching, "compact", compact_too_late)
+
+    do_upkeep.__wrapped__(stack.runtime, session_id, stack.store.get(Upkeep, session_id).timer.name)
+
+    gate.open()
+    stack.opencode("POST", f"/experimental/session/{session_id}/wait")
+    assert [entry["event"] for entry in log(stack)][-3:] == ["compacting", "compact-result", "compaction-withdrawn"]
+    assert [request.is_compaction for request in requests(stack, session_id)] == [False, False]
