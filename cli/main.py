@@ -1,6 +1,7 @@
 """The entry point. It imports a command's module only to run it, so that each command starts quickly."""
 
 from importlib import import_module
+from keyword import iskeyword
 from typing import Any
 
 import click
@@ -33,6 +34,7 @@ COMMANDS = {
         "retry": "Try a closed ticket, or whatever has failed, again.",
         "pause": "Hold all work.",
         "resume": "Let it go on.",
+        "drain": "Give a host no new Workers.",
         "call": "Call one of the Router's tools yourself.",
     },
     "Look": {
@@ -45,6 +47,8 @@ COMMANDS = {
         "why": "Show what became of a message.",
     },
     "Stored data": {
+        "export": "Write it all to a file.",
+        "import": "Read an export back.",
         "prune": "Remove what long-closed threads left behind.",
     },
     "Idle upkeep": {
@@ -62,7 +66,8 @@ class Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in self.list_commands(ctx):
             return None
-        command: click.Command = getattr(import_module(f"shunter.cli.commands.{cmd_name}"), cmd_name)
+        name = f"{cmd_name}_" if iskeyword(cmd_name) else cmd_name
+        command: click.Command = getattr(import_module(f"shunter.cli.commands.{name}"), name)
         return command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:

@@ -64,7 +64,13 @@ class Panel:
 def _row(ticket: View, columns: int) -> Text:
     look, title = LOOKS[ticket["status"]], Text(printable(ticket["title"]))
     title.truncate(max(1, columns - _SHORT_ID - 3), overflow="ellipsis", pad=True)
-    return Text.assemble((look.symbol, look.colour), " ", title, " ", (ticket["id"][-_SHORT_ID:], "dim"))
+    return Text.assemble(
+        ("★" if ticket.get("verified") else look.symbol, look.colour),
+        " ",
+        title,
+        " ",
+        (ticket["id"][-_SHORT_ID:], "dim"),
+    )
 
 
 def keep_showing(runtime: Runtime, filters: TicketList) -> None:

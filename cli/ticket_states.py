@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from shunter.shared.operations.wire import View
 from shunter.shared.records.ticket import Status
 
 
@@ -19,3 +20,10 @@ LOOKS = {
     Status.CANCELLED: Look("⊘", "bright_black"),
     Status.SUPERSEDED: Look("·", "bright_black"),
 }
+
+
+def assurance(ticket: View) -> str:
+    """Sets a ticket that passed its checks apart from one that is only reported done."""
+    if ticket["status"] is not Status.DONE:
+        return ""
+    return "(verified)" if ticket["verified"] else "(reported)"

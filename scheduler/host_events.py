@@ -20,6 +20,7 @@ _TROUBLE_SECONDS = 5
 class Listener:
     def __init__(self, runtime: Runtime) -> None:
         self._host, self._store = runtime.host, runtime.store
+        self._host_name = runtime.host_name
         self._parent_of = lru_cache(maxsize=10_000)(lambda session_id: self._host.session(session_id).info().parent_id)
 
     def listen(self) -> None:
@@ -35,7 +36,7 @@ class Listener:
     def _react(self, event: Event, tx: Transition) -> None:
         if event.what is Happening.CONNECTED:
             tx.write("DEL", tx.keys.trouble)
-            tx.enqueue(Job.CATCH_UP)
+            tx.enqueue(Job.CATCH_UP, self._host_name)
         elif event.what is Happening.DIRECTORY_UNLOADED:
             # Loaded again at once, since a person's next message to a Router would not wait for its tools.
             routers = self._store.get_all(Router, self._store.listed(indexes.ROUTERS))

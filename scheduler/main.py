@@ -21,7 +21,8 @@ def main() -> None:
         stopping.wait(_WATCHDOG_CHECK_SECONDS)
 
     process.log.info("scheduler started")
-    process.in_background("host events", Listener(runtime).listen, stopping)
+    for host in runtime.options.host_names:
+        process.in_background(f"events of {host}", Listener(runtime.at(host)).listen, stopping)
     process.in_background("raw intake", RawIntake(runtime).take_some, stopping)
     process.in_background("watchdog", keep_watchdog_armed, stopping)
     timers = Timers(runtime)

@@ -2,13 +2,15 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING
 
 from shunter.shared.config import Machine, Options, read_machine, read_options
-from shunter.shared.errors import SetupError
+from shunter.shared.config.hosts import HostOptions
+from shunter.shared.errors import SetupError, UnavailableError
 from shunter.shared.lifecycle.installation import installation
+from shunter.shared.records.host import DEFAULT_HOST
 from shunter.shared.records.installation import Installation
 from shunter.shared.store.connection import check_durable, connect
 from shunter.shared.store.reader import Store
@@ -23,12 +25,28 @@ class Runtime:
     machine: Machine
     options: Options
     store: Store
+    environ: Mapping[str, str]
+    host_name: str = DEFAULT_HOST
+    _views: dict[str, "Runtime"] = field(default_factory=dict, repr=False)
 
     @classmethod
-    def open(cls, environ: Mapping[str, str] = os.environ) -> Self:
+    def open(cls, environ: Mapping[str, str] = os.environ) -> "Runtime":
+        """At the first host."""
         machine = read_machine(environ)
         options = read_options(machine)
-        return cls(machine, options, Store(connect(machine.redis_url), options))
+        whole = cls(machine, options, Store(connect(machine.redis_url), options), environ)
+        for name, host in ({DEFAULT_HOST: HostOptions()} | options.hosts).items():
+            address = {"opencode_url": host.url, "opencode_password": environ.get(host.password_env or "", "")}
+            whole._views[name] = replace(
+                whole, host_name=name, machine=machine.model_copy(update=address if host.url else {})
+            )
+        return whole.at(options.host_names[0])
+
+    def at(self, host_name: str) -> "Runtime":
+        """The same, with `host` and the machine's OpenCode address being those of the named host."""
+        if host_name not in self._views:
+            raise UnavailableError(f"a session is on the host {host_name!r}, which shunter.toml no longer lists")
+        return self._views[host_name]
 
     @cached_property
     def host(self) -> "Host":
@@ -45,7 +63,12 @@ class Runtime:
 
     def check(self) -> None:
         """All that a long-running process does before it starts."""
+        for name, host in self.options.hosts.items():
+            if host.password_env and not self.environ.get(host.password_env):
+                raise SetupError(f"hosts.{name}.password_env names {host.password_env}, which is not set")
         stored = self.check_store()
+        if self.store.redis.exists(self.store.keys.importing):
+            raise SetupError("an import into this namespace did not finish; run `shunter import` again")
         home, draft = self.machine.home, self.machine.token_file.with_suffix(f".{os.getpid()}")
         try:
             home.mkdir(mode=0o700, parents=True, exist_ok=True)

@@ -124,6 +124,10 @@ def api(runtime: Runtime) -> APIRouter:
     def resume() -> View:
         return controls.resume(store)
 
+    @routes.post("/hosts/{name}/{verb}")
+    def drain_host(name: str, verb: Literal["drain", "undrain"]) -> View:
+        return controls.drain(store, name, drained=verb == "drain")
+
     @routes.post("/retry")
     def retry_failures() -> View:
         return failures.retry_all(store)

@@ -3,13 +3,15 @@
 import math
 from collections.abc import Callable
 from dataclasses import replace
+from enum import Enum, auto
 from functools import cache, wraps
 
 from rq import get_current_job
 
 from shunter.shared import ids
-from shunter.shared.errors import ShunterError, UnavailableError
+from shunter.shared.errors import NotFoundError, ShunterError, UnavailableError
 from shunter.shared.process import log
+from shunter.shared.records.session import Session
 from shunter.shared.runtime import Runtime
 from shunter.shared.store.connection import OUTAGES
 from shunter.shared.store.jobs import Argument, Call, Job
@@ -19,6 +21,14 @@ RETRY_SECONDS = (0.2, 1, 3, 10)
 _TROUBLE_SECONDS = 5
 
 Body = Callable[..., None]
+
+
+class Concerns(Enum):
+    """What a job's first argument names. The job is given the runtime at that session's host, or at that host."""
+
+    NOTHING = auto()
+    SESSION = auto()
+    HOST = auto()
 
 
 class NotYet(Exception):  # noqa: N818
@@ -33,7 +43,7 @@ def this_runtime() -> Runtime:
     return Runtime.open()
 
 
-def job(*, give_up: Body | None = None) -> Callable[[Body], Body]:
+def job(concerns: Concerns = Concerns.NOTHING, *, give_up: Body | None = None) -> Callable[[Body], Body]:
     """`give_up(tx, cause, *args)` tells whoever waits, once the job has failed too often to be tried again."""
 
     def decorate(body: Body) -> Body:
@@ -41,9 +51,12 @@ def job(*, give_up: Body | None = None) -> Callable[[Body], Body]:
         def run(*args: Argument, failures: int = 0) -> None:
             runtime, call = this_runtime(), Call(Job(body.__name__), args, failures)
             try:
+                runtime = _at_its_host(runtime, concerns, args)
                 body(runtime, *args)
             except OUTAGES:
                 raise  # its lease runs out, and it is queued again
+            except NotFoundError as gone:
+                log.info("job %s has nothing to do: %s", call, gone)  # its thread was pruned
             except NotYet as wait:
                 _run_again(runtime, call, wait.until)
             except UnavailableError as outage:
@@ -58,6 +71,14 @@ def job(*, give_up: Body | None = None) -> Callable[[Body], Body]:
     return decorate
 
 
+def _at_its_host(runtime: Runtime, concerns: Concerns, args: tuple[Argument, ...]) -> Runtime:
+    if concerns is Concerns.HOST:
+        return runtime.at(str(args[0]))
+    if concerns is Concerns.SESSION and runtime.options.hosts:
+        return runtime.at(runtime.store.get(Session, str(args[0])).host)
+    return runtime
+
+
 def _run_again(runtime: Runtime, call: Call, at: float) -> None:
     # Named for its time, so that copies of a job which wait for the same thing become one.
     transact(runtime.store, lambda tx: tx.schedule(call, at=at, name=ids.digest(str(call), at)))
@@ -69,9 +90,9 @@ def _park(runtime: Runtime, call: Call, outage: UnavailableError) -> None:
     def park(tx: Transition) -> None:
         second = math.floor(tx.now) + 1
         if call.job is not Job.UNPARK:
-            tx.write("SADD", tx.keys.parked, str(call))
+            tx.write("SADD", tx.keys.parked(runtime.host_name), str(call))
         tx.write("SET", tx.keys.trouble, str(outage), "EX", _TROUBLE_SECONDS)
-        tx.schedule(Call(Job.UNPARK), at=second, name=f"unpark-{second}")
+        tx.schedule(Call(Job.UNPARK, (runtime.host_name,)), at=second, name=f"unpark-{runtime.host_name}-{second}")
 
     transact(runtime.store, park)
 

@@ -1,20 +1,33 @@
 import click
+from pydantic.alias_generators import to_snake
 
 from shunter.cli.output import json_option, say, show
-from shunter.shared.operations import dispatch
+from shunter.shared.operations import dispatch, failures
 from shunter.shared.operations.wire import View
 from shunter.shared.runtime import Runtime
 
 
 @click.command()
-@click.argument("name", metavar="ID")
+@click.argument("name", metavar="[ID]", required=False)
 @json_option
-def retry(name: str, as_json: bool) -> None:
-    """Try a closed ticket again, as a linked new ticket with a new Worker."""
-    show(dispatch.retry(Runtime.open(), name), as_json, _in_words)
+def retry(name: str | None, as_json: bool) -> None:
+    """Try the ticket ID again with a new Worker: a closed one, or one whose host is down.
+
+    With no ID, run failed jobs, dead letters and unsent replies again.
+    """
+    runtime = Runtime.open()
+    if name is None:
+        show(failures.retry_all(runtime.store), as_json, _counts)
+    else:
+        show(dispatch.retry(runtime, name), as_json, _in_words)
+
+
+def _counts(found: View) -> None:
+    say("Trying again: " + ", ".join(f"{count} {to_snake(kind).replace('_', ' ')}" for kind, count in found.items()))
 
 
 def _in_words(found: View) -> None:
-    say(f"{found['ticketID']} retries {found['retryOf']}, with Worker {found['sessionID']} in {found['directory']}")
+    retries = f"retries {found['retryOf']}" if "retryOf" in found else "starts again"
+    say(f"{found['ticketID']} {retries}, with Worker {found['sessionID']} in {found['directory']}")
     if "waiting" in found:
         say(f"waiting: {found['waiting']}", fg="yellow")

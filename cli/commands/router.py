@@ -5,7 +5,8 @@ from pathlib import Path
 import click
 
 from shunter.cli.output import json_option, show
-from shunter.cli.supervisor.host import _v2_binary
+from shunter.cli.supervisor.host import v2_binary
+from shunter.shared.config import Machine
 from shunter.shared.errors import InvalidError, SetupError
 from shunter.shared.operations.routers import open_router
 from shunter.shared.runtime import Runtime
@@ -21,16 +22,22 @@ def router(directory: str | None, as_json: bool) -> None:
     runtime, place = Runtime.open(), str(Path(directory or ".").expanduser().absolute())
     if directory and not runtime.host.shell.real_directories([place]):
         raise InvalidError(f"the host has no directory {place!r}; give --dir one that it has")
-    show(open_router(runtime, place), as_json, lambda found: _attach(found["sessionID"], runtime.machine.opencode_url))
+    show(
+        open_router(runtime, place),
+        as_json,
+        lambda found: _attach(found["sessionID"], runtime.at(found["host"]).machine),
+    )
 
 
-def _attach(session_id: str, server: str | None) -> None:
-    """Becomes the TUI, which finds the user's service, or reads OPENCODE_PASSWORD, by itself."""
+def _attach(session_id: str, machine: Machine) -> None:
+    """Becomes the TUI, which finds the user's own service by itself."""
     try:
-        binary = _v2_binary(os.environ)
+        binary = v2_binary(os.environ)
     except SetupError:
         raise SetupError(
             f"the Router is {session_id}, but OpenCode V2 is not on PATH to open it with; "
             "install it with `npm install --global @opencode/cli`"
         ) from None
-    os.execv(binary, [binary, *(["--server", server] if server else []), "--session", session_id])
+    server = ["--server", machine.opencode_url] if machine.opencode_url else []
+    password = {"OPENCODE_PASSWORD": machine.opencode_password} if server else {}
+    os.execve(binary, [binary, *server, "--session", session_id], os.environ | password)

@@ -1,45 +1,75 @@
+import sys
 from textwrap import indent
 
 import click
 
 from shunter.cli.output import clock, json_option, say, show
+from shunter.cli.ticket_states import assurance
+from shunter.shared.operations import changes
 from shunter.shared.operations.caller import OPERATOR
 from shunter.shared.operations.tickets import detail
 from shunter.shared.operations.wire import View
 from shunter.shared.runtime import Runtime
+from shunter.shared.text import printable
 
 _FIELDS = {
     "status": "Status",
+    "branch": "Branch",
+    "commit": "Commit",
     "priority": "Priority",
     "threadID": "Thread",
     "directory": "Directory",
     "parentTicketID": "Parent",
+    "cost": "Cost",
     "retryOf": "Retry of",
 }
 
 
 @click.command()
 @click.argument("name", metavar="ID")
+@click.option("--diff", is_flag=True, help="Show its change, as a patch.")
 @json_option
-def ticket(name: str, as_json: bool) -> None:
+def ticket(name: str, diff: bool, as_json: bool) -> None:
     """Show one ticket. The end of its ID is enough, if no other ends so."""
-    show(detail(Runtime.open().store, OPERATOR, name), as_json, _in_words)
+    runtime = Runtime.open()
+    if diff:
+        show(changes.diff(runtime, OPERATOR, name), as_json, _patch)
+    else:
+        show(detail(runtime.store, OPERATOR, name), as_json, _in_words)
+
+
+def _patch(found: View) -> None:
+    # Into a pipe it goes unaltered, so that `git apply` can take it.
+    click.echo(printable(found["diff"]) if sys.stdout.isatty() else found["diff"].encode(), nl=False)
 
 
 def _in_words(found: View) -> None:
     say(f"{found['id']}  {found['title']}", bold=True)
+    fields = found | {"status": f"{found['status']} {assurance(found)}".strip(), "cost": found["cost"]["text"]}
     for key, label in _FIELDS.items():
-        if key in found:
-            say(f"{label:<10} {found[key]}")
+        if key in fields:
+            say(f"{label:<10} {fields[key]}")
     asked = found["authorization"]
     attempts = (f"{a['id']}  {a['sessionID']}  {a['phase']}  {a['reason']}" for a in found["attempts"])
-    changes = (f"{clock(c['at'])}  {c['status']:<11}  {c['by']:<8}  {c['note']}" for c in found["history"])
+    moves = (f"{clock(c['at'])}  {c['status']:<11}  {c['by']:<8}  {c['note']}" for c in found["history"])
     _section("Objective", found["objective"])
     _section("Acceptance", *(f"- {item}" for item in found["acceptance"]))
     _section(f"Asked by {asked.get('author') or asked['source']} in {asked['triggerID']}", asked["quote"])
     _section("Summary", found.get("summary", ""))
+    _section("Changed", *found.get("files", []))
+    for check in found["evidence"]:
+        ending = f"exit {check['exitStatus']}" if "exitStatus" in check else "out of time"
+        _section(
+            f"Check `{check['command']}` at {check.get('commit', 'no commit')[:10]}: {ending}",
+            check["output"] or "(no output)",
+        )
+    _section("Review", *(f"{f['judgement']}: {f['item']} ({f['reason']})" for f in found.get("review", [])))
+    _section("After", *found.get("after", []))
+    _section(
+        "Subtasks", *(f"{child['id']}  {child['status']}  {child['title']}" for child in found.get("children", []))
+    )
     _section("Attempts", *attempts)
-    _section("History", *changes)
+    _section("History", *moves)
 
 
 def _section(heading: str, *lines: str) -> None:

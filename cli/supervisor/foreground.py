@@ -24,18 +24,18 @@ def run(on_ready: Callable[[str], None], echo: TextIO | None = None) -> None:
 
 
 def _whereabouts(supervisor: Supervisor) -> str:
-    machine, host = supervisor.machine, supervisor.host
+    machine = supervisor.machine
     places = {
         "URL": machine.url,
         "Token": "from SHUNTER_TOKEN" if machine.token else machine.token_file,
         "Redis": _without_credentials(machine.redis_url),
-        "OpenCode": _without_credentials(host.url),
+        "OpenCode": ", ".join(_without_credentials(host.url) for host in supervisor.hosts),
         "Logs": supervisor.log_folder,
         "Config": f"{machine.config_file}{'' if machine.config_file.exists() else ' (not there; using the defaults)'}",
     }
     lines = ["Shunter is up.", *(f"  {name:<9} {place}" for name, place in places.items())]
-    if not host.is_up:
-        lines.append("Warning: OpenCode does not answer at OPENCODE_URL. Triggers will wait until it does.")
+    for url in (_without_credentials(host.url) for host in supervisor.hosts if not host.is_up):
+        lines.append(f"Warning: OpenCode does not answer at {url}. Triggers will wait until it does.")
     return "\n".join(lines)
 
 

@@ -30,7 +30,7 @@ class Supervisor:
     `secret_names` are further variables to keep from OpenCode's service. `echo` gets a copy of the processes' output.
     """
 
-    host: Host
+    hosts: list[Host]
 
     def __init__(
         self,
@@ -64,7 +64,7 @@ class Supervisor:
                 self._start({REDIS: server.prepare()}, undo, echo=None)
                 self._await(REDIS, server.is_ready, LOAD_SECONDS)
             self._check_redis()
-            self.host = ensure_host(self.machine, self._environ, self._secret_names)
+            self.hosts = self._ensure_hosts()
             commands = {name: [sys.executable, "-P", "-m", "shunter.cli", name] for name in self._processes}
             self._start(commands, undo, self._echo)
             if "web" in self._processes:
@@ -119,6 +119,11 @@ class Supervisor:
 
         if not process.wait_until(has_started, seconds):
             raise SetupError(f"{name} did not answer within {seconds:g} s; see {self.log_folder / name}.log")
+
+    def _ensure_hosts(self) -> list[Host]:
+        runtime = Runtime.open(self._environ)
+        secrets = [*self._secret_names, *filter(None, (host.password_env for host in runtime.options.hosts.values()))]
+        return [ensure_host(runtime.at(name).machine, self._environ, secrets) for name in runtime.options.host_names]
 
     def _check_redis(self) -> None:
         try:

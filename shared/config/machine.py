@@ -13,6 +13,8 @@ import platformdirs
 from pydantic import AfterValidator, AliasChoices, BaseModel, ConfigDict, Field
 from redis import ConnectionPool, RedisError
 
+from shunter.shared.config.sentinel import SENTINEL_SCHEMES, sentinel_url
+
 _LONGEST_SOCKET_PATH = 100  # sun_path holds 104 bytes on macOS and 108 on Linux
 
 
@@ -34,9 +36,15 @@ def _http_url(url: str) -> str:
 
 def _redis_url(url: str) -> str:
     try:
-        ConnectionPool.from_url(url.strip()).make_connection()  # checks the URL's options, and does not connect
+        if url.strip().startswith(SENTINEL_SCHEMES):
+            sentinel_url(url.strip())
+        else:
+            ConnectionPool.from_url(url.strip()).make_connection()  # checks the URL's options, and does not connect
     except (ValueError, TypeError, RedisError):
-        raise ValueError("write it as redis://[:PASSWORD@]HOST:PORT[/DB], rediss://... or unix:///PATH") from None
+        raise ValueError(
+            "write it as redis://[:PASSWORD@]HOST:PORT[/DB], rediss://..., unix:///PATH "
+            "or redis+sentinel://[:PASSWORD@]HOST:PORT,HOST:PORT/SERVICE[/DB]"
+        ) from None
     return url.strip()
 
 

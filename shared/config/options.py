@@ -2,13 +2,17 @@
 
 from typing import Literal, Self
 
-from pydantic import Field, PositiveInt, model_validator
+from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
 
+from shunter.shared import ids
+from shunter.shared.config.hosts import HostOptions
 from shunter.shared.config.idle import Idle
 from shunter.shared.config.limits import Budget, Watchdog
 from shunter.shared.config.projects import DirectRoute, Project, Working
-from shunter.shared.config.section import ModelName, Name, Section, VariableName
+from shunter.shared.config.section import ModelName, Name, Seconds, Section, VariableName
 from shunter.shared.config.sources import Source
+from shunter.shared.records.host import DEFAULT_HOST
+from shunter.shared.rules.directories import is_within
 
 
 class SessionDefaults(Section):
@@ -26,6 +30,12 @@ class Options(Working):
     routes: list[DirectRoute] = Field(default_factory=list)
     env: list[VariableName] = Field(default_factory=list)
     max_workers: PositiveInt = 4
+    hosts: dict[Name, HostOptions] = Field(default_factory=dict)
+    host_down_seconds: Seconds = 300
+    failover: bool = False
+    max_backlog: PositiveInt = 100_000
+    wait_for_replicas: NonNegativeInt = 0
+    retain_days: Seconds | None = None
     hide_workers: bool = True
     worker_detail_message_limit: int = Field(default=1500, ge=200, le=4000)
     router: SessionDefaults = Field(default_factory=SessionDefaults)
@@ -37,6 +47,28 @@ class Options(Working):
     idle: Idle = Field(default_factory=Idle)
     sources: dict[str, Source] = Field(default_factory=dict)
 
+    @property
+    def host_names(self) -> list[str]:
+        return list(self.hosts) or [DEFAULT_HOST]
+
+    def digests(self) -> dict[str, str]:
+        """For telling which options differ between machines."""
+        return {name: ids.digest(value, length=8) for name, value in self.model_dump(mode="json").items()}
+
+    def max_workers_on(self, host: str) -> int:
+        return (self.hosts[host].max_workers if host in self.hosts else None) or self.max_workers
+
+    def hosts_with(self, project: str) -> list[str]:
+        lacking = {
+            name for name, host in self.hosts.items() if host.projects is not None and project not in host.projects
+        }
+        return [name for name in self.host_names if name not in lacking]
+
+    def project_at(self, directory: str) -> str | None:
+        """By spelling alone, since only a host can resolve a link."""
+        around = {p.directory: name for name, p in self.projects.items() if is_within(directory, [p.directory])}
+        return around[max(around, key=len)] if around else None
+
     def working_in(self, project: str | None) -> Working:
         own = self.projects[project].model_dump(exclude_unset=True) if project in self.projects else {}
         return Working(**{name: own.get(name, getattr(self, name)) for name in Working.model_fields})
@@ -47,6 +79,9 @@ class Options(Working):
     @model_validator(mode="after")
     def _named_projects_exist(self) -> Self:
         named = {f"routes.{number}.project": route.project for number, route in enumerate(self.routes)}
+        named |= {
+            f"hosts.{n}.projects.{i}": p for n, host in self.hosts.items() for i, p in enumerate(host.projects or [])
+        }
         for key, name in (named | {"default_project": self.default_project}).items():
             if name is not None and name not in self.projects:
                 raise ValueError(

@@ -3,7 +3,6 @@
 from shunter.shared.records.alert import Alert
 from shunter.shared.store.transition import Transition
 
-HOST = "host"
 DAY_BUDGET = "day-budget"
 
 _LOG_KEPT = 1000

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from shunter.shared import ids
 from shunter.shared.errors import ConflictError
-from shunter.shared.lifecycle import alerts, attempts, mailing, tickets, watch
+from shunter.shared.lifecycle import alerts, attempts, hosts, mailing, tickets
 from shunter.shared.records.ask import Answer, Ask, Asked, AskKind
 from shunter.shared.records.attempt import Attempt, Phase
 from shunter.shared.records.session import Session
@@ -30,7 +30,7 @@ def reconcile(tx: Transition, worker: Session, on_host: Sequence[Asked]) -> list
 
     limit = tx.options.watchdog.approval_seconds
     for ask in asks:
-        if ask.answer is None and watch.awake_time(tx) - ask.awake_at >= limit:
+        if ask.answer is None and hosts.awake_time(tx, worker.host) - ask.awake_at >= limit:
             reason = f"Nobody answered within {limit:g} s. Go on without it, or report that you are blocked."
             answer(tx, ask, Answer(granted=False, text=reason, by="the deadline"))
     answered = [ask for ask in asks if ask.answer]
@@ -77,7 +77,7 @@ def _put(tx: Transition, worker: Session, asked: Asked) -> Ask:
         ticket_id=ticket.id,
         thread_id=ticket.thread_id,
         at=tx.now,
-        awake_at=watch.awake_time(tx),
+        awake_at=hosts.awake_time(tx, worker.host),
     )
     if asked.kind is AskKind.PERMISSION:
         text = f"The Worker asks for permission: {asked.text}\nAnswer `approve {ask.id}` or `deny {ask.id} [reason]`"

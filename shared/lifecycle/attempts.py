@@ -29,6 +29,7 @@ def dispatch(
     worker = Session(
         id=attempt.session_id,
         router=ticket.router,
+        host=tx.options.host_names[0],  # until it is admitted
         title=f"🔧 worker-{one_line(thread.id, 60)}-{one_line(title, 60)}",
         directory=ticket.directory,
         agent=agent or tx.options.worker.agent,
@@ -49,6 +50,17 @@ def dispatch(
     if _request_slot(tx, attempt, ticket.triggers):
         tx.enqueue(Job.DISPATCH, worker.id)
     return worker
+
+
+def again(tx: Transition, ticket: Ticket, *, like: Ticket, by: str) -> Session:
+    """Dispatches the ticket as `like` last was, to a Worker that is shown the thread's history."""
+    last = tx.get(Attempt, like.attempts[-1]) if like.attempts else None
+    earlier = tx.get(Session, last.session_id) if last else None
+    agent, model = (earlier.agent, earlier.model) if earlier else (None, None)
+    history = streams.history(tx.store, tx.get(Thread, ticket.thread_id))
+    ticket.triggers = [trigger for trigger in ticket.triggers if trigger not in history] + history
+    task = last.task if last else ticket.objective
+    return dispatch(tx, ticket, task=task, title=ticket.title, agent=agent, model=model, by=by)
 
 
 def wake(tx: Transition, worker: Session, mail: Sequence[Mail]) -> bool:
@@ -151,8 +163,11 @@ def stop(tx: Transition, worker: Session, state: WorkerState, reason: str) -> No
 
 def let_go(tx: Transition, worker: Session) -> None:
     """Frees a retired Worker's thread. Its batches must be ones that it can no longer read."""
-    thread = tx.get(Thread, worker.work.thread_id)
+    if worker.work.let_go:
+        return
+    thread, worker.work.let_go = tx.get(Thread, worker.work.thread_id), True
     unread = [mail for batch in worker.batches for mail in batch.mail]
+    streams.clear_pending(tx, worker.router, unread)
     unread += streams.waiting_mail(tx.store, worker.mailbox).values()
     follow_ups = [t for mail in unread if mail.kind in (MailKind.TRIGGER, MailKind.FORWARD) for t in mail.triggers]
     mailing.hand_back(tx, thread, follow_ups, "its Worker stopped without reading it")
@@ -192,7 +207,9 @@ def _follow_up(tx: Transition, worker: Session, last: Attempt, first: Mail) -> A
         in_place=parent.in_place,
     )
     if (worktree := worker.work.worktree) and worktree.head:
-        ticket.change = Change(repository=worktree.repository, branch=worktree.branch, base=worktree.head)
+        ticket.change = Change(
+            host=worker.host, repository=worktree.repository, branch=worktree.branch, base=worktree.head
+        )
     attempt = _new_attempt(tx, ticket, thread, ticket.objective, worker.id)
     attempt.directory, attempt.in_place = last.directory, last.in_place
     worker.work.attempt_id = attempt.id

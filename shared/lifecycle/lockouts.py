@@ -47,7 +47,8 @@ def lift(tx: Transition, *providers: str) -> None:
         for provider in providers or list(lockouts.providers):
             lockouts.providers.pop(provider, None)
             alerts.clear(tx, f"provider {provider}")
-    tx.enqueue(Job.CATCH_UP)
+    for host in tx.options.host_names:
+        tx.enqueue(Job.CATCH_UP, host)
 
 
 def _in_the_way(tx: Transition, session: Session) -> Lockout | None:

@@ -85,7 +85,8 @@ def session_gone(tx: Transition, session: Session) -> None:
         return
     session.gone = True
     if session.role is Role.ROUTER:
-        turns.lose(tx, session)
+        if not session.retired:
+            turns.lose(tx, session, "the Router's session was deleted")
     else:
         fail(tx, session, f"the {session.role.title()}'s session was deleted on the host")
     stopped(tx, session)
@@ -93,11 +94,11 @@ def session_gone(tx: Transition, session: Session) -> None:
 
 def stopped(tx: Transition, session: Session) -> None:
     """The session is quiet, and can no longer read the batches that it has."""
-    streams.clear_pending(tx, session.router, (mail for batch in session.batches for mail in batch.mail))
     if session.role is Role.WORKER:
         attempts.let_go(tx, session)
         asks.reconcile(tx, session, [])
-    else:
+    elif not session.retired:
+        streams.clear_pending(tx, session.router, (mail for batch in session.batches for mail in batch.mail))
         tx.enqueue(Job.DELIVER, session.id)
     session.batches, session.run, session.stopping, session.interrupting = [], Run(), False, False
     alerts.clear(tx, f"stall {session.id}")

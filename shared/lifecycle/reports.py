@@ -14,7 +14,7 @@ from shunter.shared.records.ticket import Status
 from shunter.shared.records.transcript import FaultKind, ModelStep
 from shunter.shared.records.trigger import Stage
 from shunter.shared.rules.outcomes import Conclusion, conclude, stated_outcome
-from shunter.shared.store import receipts
+from shunter.shared.store import receipts, streams
 from shunter.shared.store.jobs import Job
 from shunter.shared.store.transition import Transition
 from shunter.shared.text import clip
@@ -42,6 +42,7 @@ def record(tx: Transition, worker: Session, answer: ModelStep) -> Untold | None:
         text=clip(answer.text, REPORT_LIMIT),
     )
     worker.work.report_id = tx.add(report).id
+    streams.keep_with(tx, ticket.thread_id, tx.keys.record(Report.kind, report.id))
     if worker.work.state.ended:
         return None
     ticket.summary = report.summary

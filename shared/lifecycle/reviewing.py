@@ -5,6 +5,7 @@ from shunter.shared.lifecycle import attempts, mailing
 from shunter.shared.records.mail import MailKind
 from shunter.shared.records.session import ReviewPart, Session
 from shunter.shared.rules.reviews import findings
+from shunter.shared.store import streams
 from shunter.shared.store.jobs import Job
 from shunter.shared.store.transition import Transition
 from shunter.shared.text import clip, one_line
@@ -23,12 +24,15 @@ def begin(tx: Transition, worker: Session, claim: str, diff: str) -> None:
     reviewer = Session(
         id=reviewer_id(worker, claim),
         router=worker.router,
+        host=worker.host,
         title=f"🔍 review-{one_line(ticket.title, 60)}",
         directory=worker.directory,
         model=tx.options.reviewer_model or worker.model,
         created_at=tx.now,
         review_part=ReviewPart(worker_id=worker.id, attempt_id=worker.work.attempt_id, acceptance=ticket.acceptance),
     )
+    keys = (tx.keys.record(Session.kind, reviewer.id), tx.keys.mail(reviewer.id), tx.keys.generation(reviewer.id))
+    streams.keep_with(tx, ticket.thread_id, *keys)
     quote = clip(diff, _DIFF_CHARACTERS) or "(no change)"
     brief = mailing.compose(MailKind.REVIEW, quote=quote, objective=ticket.objective, acceptance=ticket.acceptance)
     mailing.to_session(tx, tx.add(reviewer), brief)

@@ -1,6 +1,7 @@
 """A Router's session: made on first need, and again when it is lost."""
 
 from shunter.shared import ids
+from shunter.shared.lifecycle import hosts
 from shunter.shared.lifecycle.installation import installation
 from shunter.shared.records.router import Router
 from shunter.shared.records.session import Session
@@ -21,4 +22,5 @@ def replace_session(tx: Transition, lost: Session) -> None:
 
 def _new_session(tx: Transition, name: str, incarnation: int) -> Session:
     new_id = ids.session(installation(tx).seed, "router", name, incarnation)
-    return tx.add(Session(id=new_id, router=name, title=f"🧭 router-{name}", created_at=tx.now))
+    host = [*hosts.taking_work(tx.store, tx.options.host_names), *tx.options.host_names][0]
+    return tx.add(Session(id=new_id, router=name, host=host, title=f"🧭 router-{name}", created_at=tx.now))

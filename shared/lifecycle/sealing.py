@@ -36,8 +36,10 @@ def admit(tx: Transition, session: Session, batch: Batch) -> None:
 
 def read(tx: Transition, session: Session, batch: Batch) -> None:
     """The transcript shows the batch, perhaps before its sender has recorded that it was admitted."""
-    admit(tx, session, batch)
     session.batches.remove(batch)
+    if session.retired and (session.role is not Role.WORKER or session.work.let_go):
+        return  # its mail has gone to another session already, as when its host was given up
+    admit(tx, session, batch)
     triggers = [trigger for mail in batch.mail for trigger in mail.triggers]
     receipts.note(tx, triggers, Stage.READ, f"by the {session.role.title()}", session_id=session.id)
     if session.role is Role.WORKER and triggers:

@@ -1,6 +1,6 @@
 """Taking and giving up the right to run."""
 
-from shunter.shared.lifecycle import brake, lockouts, spending
+from shunter.shared.lifecycle import brake, lockouts, placement, spending
 from shunter.shared.records import indexes
 from shunter.shared.records.attempt import Attempt, Phase, Slots
 from shunter.shared.records.installation import ONLY
@@ -31,14 +31,16 @@ def admit(tx: Transition, attempt: Attempt) -> bool:
     attempt.reason = _obstacle(tx, attempt) or ""
     if attempt.reason:
         return False
-    lockouts.take_probe(tx, tx.get(Session, attempt.session_id))
+    worker = tx.get(Session, attempt.session_id)
+    worker.host = placement.place(tx, attempt, _slots(tx))[0] or worker.host
+    lockouts.take_probe(tx, worker)
     take(tx, attempt)
     return True
 
 
 def take(tx: Transition, attempt: Attempt) -> None:
     slots, attempt.reason = _slots(tx), ""
-    slots.holders = [*(holder for holder in slots.holders if holder != attempt.id), attempt.id]
+    slots.holders[attempt.id] = tx.get(Session, attempt.session_id).host
     slots.source_served = _with_latest(slots.source_served, attempt.source, tx.now)
     slots.thread_served = _with_latest(slots.thread_served, attempt.thread_id, tx.now)
     if attempt.in_place:
@@ -60,7 +62,7 @@ def claim_directory(tx: Transition, attempt: Attempt) -> bool:
 def release(tx: Transition, attempt: Attempt, phase: Phase, reason: str) -> None:
     attempt.phase, attempt.reason = phase, reason
     slots = _slots(tx)
-    slots.holders = [holder for holder in slots.holders if holder != attempt.id]
+    slots.holders.pop(attempt.id, None)
     # A run that waits for a person can go on at any moment, so its directory stays its own.
     if phase is Phase.ENDED or not tx.get(Session, attempt.session_id).work.asks:
         slots.directories.pop(attempt.id, None)
@@ -82,8 +84,13 @@ def _obstacle(tx: Transition, attempt: Attempt) -> str | None:
         or spending.over_ticket_budget(tx, ticket)
         or account_obstacle(tx, tx.get(Session, attempt.session_id))
         or admission.directory_in_use(attempt, _slots(tx))
-        or admission.no_room(_slots(tx), max_workers=tx.options.max_workers)
+        or _no_host(tx, attempt)
     )
+
+
+def _no_host(tx: Transition, attempt: Attempt) -> str | None:
+    host, why_not = placement.place(tx, attempt, _slots(tx))
+    return None if host else why_not
 
 
 def account_obstacle(tx: Transition, session: Session) -> str | None:

@@ -66,7 +66,8 @@ def grant_day(tx: Transition, dollars: float | None) -> None:
     more = budgets.grant(*_today(tx), _usual_for_day(tx), dollars)
     ledger.add(tx, tx.keys.day_spend(ledger.day(tx.now)), ledger.GRANTED, more)
     alerts.clear(tx, alerts.DAY_BUDGET)
-    tx.enqueue(Job.CATCH_UP)
+    for host in tx.options.host_names:
+        tx.enqueue(Job.CATCH_UP, host)
 
 
 def _today(tx: Transition) -> tuple[Spend, Spend]:

@@ -7,7 +7,7 @@ from shunter.shared.records.ask import Answer, Ask, AskKind
 from shunter.shared.records.session import Session, WorkerState
 from shunter.shared.records.trigger import Route, Stage, Trigger
 from shunter.shared.rules.commands import Command, command
-from shunter.shared.store import receipts
+from shunter.shared.store import receipts, streams
 from shunter.shared.store.transition import Transition
 
 
@@ -24,6 +24,7 @@ def take(tx: Transition, trigger: Trigger, workers: Sequence[Session]) -> Sessio
         ask = _answer(tx, trigger, said, open_asks)
         worker = next((worker for worker in waiting if ask and worker.id == ask.worker_id), None)
     if worker:
+        streams.keep_trigger_with(tx, trigger)
         ticket_id = attempts.ticket_of(tx, worker).id
         link: receipts.Links = {"session_id": worker.id, "ticket_id": ticket_id}
         receipts.note(tx, [trigger.id], Stage.ROUTED, "taken as an answer", route=Route.WORKER, session_id=worker.id)

@@ -9,6 +9,7 @@ from shunter.shared.records.thread import Thread
 from shunter.shared.records.ticket import Authorization, Move, Status, Ticket
 from shunter.shared.records.trigger import Trigger
 from shunter.shared.rules.tickets import check_move
+from shunter.shared.store import streams
 from shunter.shared.store.jobs import Job
 from shunter.shared.store.transition import Transition
 from shunter.shared.text import clip
@@ -46,6 +47,7 @@ def move(tx: Transition, ticket: Ticket, to: Status, note: str, *, by: str = SHU
     ticket.status, ticket.goes_on = to, False
     annotate(tx, ticket, by, note)
     if to.final:
+        streams.mark_active(tx, ticket.thread_id)
         thread = tx.get(Thread, ticket.thread_id)
         thread.unfinished = {key: other for key, other in thread.unfinished.items() if other != ticket.id}
         if ticket.depth or ticket.children or ticket.dependents:

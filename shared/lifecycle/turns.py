@@ -75,7 +75,7 @@ def fail(tx: Transition, router: Session, fault: Fault) -> None:
     _close(tx, router, turn)
 
 
-def lose(tx: Transition, router: Session) -> None:
+def lose(tx: Transition, router: Session, why: str) -> None:
     """The session is gone. A new one gets all that this one had not dealt with."""
     routers.replace_session(tx, router)
     for batch in router.batches:
@@ -84,7 +84,7 @@ def lose(tx: Transition, router: Session) -> None:
                 mailing.to_router(tx, router.router, mail)
     if turn := router.turn:
         for thread in _undecided(tx, turn):
-            mailing.hand_back(tx, thread, thread.deciding, "the Router's session was deleted")
+            mailing.hand_back(tx, thread, thread.deciding, why)
             turn.threads[thread.id] = []
             decided(tx, thread)
         _close(tx, router, turn)

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from shunter.shared.lifecycle import alerts, attempts, losses, mailing, reports, spending, watch
+from shunter.shared.lifecycle import alerts, attempts, hosts, losses, mailing, reports, spending
 from shunter.shared.records.attempt import Attempt, Phase
 from shunter.shared.records.mail import MailKind
 from shunter.shared.records.session import Role, Session, WorkerState
@@ -16,7 +16,7 @@ from shunter.shared.store.transition import Transition
 
 def keep(tx: Transition, session: Session, fingerprint: str, signs: Signs) -> None:
     """For a session that has a run or mail in hand. `signs` lacks only what the watchdog itself remembers."""
-    seen, now = session.watch, watch.awake_time(tx)
+    seen, now = session.watch, hosts.awake_time(tx, session.host)
     if fingerprint != seen.fingerprint or signs.asking or signs.retrying or signs.cut_off or not _is_ours(tx, session):
         seen.fingerprint, seen.progress_at = fingerprint, now
     cycle = loops.cycle(seen.steps, loops.WARN_AT)

@@ -7,25 +7,13 @@ from shunter.shared.store.transition import Transition
 _OVERDUE_SECONDS = 5
 
 
-def tick(tx: Transition, due: float, *, host_is_up: bool) -> bool:
+def tick(tx: Transition, due: float) -> bool:
     """Whether the round set for `due` is still to be done. If so, the next is set."""
     clock = tx.find(WatchdogClock, ONLY)
     if clock is None or clock.due != due:
         return False
-    clock.awake += _since_last_tick(tx, clock) if host_is_up else 0
-    clock.ticked_at = tx.now
     _arm(tx, clock, tx.now + tx.options.watchdog.interval_seconds)
     return True
-
-
-def awake_time(tx: Transition) -> float:
-    """A clock that stands still while Shunter is not running, the machine sleeps or the host is away."""
-    clock = tx.store.find(WatchdogClock, ONLY)
-    return clock.awake + _since_last_tick(tx, clock) if clock else 0
-
-
-def _since_last_tick(tx: Transition, clock: WatchdogClock) -> float:
-    return min(tx.now - clock.ticked_at, tx.options.watchdog.interval_seconds)
 
 
 def keep_armed(tx: Transition) -> None:

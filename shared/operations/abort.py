@@ -96,4 +96,4 @@ def stop(runtime: Runtime, caller: Caller, request: Stop) -> View:
     worker = caller.worker(runtime.store, request.session_id, code=REJECTED)
     if not worker.made:
         raise ConflictError(f"{worker.id} has not started yet; abort it, or close its ticket", code=REJECTED)
-    return view(session_id=worker.id, interrupted=runtime.host.session(worker.id).interrupt())
+    return view(session_id=worker.id, interrupted=runtime.at(worker.host).host.session(worker.id).interrupt())

@@ -45,6 +45,7 @@ class Intake:
 
     def __init__(self, tx: Transition, expected: list[Incoming]) -> None:
         self._tx = tx
+        tx.acknowledge(len(expected))
         installation(tx)  # refuses data of a newer format
         tx.find_all(Trigger, [ids.trigger(item.source, item.id) for item in expected if item.id])
         # Threads and Workers are only peeked at, so that a delivery in progress never makes intake start again.

@@ -23,7 +23,7 @@ def diff(runtime: Runtime, caller: Caller, name: str) -> View:
     if ticket.change is None:
         raise NotFoundError(f"{ticket.id} has no branch of its own; any change of its is in {ticket.directory}")
     worker = store.get(Session, store.get(Attempt, ticket.attempts[-1]).session_id)
-    text = diff_of(runtime, ticket.change, str(worker.directory))
+    text = diff_of(runtime.at(ticket.change.host), ticket.change, str(worker.directory))
     return view(
         id=ticket.id, branch=ticket.change.branch, base=ticket.change.base, commit=ticket.change.commit, diff=text
     )
@@ -46,10 +46,10 @@ def prune_worktrees(runtime: Runtime, older_than_seconds: float, *, dry_run: boo
     store = runtime.store
     cutoff = store.now() - older_than_seconds
     candidates = store.redis.zrangebyscore(store.keys.index(indexes.WORKTREES), "-inf", cutoff)
-    return [line for session_id in candidates if (line := _prune(runtime, session_id, cutoff, dry_run=dry_run))]
+    return [line for session_id in candidates if (line := prune_worktree(runtime, session_id, cutoff, dry_run=dry_run))]
 
 
-def _prune(runtime: Runtime, session_id: str, cutoff: float, *, dry_run: bool) -> View | None:
+def prune_worktree(runtime: Runtime, session_id: str, cutoff: float, *, dry_run: bool) -> View | None:
     def mark(tx: Transition) -> Worktree | None:
         """First, so that a follow-up which comes meanwhile waits, and then makes the worktree again."""
         worker = tx.get(Session, session_id)
@@ -67,9 +67,10 @@ def _prune(runtime: Runtime, session_id: str, cutoff: float, *, dry_run: bool) -
 
     if (found := transact(runtime.store, mark)) is None:
         return None
+    host = runtime.store.get(Session, session_id).host
     try:
         arguments = (found.repository, found.path, found.branch, "yes" if dry_run else "")
-        kept = git.answers(runtime.host.shell.run(git.script("remove_worktree"), *arguments), "kept")
+        kept = git.answers(runtime.at(host).host.shell.run(git.script("remove_worktree"), *arguments), "kept")
     except ShunterError as error:
         kept = [str(error)]
     if not dry_run:

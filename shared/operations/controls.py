@@ -3,12 +3,14 @@
 from pydantic import Field
 
 from shunter.shared.errors import ConflictError, InvalidError, NotFoundError
-from shunter.shared.lifecycle import asks, attempts, lockouts, spending
+from shunter.shared.lifecycle import asks, attempts, hosts, lockouts, spending
 from shunter.shared.operations.caller import OPERATOR
+from shunter.shared.operations.status import host_views
 from shunter.shared.operations.tickets import brief_view, full_id
 from shunter.shared.operations.wire import Label, Line, Request, View, view
 from shunter.shared.records.ask import Answer, Ask
 from shunter.shared.records.ticket import Ticket
+from shunter.shared.store.jobs import Job
 from shunter.shared.store.reader import Store
 from shunter.shared.store.transition import Transition, transact
 
@@ -66,3 +68,15 @@ def resume(store: Store) -> View:
 
     transact(store, release)
     return view(paused=False)
+
+
+def drain(store: Store, host: str, *, drained: bool) -> View:
+    if host not in store.options.host_names:
+        raise NotFoundError(f"there is no host {host!r}; there are {', '.join(store.options.host_names)}")
+
+    def mark(tx: Transition) -> None:
+        hosts.change(tx, host).drained = drained
+        tx.enqueue(Job.ADMIT)
+
+    transact(store, mark)
+    return next(found for found in host_views(store) if found["name"] == host)

@@ -4,7 +4,7 @@ from pydantic import Field
 
 from shunter.shared.config.section import HostPath
 from shunter.shared.errors import ConflictError, InvalidError
-from shunter.shared.lifecycle import attempts, mailing, subtasks, tickets, turns
+from shunter.shared.lifecycle import attempts, failover, hosts, mailing, placement, subtasks, tickets, turns
 from shunter.shared.operations import directories
 from shunter.shared.operations.caller import OPERATOR, Caller
 from shunter.shared.operations.tickets import full_id
@@ -36,9 +36,14 @@ def dispatch(runtime: Runtime, caller: Caller, request: Dispatch) -> View:
         raise ConflictError(
             f"{asked.id} belongs to thread {asked.thread_id!r}; make a ticket for {request.thread_id!r}", code=REJECTED
         )
-    directory = directories.admit(runtime, caller, request.directory or asked.directory, code=REJECTED)
+    path = request.directory or asked.directory
+    able = placement.with_directory(runtime.store, path, asked.router)
+    at_directory = runtime.at([*hosts.taking_work(runtime.store, able), *able, runtime.host_name][0])
+    real = directories.admit(at_directory, caller, path, code=REJECTED)
+    # Each host resolves a project's links in its own way.
+    directory = path if runtime.options.hosts and runtime.options.project_at(path) else real
     if request.agent:
-        check_agent(runtime, directory, request.agent)
+        check_agent(at_directory, real, request.agent)
 
     cap = runtime.options.budget.dispatches_per_trigger
     if caller.session and transact(runtime.store, lambda tx: _at_cap(tx, asked, cap)):
@@ -83,15 +88,12 @@ def check_agent(runtime: Runtime, directory: str, agent: str) -> None:
 
 
 def retry(runtime: Runtime, name: str) -> View:
-    """Opens a linked new ticket for a closed one, and dispatches it as that one last was."""
+    """Opens and dispatches a linked new ticket for a closed one, or moves an unfinished one off a host that is down."""
 
     def again(tx: Transition) -> View:
         closed = OPERATOR.get(tx, Ticket, full_id(tx.store, name))
         if not closed.status.final:
-            raise ConflictError(
-                f"{closed.id} is still {closed.status}; send a follow-up on its thread, or abort its Worker first",
-                code="tickets.invalid_status",
-            )
+            return _dispatched(tx, closed, failover.move_ticket(tx, closed, by=OPERATOR.name))
         thread = tx.get(Thread, closed.thread_id)
         if twin := thread.unfinished.get(closed.dedupe_key):
             raise ConflictError(f"{twin} is already at work on the same request")
@@ -101,13 +103,7 @@ def retry(runtime: Runtime, name: str) -> View:
         ticket = tickets.open_ticket(tx, thread, asked_in, by=OPERATOR.name, retry_of=closed.id, **fields)
         tickets.annotate(tx, closed, OPERATOR.name, f"retried as {ticket.id}")
         subtasks.replace(tx, closed, ticket)
-        last = tx.store.get(Attempt, closed.attempts[-1]) if closed.attempts else None
-        earlier = tx.store.get(Session, last.session_id) if last else None
-        agent, model = (earlier.agent, earlier.model) if earlier else (None, None)
-        task = last.task if last else ticket.objective
-        worker = attempts.dispatch(
-            tx, ticket, task=task, title=ticket.title, agent=agent, model=model, by=OPERATOR.name
-        )
+        worker = attempts.again(tx, ticket, like=closed, by=OPERATOR.name)
         return _dispatched(tx, ticket, worker) | view(retry_of=closed.id)
 
     return transact(runtime.store, again)

@@ -63,7 +63,7 @@ def worker_detail(runtime: Runtime, caller: Caller, request: WorkerDetail) -> Vi
     [found] = _with_reports(runtime.store, [worker], 1_000)
     try:
         wanted = min(request.messages, 10) if worker.made else 0
-        steps = runtime.host.session(worker.id).last_steps(wanted) if wanted else []
+        steps = runtime.at(worker.host).host.session(worker.id).last_steps(wanted) if wanted else []
     except ShunterError as error:
         steps, found["messagesUnavailable"] = [], str(error)
     found["messages"] = [

@@ -31,18 +31,19 @@ def open_router(runtime: Runtime, directory: str | None = None, name: str = MAIN
     def prepare(tx: Transition) -> Session | None:
         router = tx.get(Session, routers.session_id(tx, name))
         try:
-            ready(runtime, tx, router)
+            ready(runtime.at(router.host), tx, router)
         except SessionGoneError:
             losses.session_gone(tx, router)
             return None
         return router
 
+    # Committed first: `web` must know the Router's token before the host shows it.
+    host = transact(runtime.store, lambda tx: tx.get(Session, routers.session_id(tx, name)).host)
     if directory:
-        directories.offer_default(runtime, name, directory)
-    transact(runtime.store, installation)  # `web` must know the token before the host shows it
+        directories.offer_default(runtime.at(host), name, directory)
     while (router := transact(runtime.store, prepare)) is None:
         pass
-    return view(session_id=router.id, directory=router.directory)
+    return view(session_id=router.id, host=router.host, directory=router.directory)
 
 
 def ready(runtime: Runtime, tx: Transition, router: Session) -> None:

@@ -1,15 +1,17 @@
 """The Router, the Workers and what waits, at a glance."""
 
+from collections import Counter
 from collections.abc import Sequence
 
-from shunter.shared.lifecycle import alerts, brake, slots
+from shunter.shared.lifecycle import brake, hosts, slots
 from shunter.shared.operations.caller import Caller
 from shunter.shared.operations.failures import failed_jobs
 from shunter.shared.operations.wire import View, view
 from shunter.shared.records import indexes
 from shunter.shared.records.alert import Alert
 from shunter.shared.records.ask import Ask
-from shunter.shared.records.attempt import Attempt, Phase
+from shunter.shared.records.attempt import Attempt, Phase, Slots
+from shunter.shared.records.installation import ONLY
 from shunter.shared.records.router import MAIN, Router
 from shunter.shared.records.session import Session
 from shunter.shared.records.spend import Spend
@@ -52,15 +54,16 @@ def worker_views(store: Store, workers: Sequence[Session]) -> list[View]:
     attempts = store.get_all(Attempt, [worker.work.attempt_id for worker in workers])
     any_queued = any(attempt.phase is Phase.QUEUED for attempt in attempts)
     places = {attempt.id: place for place, attempt in enumerate(slots.queue(store) if any_queued else [], 1)}
-    host_is_away = any(worker.busy for worker in workers) and _host_is_away(store)
+    away = {name for name in {worker.host for worker in workers if worker.busy} if hosts.state(store, name).outage}
     return [
-        _verdict(worker, host_is_away)
+        _verdict(worker, worker.host in away)
         | view(
             session_id=worker.id,
             title=worker.title,
             threads=[worker.work.thread_id],
             state=worker.work.state,
             ticket_id=attempt.ticket_id,
+            host=worker.host if attempt.phase is not Phase.QUEUED or worker.made else None,
             directory=worker.directory,
             phase=attempt.phase,
             reason=attempt.reason or None,
@@ -90,16 +93,30 @@ def _verdict(session: Session, host_is_away: bool) -> View:
     return view(verdict=session.watch.verdict, verdict_text=session.watch.words or "working")
 
 
-def _host_is_away(store: Store) -> bool:
-    alert = store.find(Alert, alerts.HOST)
-    return bool(alert and alert.open)
+def host_views(store: Store) -> list[View]:
+    running = Counter((store.find(Slots, ONLY) or Slots(id=ONLY)).holders.values())
+    return [
+        view(
+            name=host.id,
+            up=host.outage is None,
+            outage=host.outage,
+            drained=host.drained,
+            running=running[host.id],
+            max_workers=store.options.max_workers_on(host.id),
+        )
+        for host in (hosts.state(store, name) for name in store.options.host_names)
+    ]
+
+
+def worker_is_running(store: Store) -> bool:
+    return any(store.redis.exists(process) for process in store.redis.smembers(store.keys.processes))
 
 
 def trouble(store: Store) -> str | None:
     """What holds all work up, if anything does."""
     if brake.is_on(store):
         return brake.PAUSED
-    if not any(store.redis.exists(process) for process in store.redis.smembers(store.keys.processes)):
+    if not worker_is_running(store):
         return "no `worker` process is running; start one with `shunter up`"
     cause: str | None = store.redis.get(store.keys.trouble)
     return cause
@@ -110,7 +127,10 @@ def _for_the_operator(store: Store, router: Router | None) -> View:
     asks = store.get_all(Ask, store.listed(indexes.OPEN_ASKS, _UNFINISHED_SHOWN))
     session = router and store.find(Session, router.session_id)
     return view(
-        router_verdict=_verdict(session, _host_is_away(store)).get("verdictText") if session else None,
+        router_verdict=_verdict(session, bool(hosts.state(store, session.host).outage)).get("verdictText")
+        if session
+        else None,
+        hosts=host_views(store),
         paused=brake.is_on(store),
         alerts=[view(id=a.id, at=a.at, text=a.text) for a in store.get_all(Alert, store.listed(indexes.OPEN_ALERTS))],
         approvals=[

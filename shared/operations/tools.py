@@ -33,7 +33,9 @@ class Tool:
     description: str
 
     def call(self, runtime: Runtime, caller: Caller, arguments: object) -> View | Later:
-        return self.operation(runtime, caller, validated(self.request, arguments))
+        return self.operation(
+            runtime.at(caller.session.host) if caller.session else runtime, caller, validated(self.request, arguments)
+        )
 
     def schema(self) -> View:
         return self.request.model_json_schema(schema_generator=_Lean)

@@ -49,7 +49,7 @@ class Slots(Record):
 
     kind = "slots"
 
-    holders: list[str] = Field(default_factory=list)
+    holders: dict[str, str] = Field(default_factory=dict)  # the host of each attempt
     directories: dict[str, str] = Field(default_factory=dict)  # those being edited in place, by attempt
     source_served: dict[str, float] = Field(default_factory=dict)
     thread_served: dict[str, float] = Field(default_factory=dict)

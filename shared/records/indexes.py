@@ -2,13 +2,17 @@
 
 ANY = "*"
 
-BUSY_SESSIONS = "busy-sessions"
 OPEN_ALERTS = "open-alerts"
 OPEN_ASKS = "open-asks"
 QUEUED_ATTEMPTS = "queued-attempts"
 ROUTERS = "routers"
+THREADS = "threads"
 TICKET_SUFFIXES = "ticket-suffixes"
 WORKTREES = "worktrees"
+
+
+def busy_sessions(host: str) -> str:
+    return f"busy-sessions:{host}"
 
 
 def tickets(router: str = ANY, status: str = ANY) -> str:

@@ -13,6 +13,7 @@ class Installation(Record):
     seed: str  # keeps this installation's session IDs apart from another's on the same host
     api_token: str
     router_token: str
+    prunings: int = 0
 
 
 class WatchdogClock(Record):
@@ -20,8 +21,6 @@ class WatchdogClock(Record):
 
     due: float
     job_id: str | None = None
-    ticked_at: float = 0
-    awake: float = 0  # seconds for which Shunter has run and reached its host; stalls and deadlines count these
 
 
 class IntakeCursor(Record):

@@ -71,6 +71,7 @@ class WorkerPart(Data):
     project_directory: str | None = None  # where the project's commands run for this Worker
     worktree: Worktree | None = None
     waking: bool = False  # the thread's waiting triggers are its own, once it gets a slot
+    let_go: bool = False  # what it never read has been handed back
     report_id: str | None = None
     asks: list[str] = Field(default_factory=list)  # open on the host
     answering: list[str] = Field(default_factory=list)  # triggers read since its ticket last moved
@@ -87,6 +88,7 @@ class Session(Record):
     kind = "session"
 
     router: str
+    host: str
     title: str
     directory: str | None = None  # a Router learns its own from the host
     agent: str | None = None
@@ -136,14 +138,14 @@ class Session(Record):
     def indexes(self) -> dict[str, float]:
         if self.role is not Role.WORKER:
             reviewing = self.role is Role.REVIEWER and not self.retired
-            return {indexes.BUSY_SESSIONS: self.created_at} if self.busy or reviewing else {}
+            return {indexes.busy_sessions(self.host): self.created_at} if self.busy or reviewing else {}
         lists = [indexes.ended_workers if self.work.state.ended else indexes.unfinished_workers]
         if self.work.state.ended and not self.retired:
             lists.append(indexes.stale_workers)
         found = {name(router): self.work.changed_at for name in lists for router in (indexes.ANY, self.router)}
         found[indexes.thread_workers(self.work.thread_id)] = self.created_at
         if self.busy or self.work.state is WorkerState.RUNNING:
-            found[indexes.BUSY_SESSIONS] = self.created_at
+            found[indexes.busy_sessions(self.host)] = self.created_at
         if self.work.worktree and not self.work.worktree.pruned:
             found[indexes.WORKTREES] = self.work.changed_at
         return found

@@ -21,6 +21,7 @@ class Worktree(Data):
 class Change(Data):
     """What one ticket did to a branch."""
 
+    host: str
     repository: str
     branch: str
     base: str

@@ -1,4 +1,4 @@
-"""Whether a host has room for an attempt, and the order in which attempts wait."""
+"""What other tickets can hold an attempt up, and the order in which attempts wait."""
 
 from collections.abc import Iterable
 
@@ -16,12 +16,6 @@ def directory_in_use(attempt: Attempt, slots: Slots) -> str | None:
         overlaps = is_within(attempt.directory, [directory]) or is_within(directory, [attempt.directory])
         if overlaps and holder != attempt.id:
             return f"the Worker of {holder.partition('.')[0]} is editing {directory}"
-    return None
-
-
-def no_room(slots: Slots, *, max_workers: int) -> str | None:
-    if len(slots.holders) >= max_workers:
-        return f"all {max_workers} Worker slots are in use (max_workers)"
     return None
 
 

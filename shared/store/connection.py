@@ -3,20 +3,28 @@
 from pathlib import Path
 from typing import Any
 
-from redis import Redis, exceptions
+from redis import Redis, Sentinel, exceptions
+from redis.backoff import NoBackoff
+from redis.retry import Retry
 
+from shunter.shared.config.sentinel import SENTINEL_SCHEMES, sentinel_url
 from shunter.shared.errors import SetupError
 
-# Redis is away, restarting, or no longer the primary. The same command can work later.
-OUTAGES = (exceptions.ConnectionError, exceptions.TimeoutError, exceptions.ReadOnlyError)
+# Redis is away, restarting, full, or no longer the primary. The same command can work later.
+OUTAGES = (exceptions.ConnectionError, exceptions.TimeoutError, exceptions.ReadOnlyError, exceptions.OutOfMemoryError)
 
 
-def connect(url: str, *, decode: bool = True) -> Any:
+def connect(url: str, *, decode: bool = True, **more: Any) -> Any:
     """A client that never repeats a command by itself, since a repeat could double a write.
 
     It is typed Any because redis-py types each reply as "this, or an awaitable of it".
     """
-    return Redis.from_url(url, decode_responses=decode, protocol=2, max_connections=1000)
+    options = {"decode_responses": decode, "protocol": 2, "max_connections": 1000, **more}
+    if not url.startswith(SENTINEL_SCHEMES):
+        return Redis.from_url(url, **options)
+    parts, once = sentinel_url(url), {"retry": Retry(NoBackoff(), 0)}
+    watch: Any = Sentinel(parts.sentinels, sentinel_kwargs={"socket_timeout": 1, **once, **parts.of_sentinels})
+    return watch.master_for(parts.service, **options, **once, **parts.of_primary)
 
 
 def lua(name: str) -> str:

@@ -7,16 +7,16 @@ A name from outside only ever comes last in a key, so no name can reach another'
 class Keys:
     def __init__(self, namespace: str) -> None:
         self.namespace = namespace
-        self._prefix = prefix = f"shunter:{namespace}:"
+        self.prefix = prefix = f"shunter:{namespace}:"
 
         self.intake = prefix + "intake"
         self.dead_letters = prefix + "dead-letters"
         self.sources = prefix + "sources"
         self.events = prefix + "events"
         self.timers = prefix + "timers"
-        self.parked = prefix + "parked"
+        self.changed = prefix + "changed"
+        self.importing = prefix + "importing"
         self.trouble = prefix + "trouble"
-        self.host_connected = prefix + "host-connected"
         self.paused = prefix + "paused"
         self.news = prefix + "news"
         self.tools_listed = prefix + "tools-listed"
@@ -33,40 +33,49 @@ class Keys:
         self.processes = f"rq:workers:{self.queue_name}"
 
     def record(self, kind: str, record_id: str) -> str:
-        return f"{self._prefix}{kind}:{record_id}"
+        return f"{self.prefix}{kind}:{record_id}"
 
     def index(self, name: str) -> str:
-        return f"{self._prefix}index:{name}"
+        return f"{self.prefix}index:{name}"
 
     def triggers(self, thread_id: str) -> str:
-        return f"{self._prefix}triggers:{thread_id}"
+        return f"{self.prefix}triggers:{thread_id}"
 
     def outbox(self, thread_id: str) -> str:
-        return f"{self._prefix}outbox:{thread_id}"
+        return f"{self.prefix}outbox:{thread_id}"
 
     def mail(self, mailbox: str) -> str:
-        return f"{self._prefix}mail:{mailbox}"
+        return f"{self.prefix}mail:{mailbox}"
 
     def receipt(self, trigger_id: str) -> str:
-        return f"{self._prefix}receipt:{trigger_id}"
+        return f"{self.prefix}receipt:{trigger_id}"
 
     def pending(self, router: str) -> str:
-        return f"{self._prefix}pending:{router}"
+        return f"{self.prefix}pending:{router}"
 
     def accepted(self, router: str) -> str:
-        return f"{self._prefix}accepted:{router}"
+        return f"{self.prefix}accepted:{router}"
 
     def waiting_threads(self, router: str) -> str:
-        return f"{self._prefix}waiting-threads:{router}"
+        return f"{self.prefix}waiting-threads:{router}"
 
     def day_spend(self, day: str) -> str:
-        return f"{self._prefix}day-spend:{day}"
+        return f"{self.prefix}day-spend:{day}"
 
     def thread_spend(self, thread_id: str) -> str:
-        return f"{self._prefix}thread-spend:{thread_id}"
+        return f"{self.prefix}thread-spend:{thread_id}"
+
+    def parked(self, host: str) -> str:
+        return f"{self.prefix}parked:{host}"
+
+    def host_connected(self, host: str) -> str:
+        return f"{self.prefix}host-connected:{host}"
+
+    def belongings(self, thread_id: str) -> str:
+        return f"{self.prefix}belongings:{thread_id}"
 
     def generation(self, session_id: str) -> str:
-        return f"{self._prefix}generation:{session_id}"
+        return f"{self.prefix}generation:{session_id}"
 
     def young_stretches(self, counter: str) -> str:
         return f"{self._prefix}young-stretches:{counter}"
@@ -75,7 +84,7 @@ class Keys:
         return f"{self._prefix}cache-misses:{model}"
 
     def queued(self, call: str) -> str:
-        return f"{self._prefix}queued:{call}"
+        return f"{self.prefix}queued:{call}"
 
     def job_id(self, name: str) -> str:
         return f"{self.queue_name}-{name}"

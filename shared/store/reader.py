@@ -9,6 +9,7 @@ from shunter.shared.errors import NotFoundError
 from shunter.shared.records.base import Record
 from shunter.shared.store.connection import lua
 from shunter.shared.store.keys import Keys
+from shunter.shared.store.pressure import Pressure
 
 R = TypeVar("R", bound=Record)
 
@@ -20,6 +21,7 @@ class Store:
         self.redis = redis
         self.options = options
         self.keys = Keys(options.namespace)
+        self.pressure = Pressure(self)
         self.commit_script = redis.register_script(lua("commit"))
         self._clock = (0.0, 0.0)  # a local time, and what Redis's clock read then
 

@@ -1,11 +1,13 @@
 """The mail that waits in streams. Appending changes no record's version, so senders never hold up a delivery."""
 
 from collections.abc import Iterable
+from itertools import accumulate
 
+from shunter.shared.records import indexes
 from shunter.shared.records.mail import Mail, MailKind
 from shunter.shared.records.thread import Thread
 from shunter.shared.records.trigger import Trigger
-from shunter.shared.rules.routing import BATCH_MAIL
+from shunter.shared.rules.routing import BATCH_CHARACTERS, BATCH_MAIL
 from shunter.shared.store.reader import Store
 from shunter.shared.store.transition import Transition
 
@@ -17,14 +19,32 @@ def append_trigger(tx: Transition, trigger: Trigger, entry_id: str = "*") -> Non
     tx.write("XADD", tx.keys.triggers(trigger.thread_id), entry_id, "trigger", trigger.id, "size", len(trigger.text))
 
 
+def mark_active(tx: Transition, thread_id: str) -> None:
+    tx.write("ZADD", tx.keys.index(indexes.THREADS), tx.now, thread_id)
+
+
+def keep_with(tx: Transition, thread_id: str, *keys: str) -> None:
+    """For keys that nothing else of the thread's names, so that they are pruned with it."""
+    tx.write("SADD", tx.keys.belongings(thread_id), *keys)
+
+
+def keep_trigger_with(tx: Transition, trigger: Trigger) -> None:
+    """For one that is not in its thread's stream."""
+    keep_with(tx, trigger.thread_id, tx.keys.record(trigger.kind, trigger.id), tx.keys.receipt(trigger.id))
+    mark_active(tx, trigger.thread_id)
+
+
 def mark_pending(tx: Transition, router: str, thread_id: str, trigger_id: str) -> None:
     """A trigger is pending until a host admits it."""
     tx.write("ZADD", tx.keys.pending(router), tx.now, f"{trigger_id} {thread_id}")
 
 
 def clear_pending(tx: Transition, router: str, mail: Iterable[Mail]) -> None:
-    if members := [f"{item.triggers[0]} {item.thread_id}" for item in mail if item.kind is MailKind.TRIGGER]:
-        tx.write("ZREM", tx.keys.pending(router), *members)
+    triggers = [item for item in mail if item.kind is MailKind.TRIGGER]
+    if triggers:
+        tx.write("ZREM", tx.keys.pending(router), *(f"{item.triggers[0]} {item.thread_id}" for item in triggers))
+    for thread_id in {str(item.thread_id) for item in triggers}:
+        mark_active(tx, thread_id)
 
 
 def pending_threads(store: Store, router: str, limit: int) -> set[str]:
@@ -44,6 +64,15 @@ def waiting_triggers(store: Store, thread: Thread) -> dict[str, Mail]:
         )
         for entry_id, entry in entries
     }
+
+
+def history(store: Store, thread: Thread) -> list[str]:
+    """The last triggers that were sealed and not handed back, oldest first, as many as fill one batch."""
+    returned = {mail.triggers[0] for mail in thread.returned}
+    entries = store.redis.xrevrange(store.keys.triggers(thread.id), thread.sealed_through, count=BATCH_MAIL)
+    sizes = accumulate(int(entry["size"]) for _, entry in entries)
+    fitting = [entry["trigger"] for (_, entry), size in zip(entries, sizes, strict=True) if size <= BATCH_CHARACTERS]
+    return [trigger for trigger in reversed(fitting) if trigger not in returned]
 
 
 def append_mail(tx: Transition, mailbox: str, mail: Mail) -> None:

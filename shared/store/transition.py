@@ -4,6 +4,7 @@ A transition reads records, changes them in place, and names the appends, jobs a
 applies all of that, or nothing if a record that was read has changed; then the transition is decided afresh.
 """
 
+import json
 import random
 import time
 from collections.abc import Callable, Iterable
@@ -21,6 +22,7 @@ from shunter.shared.store.reader import R, Store, required
 T = TypeVar("T")
 
 _TRIES = 60
+_REPLICA_MILLISECONDS = 2000
 _EVENTS_KEPT = "1000"
 
 
@@ -42,6 +44,7 @@ class Transition:
         self._reads: dict[str, _Read] = {}
         self._commands: list[list[str]] = []
         self._jobs: dict[Call, None] = {}
+        self._replicas = 0
 
     def find(self, model: type[R], record_id: str) -> R | None:
         return self.find_all(model, [record_id])[0]
@@ -65,6 +68,18 @@ class Transition:
         read = self._reads.setdefault(self.keys.record(record.kind, record.id), _Read())
         read.record, read.lifetime = record, lifetime
         return record
+
+    def remove(self, record: Record) -> None:
+        """One that this transition has read."""
+        self._reads[self.keys.record(record.kind, record.id)].record = None
+
+    def expect_unchanged(self, counter_key: str) -> None:
+        self._reads.setdefault(counter_key, _Read(version=int(self.store.redis.get(counter_key) or 0)))
+
+    def acknowledge(self, arriving: int) -> None:
+        """For a transition whose sender will be told that its triggers are safe."""
+        self.store.pressure.check(arriving)
+        self._replicas = self.options.wait_for_replicas
 
     def write(self, *command: str | float) -> None:
         self._commands.append([str(part) for part in command])
@@ -91,17 +106,28 @@ class Transition:
     def commit(self) -> bool:
         commands = [command for key, read in self._reads.items() for command in _saves(self, key, read)]
         commands += self._commands
-        if not commands and not self._jobs:
+        if not (commands or self._jobs or self._replicas):
             return True
-        if commands:
+        if commands or self._replicas:
             commands.append(["XADD", self.keys.events, "MAXLEN", "~", _EVENTS_KEPT, "*", "writes", str(len(commands))])
         transition = {
             "versions": [[key, str(read.version)] for key, read in self._reads.items()],
             "commands": commands,
             "jobs": [self._job(call) for call in self._jobs],
             "queue": self.keys.queue,
+            "changed": self.keys.changed,
         }
-        return bool(self.store.commit_script(args=[to_json(transition)]))
+        if not self._replicas:
+            return bool(self.store.commit_script(args=[to_json(transition)]))
+        # On one connection, since WAIT covers only that connection's writes. A duplicate waits too, by its event.
+        pipeline = self.store.redis.pipeline(transaction=False)
+        pipeline.eval(self.store.commit_script.script, 0, to_json(transition)).wait(
+            self._replicas, _REPLICA_MILLISECONDS
+        )
+        committed, reached = pipeline.execute()
+        if committed and reached < self._replicas:
+            raise UnavailableError(f"{reached} of {self._replicas} replicas have this; send it again, with the same id")
+        return bool(committed)
 
     def _job(self, call: Call) -> list[str]:
         job_id = self.keys.job_id(ids.fresh(f"{call.job}-"))
@@ -110,6 +136,9 @@ class Transition:
 
 def _saves(tx: Transition, key: str, read: _Read) -> Iterable[list[str]]:
     record = read.record
+    if record is None and read.stored:
+        yield ["DEL", key]
+        yield from (["ZREM", tx.keys.index(name), json.loads(read.stored)["id"]] for name in read.indexes)
     if record is None or (read.stored and record.model_dump_json() == read.stored):
         return
     record.version = read.version + 1

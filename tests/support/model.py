@@ -58,7 +58,7 @@ class Model:
         self.worker = DONE
         self.stand_in = stand_in
         self._gates = []
-        stand_in.script, stand_in.requests, stand_in.cache_ttl_seconds = self._answer, [], 300
+        stand_in.script, stand_in.requests, stand_in.cache_ttl_seconds = self.answer, [], 300
 
     def gate(self, then=DONE):
         self._gates.append(Gate(then))
@@ -80,7 +80,7 @@ class Model:
         """Whether the Router has been sent these words."""
         return any(words in prompt for request in self.router_requests for prompt in request.new_prompts)
 
-    def _answer(self, request):
+    def answer(self, request):
         if not demo.is_router(request):
             return self.worker(request) if callable(self.worker) else self.worker
         if typed := [prompt for prompt in request.new_prompts if prompt.startswith(TYPED_CALLS)]:

@@ -136,7 +136,8 @@ class Stack:
 
         def is_quiet():
             with self.redis.pipeline() as pipeline:
-                keys = (self.keys.index("busy-sessions"), self.keys.pending("main"), self.keys.queue, self.keys.leases)
+                busy = [self.keys.index(f"busy-sessions:{host}") for host in self.runtime.options.host_names]
+                keys = (*busy, self.keys.pending("main"), self.keys.queue, self.keys.leases)
                 return pipeline.exists(*keys).execute() == [0]
 
         eventually(is_quiet, seconds)

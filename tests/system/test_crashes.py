@@ -183,4 +183,4 @@ def test_a_paused_worker_process_loses_its_jobs_to_another_and_doubles_nothing_w
     stack.quiet()
     assert stack.texts_read_by(stack.workers()[0]["sessionID"]) == ["First.", "Second.", "Third."]
     assert len(stack.replies()) == 3
-    assert json.loads(stack.redis.get(stack.keys.record("slots", "only")))["holders"] == []
+    assert json.loads(stack.redis.get(stack.keys.record("slots", "only")))["holders"] == {}

@@ -174,7 +174,7 @@ def test_the_brake_holds_deliveries_while_intake_goes_on_and_deleting_its_key_re
     assert stack.cli("pause").returncode == 0
 
     triggers = [stack.send("Second."), stack.send("New?", "T-2")]
-    eventually(lambda: stack.redis.scard(stack.keys.parked) >= 2)
+    eventually(lambda: stack.redis.scard(stack.keys.parked("default")) >= 2)
     assert "paused" in json.loads(stack.cli("why", triggers[0], "--json").stdout)["trouble"]
     assert len(stack.model.stand_in.requests) == asked
 

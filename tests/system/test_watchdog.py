@@ -6,6 +6,7 @@ from itertools import count
 import pytest
 
 from shunter.cli.demo.standin import Answer, Call, Failure
+from shunter.shared.lifecycle import hosts
 from shunter.shared.records.installation import ONLY, WatchdogClock
 from support.model import DONE, in_turn, shell, tool
 from support.waiting import eventually
@@ -25,10 +26,14 @@ def verdict(stack):
     return next((worker.get("verdict") for worker in stack.workers()), None)
 
 
+def clock(stack):
+    return hosts.state(stack.store, "default")
+
+
 def let_pass(stack, seconds):
     """By the watchdog's own clock, so that it has had its rounds."""
-    until = stack.store.get(WatchdogClock, ONLY).awake + seconds
-    eventually(lambda: stack.store.get(WatchdogClock, ONLY).awake >= until)
+    until = clock(stack).awake + seconds
+    eventually(lambda: clock(stack).awake >= until)
 
 
 def thinking(answer):
@@ -159,8 +164,8 @@ def test_an_unreachable_host_is_one_alert_and_stops_the_stall_clock(stack):
     stack.host.kill()
     try:
         eventually(lambda: verdict(stack) == "host-unreachable")
-        before = stack.store.get(WatchdogClock, ONLY)
-        after = eventually(lambda: (c := stack.store.get(WatchdogClock, ONLY)).ticked_at > before.ticked_at + 1 and c)
+        before = clock(stack)
+        after = eventually(lambda: (c := clock(stack)).checked_at > before.checked_at + 1 and c)
     finally:
         stack.host.start()
 
@@ -173,12 +178,12 @@ def test_an_unreachable_host_is_one_alert_and_stops_the_stall_clock(stack):
 def test_time_when_shunter_was_not_running_counts_toward_no_stall(stack):
     stack.running()
     stack.kill("worker", "scheduler")
-    before = stack.store.get(WatchdogClock, ONLY)
-    eventually(lambda: stack.store.now() > before.ticked_at + 2.5)
+    before = clock(stack)
+    eventually(lambda: stack.store.now() > before.checked_at + 2.5)
 
     stack.start("worker", "scheduler")
 
-    after = eventually(lambda: (c := stack.store.get(WatchdogClock, ONLY)).ticked_at > before.ticked_at and c)
+    after = eventually(lambda: (c := clock(stack)).checked_at > before.checked_at and c)
     assert after.awake - before.awake < 1
 
 
@@ -187,7 +192,7 @@ def test_rounds_begin_again_by_themselves_when_the_next_one_is_lost(stack):
     eventually(lambda: stack.redis.delete(stack.keys.timers))
     lost_at = stack.store.now()
 
-    assert eventually(lambda: stack.store.get(WatchdogClock, ONLY).ticked_at > lost_at + 1)
+    assert eventually(lambda: clock(stack).checked_at > lost_at + 1)
 
 
 def test_a_run_that_is_cut_off_again_and_again_is_resumed_a_bounded_number_of_times(stack):

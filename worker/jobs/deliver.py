@@ -9,7 +9,7 @@ from shunter.shared.records.session import Role, Session, WorkerState
 from shunter.shared.runtime import Runtime
 from shunter.shared.store.jobs import Call, Job
 from shunter.shared.store.transition import Transition, transact
-from shunter.worker.job import job
+from shunter.worker.job import Concerns, job
 from shunter.worker.jobs.equip import ready
 from shunter.worker.rendering import render
 
@@ -32,7 +32,7 @@ def _give_up(tx: Transition, cause: str, session_id: str) -> None:
     losses.fail(tx, session, f"a message could not be delivered: {cause}")
 
 
-@job(give_up=_give_up)
+@job(Concerns.SESSION, give_up=_give_up)
 def deliver(runtime: Runtime, session_id: str) -> None:
     store = runtime.store
     try:

@@ -16,7 +16,7 @@ from shunter.shared.rules.directories import is_within
 from shunter.shared.runtime import Runtime
 from shunter.shared.store.jobs import Job
 from shunter.shared.store.transition import Transition, transact
-from shunter.worker.job import NotYet, job
+from shunter.worker.job import Concerns, NotYet, job
 from shunter.worker.project_commands import run_configured, run_git
 
 
@@ -25,7 +25,7 @@ def _give_up(tx: Transition, cause: str, session_id: str) -> None:
         losses.dispatch_failed(tx, worker, cause)
 
 
-@job(give_up=_give_up)
+@job(Concerns.SESSION, give_up=_give_up)
 def dispatch(runtime: Runtime, session_id: str) -> None:
     try:
         if transact(runtime.store, lambda tx: _choose_place(runtime, tx, session_id)):
@@ -42,7 +42,7 @@ def _starting(tx: Transition, session_id: str) -> Session | None:
 
 def _choose_place(runtime: Runtime, tx: Transition, session_id: str) -> bool:
     """False if the Worker is not to start now, as when another is editing the directory that it must edit."""
-    if (worker := _starting(tx, session_id)) is None:
+    if (worker := _starting(tx, session_id)) is None or worker.host != runtime.host_name:
         return False
     work, attempt, shell = worker.work, tx.get(Attempt, worker.work.attempt_id), runtime.host.shell
     if work.worktree or attempt.in_place:
@@ -78,7 +78,7 @@ def _in_worktree(worktree: Worktree, directory: str) -> str:
 
 
 def _start(runtime: Runtime, tx: Transition, session_id: str) -> None:
-    if (worker := _starting(tx, session_id)) is None:
+    if (worker := _starting(tx, session_id)) is None or worker.host != runtime.host_name:
         return
     ticket = attempts.ticket_of(tx, worker)
     earlier = tx.store.get_all(Ticket, ticket.after)
@@ -111,7 +111,11 @@ def _make_worktree(
         raise NotYet(tx.now + 0.5)
     ticket, project = attempts.ticket_of(tx, worker), runtime.options.projects.get(worker.work.project or "")
     parent = [tx.store.get(Ticket, ticket.parent_id)] if ticket.depth and ticket.parent_id else []
-    changes = [t.change for t in parent + earlier if t.change and t.change.repository == worktree.repository]
+    changes = [
+        t.change
+        for t in parent + earlier
+        if t.change and (t.change.host, t.change.repository) == (worker.host, worktree.repository)
+    ]
     start, *to_merge = [change.commit or change.base for change in changes] or [""]
     base = (project and project.base_branch) or ""
     arguments = (worktree.repository, worktree.path, worktree.branch, base, start, *to_merge)
@@ -124,4 +128,6 @@ def _make_worktree(
         worktree.notes = git.answers(output, "note")
     [worktree.head], worktree.pruned = git.answers(output, "head"), False
     ticket.change = ticket.change if worker.made and ticket.change else None
-    ticket.change = ticket.change or Change(repository=worktree.repository, branch=worktree.branch, base=worktree.head)
+    ticket.change = ticket.change or Change(
+        host=worker.host, repository=worktree.repository, branch=worktree.branch, base=worktree.head
+    )

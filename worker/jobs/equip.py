@@ -6,10 +6,10 @@ from shunter.shared.operations import routers
 from shunter.shared.records.session import Role, Session
 from shunter.shared.runtime import Runtime
 from shunter.shared.store.transition import Transition, transact
-from shunter.worker.job import job
+from shunter.worker.job import Concerns, job
 
 
-@job()
+@job(Concerns.SESSION)
 def equip(runtime: Runtime, session_id: str) -> None:
     def equip_if_there(tx: Transition) -> None:
         session = tx.get(Session, session_id)
@@ -36,6 +36,6 @@ def ready(runtime: Runtime, tx: Transition, session: Session) -> None:
         )
         session.made = True
     else:
-        connected_at = tx.store.redis.get(tx.keys.host_connected)
+        connected_at = tx.store.redis.get(tx.keys.host_connected(session.host))
         environment = runtime.host.shell.clean_environment(runtime.options.env, as_of=connected_at)
         runtime.host.session(session.id).set_environment(environment)

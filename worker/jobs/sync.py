@@ -25,13 +25,13 @@ from shunter.shared.store.jobs import Call, Job
 from shunter.shared.store.transition import Transition, transact
 from shunter.shared.upkeep import timers
 from shunter.worker import halting
-from shunter.worker.job import job
+from shunter.worker.job import Concerns, job
 from shunter.worker.sight import Sight, look
 
 _LOOK_AGAIN_SECONDS = 0.3
 
 
-@job()
+@job(Concerns.SESSION)
 def sync(runtime: Runtime, session_id: str) -> None:
     try:
         session, answers = transact(runtime.store, lambda tx: _sync(runtime, tx, session_id))
@@ -46,7 +46,7 @@ def sync(runtime: Runtime, session_id: str) -> None:
 def _sync(runtime: Runtime, tx: Transition, session_id: str) -> tuple[Session, list[Ask]]:
     """The host is asked inside the transition, so a look that another job has overtaken never commits."""
     session = tx.get(Session, session_id)
-    if session.stopping and session.role is Role.WORKER:
+    if session.stopping and session.role is Role.WORKER and (session.made or session.work.project_directory):
         runtime.host.shell.kill_commands_of(session.id)
     timers.look_soon(tx, session_id, tx.options.idle)
     if session.gone or not session.made:
@@ -162,7 +162,7 @@ def _act_on_host(runtime: Runtime, session: Session, answers: list[Ask]) -> None
             asking.answer(runtime.host.client, ask.asked, ask.answer)
     if session.busy:
         return
-    if session.role is Role.ROUTER:
+    if session.role is Role.ROUTER and not session.retired:
         routers.show_status(runtime, session)
         return
     hidden = runtime.options.hide_workers and (session.work.state.ended if session.worker_part else session.retired)

@@ -1,22 +1,38 @@
-"""Queues the jobs that were waiting for the host or the brake, once neither is in the way."""
+"""Queues the jobs that were waiting for a host or the brake, once neither is in the way."""
 
-from shunter.shared.lifecycle import brake
+from shunter.shared.errors import UnavailableError
+from shunter.shared.lifecycle import brake, failover, hosts
 from shunter.shared.runtime import Runtime
-from shunter.shared.store.jobs import Call
+from shunter.shared.store.jobs import Call, Job
 from shunter.shared.store.transition import Transition, transact
-from shunter.worker.job import job
+from shunter.worker.job import Concerns, job
 
 
-@job()
-def unpark(runtime: Runtime) -> None:
-    if runtime.store.redis.exists(runtime.store.keys.parked):
-        brake.check(runtime.store)
+@job(Concerns.HOST)
+def unpark(runtime: Runtime, host: str) -> None:
+    store = runtime.store
+    if not store.redis.exists(store.keys.parked(host)):
+        return
+    brake.check(store)
+    try:
         runtime.host.version()
-        transact(runtime.store, _release)
+    except UnavailableError as error:
+        outage = str(error)
+        transact(store, lambda tx: _mark_down(tx, host, outage))
+        raise
+    transact(store, lambda tx: _release(tx, host))
 
 
-def _release(tx: Transition) -> None:
-    for parked in tx.store.redis.smembers(tx.keys.parked):
+def _mark_down(tx: Transition, host: str, outage: str) -> None:
+    hosts.change(tx, host).outage = outage
+    if len(tx.options.host_names) > 1:
+        failover.requeue_unstarted(tx, host)
+
+
+def _release(tx: Transition, host: str) -> None:
+    hosts.mark_up(tx, host)
+    tx.enqueue(Job.ADMIT)
+    for parked in tx.store.redis.smembers(tx.keys.parked(host)):
         call = Call.parse(parked)
-        tx.write("SREM", tx.keys.parked, parked)
+        tx.write("SREM", tx.keys.parked(host), parked)
         tx.enqueue(call.job, *call.args)

@@ -11,7 +11,7 @@ from shunter.shared.records.ticket import Ticket
 from shunter.shared.records.workspace import Change, Evidence, Finding
 from shunter.shared.runtime import Runtime
 from shunter.shared.store.transition import Transition, transact
-from shunter.worker.job import job
+from shunter.worker.job import Concerns, job
 from shunter.worker.project_commands import run_configured, run_git
 
 _OUTPUT_CHARACTERS = 6_000
@@ -23,7 +23,7 @@ def _give_up(tx: Transition, cause: str, session_id: str) -> None:
         losses.fail(tx, worker, f"its work could not be verified: {cause}")
 
 
-@job(give_up=_give_up)
+@job(Concerns.SESSION, give_up=_give_up)
 def verify(runtime: Runtime, session_id: str) -> None:
     try:
         transact(runtime.store, lambda tx: _verify(runtime, tx, tx.get(Session, session_id)))

@@ -5,6 +5,7 @@
 --   commands  [[command, argument, ...], ...]
 --   jobs      [[flag key, job ID, field, value, ...], ...]
 --   queue     the key of RQ's queue
+--   changed   a set that exists while an export runs, and collects the keys written
 local transition = cjson.decode(ARGV[1])
 
 for _, read in ipairs(transition.versions) do
@@ -12,8 +13,13 @@ for _, read in ipairs(transition.versions) do
   if version ~= read[2] then return 0 end
 end
 
+local exporting = redis.call('EXISTS', transition.changed) == 1
 for _, command in ipairs(transition.commands) do
   redis.call(unpack(command))
+  if exporting then
+    local removes = command[1] == 'DEL' or command[1] == 'UNLINK'
+    redis.call('SADD', transition.changed, unpack(command, 2, removes and #command or 2))
+  end
 end
 
 -- The flag names the last job with the same call. While that one is still queued it will see this

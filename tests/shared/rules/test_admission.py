@@ -2,7 +2,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from shunter.shared.records.attempt import Attempt, Slots
-from shunter.shared.rules.admission import in_turn, no_room
+from shunter.shared.rules.admission import in_turn
 
 
 def attempt(name, queued_at, *, priority="normal", source="cli", thread="T-1"):
@@ -14,14 +14,6 @@ def attempt(name, queued_at, *, priority="normal", source="cli", thread="T-1"):
 
 def order(queued, **served):
     return [attempt.id for attempt in in_turn(queued, Slots(id="only", **served))]
-
-
-def test_the_last_slot_can_be_taken_and_the_next_attempt_is_told_which_option_holds_it():
-    slots = Slots(id="only", holders=["a", "b"])
-
-    assert no_room(slots, max_workers=3) is None
-    assert "max_workers" in no_room(slots, max_workers=2)
-    assert no_room(slots, max_workers=1)  # the option was lowered while they ran
 
 
 @given(

@@ -1,0 +1,84 @@
+"""Moving work off a host that is down. One that is only cut off may still be working, so little moves unasked."""
+
+from shunter.shared.errors import ConflictError
+from shunter.shared.lifecycle import attempts, hosts, mailing, placement, sealing, slots, tickets, turns
+from shunter.shared.records import indexes
+from shunter.shared.records.attempt import Attempt, Phase
+from shunter.shared.records.router import Router
+from shunter.shared.records.session import Role, Session, WorkerState
+from shunter.shared.records.thread import Thread
+from shunter.shared.records.ticket import Ticket
+from shunter.shared.store import streams
+from shunter.shared.store.transition import Transition
+
+_OLDEST_PENDING = 1000
+
+
+def requeue_unstarted(tx: Transition, host: str) -> None:
+    """A Worker whose session was never made has done nothing, so it can go anywhere."""
+    for worker in _unfinished_on(tx, host):
+        attempt = tx.get(Attempt, worker.work.attempt_id)
+        if attempt.phase is Phase.STARTING and not worker.made:
+            worker.work.worktree, attempt.in_place = None, False
+            slots.release(tx, attempt, Phase.QUEUED, f"the host {host} is down")
+
+
+def leave(tx: Transition, host: str) -> None:
+    """For a host that has stayed down past the limit."""
+    store = tx.store
+    if not hosts.taking_work(store, tx.options.host_names):
+        return
+    for router in store.get_all(Router, store.listed(indexes.ROUTERS)):
+        _release_threads(tx, router.id, host)
+        if (session := tx.get(Session, router.session_id)).host == host:
+            turns.lose(tx, session, f"the Router's host, {host}, is down")
+            session.stopping = True
+    for worker in _unfinished_on(tx, host):
+        ticket = attempts.ticket_of(tx, worker)
+        if not (worker.made and _elsewhere(tx, ticket)):
+            continue
+        if tx.options.failover:
+            move_ticket(tx, ticket, by=tickets.SHUNTER)
+        else:
+            why = f"the host {host} is down, and may still be working; `shunter retry {ticket.id}` starts elsewhere"
+            mailing.tell_of_hold_up(tx, tx.get(Thread, ticket.thread_id), why, ticket.triggers)
+
+
+def move_ticket(tx: Transition, ticket: Ticket, *, by: str) -> Session:
+    """A new attempt on another host. The old Worker is stopped if its host returns, and its reports close nothing."""
+    old = attempts.worker_of(tx, ticket)
+    if old is None or not hosts.state(tx.store, old.host).outage:
+        raise ConflictError(
+            f"{ticket.id} is still {ticket.status}; send a follow-up on its thread, or abort its Worker first",
+            code="tickets.invalid_status",
+        )
+    if not _elsewhere(tx, ticket):
+        raise ConflictError(f"the host {old.host} is down, and no other that has {ticket.directory} is taking work")
+    _abandon(tx, old)
+    told = f"The host {old.host} is down, so ticket {ticket.id} starts again on another."
+    mailing.to_thread(tx, ticket.thread_id, told, ticket.triggers, ticket.id)
+    return attempts.again(tx, ticket, like=ticket, by=by)
+
+
+def _release_threads(tx: Transition, router: str, host: str) -> None:
+    """Follow-ups for a Worker that had finished go to the Router, since nothing can be at work on them."""
+    for thread in tx.get_all(Thread, streams.pending_threads(tx.store, router, _OLDEST_PENDING)):
+        worker = sealing.addressee_of(tx, thread).worker
+        for stuck in [*filter(None, [worker]), *(w for w in tx.get_all(Session, thread.workers) if w.retired)]:
+            if stuck.host == host and stuck.work.state.ended:
+                _abandon(tx, stuck)
+
+
+def _abandon(tx: Transition, worker: Session) -> None:
+    attempts.stop(tx, worker, WorkerState.ABORTED, f"its host, {worker.host}, went down")
+    attempts.let_go(tx, worker)
+
+
+def _elsewhere(tx: Transition, ticket: Ticket) -> list[str]:
+    return hosts.taking_work(tx.store, placement.with_directory(tx.store, ticket.directory, ticket.router))
+
+
+def _unfinished_on(tx: Transition, host: str) -> list[Session]:
+    workers = tx.store.get_all(Session, tx.store.listed(indexes.unfinished_workers()))
+    on_host = tx.get_all(Session, [worker.id for worker in workers if worker.host == host])
+    return [worker for worker in on_host if worker.role is Role.WORKER and not worker.work.state.ended]

@@ -1,0 +1,103 @@
+"""Removing closed threads, with all that belongs to them."""
+
+from contextlib import suppress
+from itertools import islice
+
+from shunter.shared.errors import UnavailableError
+from shunter.shared.lifecycle.installation import installation
+from shunter.shared.operations.changes import prune_worktree
+from shunter.shared.operations.wire import View, view
+from shunter.shared.records import indexes
+from shunter.shared.records.attempt import Attempt, Slots
+from shunter.shared.records.installation import ONLY
+from shunter.shared.records.session import Session
+from shunter.shared.records.thread import Reply, Thread
+from shunter.shared.records.ticket import Ticket
+from shunter.shared.records.trigger import Trigger
+from shunter.shared.runtime import Runtime
+from shunter.shared.store import streams
+from shunter.shared.store.reader import Store
+from shunter.shared.store.transition import Transition, transact
+
+_KEYS_A_COMMAND = 500
+
+
+def prune_threads(
+    runtime: Runtime, older_than_seconds: float, *, dry_run: bool, at_most: int | None = None
+) -> list[View]:
+    store = runtime.store
+    cutoff = store.now() - older_than_seconds
+    quiet = store.redis.zrangebyscore(store.keys.index(indexes.THREADS), "-inf", cutoff)
+    lines = (_prune(runtime, thread_id, cutoff, dry_run=dry_run) for thread_id in quiet)
+    pruned = list(islice(filter(None, lines), at_most))
+    if pruned and not dry_run:
+        store.redis.xtrim(store.keys.news, minid=max(0, round(cutoff * 1000)), approximate=False)
+    return pruned
+
+
+def _prune(runtime: Runtime, thread_id: str, cutoff: float, *, dry_run: bool) -> View | None:
+    store = runtime.store
+    if not _is_closed(Transition(store), thread_id, cutoff):
+        return None
+    # A worktree that must stay keeps its thread, which is the only record of it.
+    for worker in _workers(store, thread_id):
+        if worker.work.worktree and not worker.work.worktree.pruned:
+            line = prune_worktree(runtime, worker.id, cutoff, dry_run=dry_run)
+            if not (line and line["removed"]):
+                return None
+    with suppress(UnavailableError):  # intake never paused for long enough; the next prune will have it
+        return transact(store, lambda tx: _remove(tx, thread_id, cutoff, dry_run=dry_run))
+    return None
+
+
+def _is_closed(tx: Transition, thread_id: str, cutoff: float) -> bool:
+    store, thread = tx.store, tx.find(Thread, thread_id)
+    if thread is None:
+        return False
+    # Intake reads no thread's version, so its counter is what shows a trigger that arrives meanwhile.
+    tx.expect_unchanged(tx.keys.accepted(thread.router))
+    if thread.unfinished or thread.deciding or thread.returned or streams.waiting_triggers(store, thread):
+        return False
+    if (store.redis.zscore(tx.keys.index(indexes.THREADS), thread_id) or 0) > cutoff:
+        return False
+    relatives = [other for ticket in _tickets(tx, thread_id) for other in ticket.dependents + ticket.children]
+    relatives += [ticket.parent_id for ticket in _tickets(tx, thread_id) if ticket.depth and ticket.parent_id]
+    workers = tx.get_all(Session, store.listed(indexes.thread_workers(thread_id)))
+    return not any(worker.busy for worker in workers) and all(t.status.final for t in store.get_all(Ticket, relatives))
+
+
+def _remove(tx: Transition, thread_id: str, cutoff: float, *, dry_run: bool) -> View | None:
+    if not _is_closed(tx, thread_id, cutoff):
+        return None
+    store, keys, thread, tickets = tx.store, tx.keys, tx.get(Thread, thread_id), _tickets(tx, thread_id)
+    triggers = [entry["trigger"] for _, entry in store.redis.xrange(keys.triggers(thread_id))]
+    removed = view(thread_id=thread_id, triggers=len(triggers), tickets=len(tickets))
+    if dry_run:
+        return removed
+    attempts = tx.get_all(Attempt, [attempt for ticket in tickets for attempt in ticket.attempts])
+    workers = tx.get_all(Session, store.listed(indexes.thread_workers(thread_id)))
+    for record in [thread, *tickets, *attempts, *workers]:
+        tx.remove(record)
+    doomed = [
+        *(key for trigger in triggers for key in (keys.record(Trigger.kind, trigger), keys.receipt(trigger))),
+        *(keys.record(Reply.kind, entry["reply"]) for _, entry in store.redis.xrange(keys.outbox(thread_id))),
+        *(key for worker in workers for key in (keys.mail(worker.mailbox), keys.generation(worker.id))),
+        *store.redis.smembers(keys.belongings(thread_id)),
+        *(key(thread_id) for key in (keys.triggers, keys.outbox, keys.thread_spend, keys.belongings)),
+    ]
+    for start in range(0, len(doomed), _KEYS_A_COMMAND):
+        tx.write("UNLINK", *doomed[start : start + _KEYS_A_COMMAND])
+    tx.write("ZREM", keys.index(indexes.THREADS), thread_id)
+    tx.write("ZREM", keys.waiting_threads(thread.router), thread_id)
+    if slots := tx.find(Slots, ONLY):
+        slots.thread_served.pop(thread_id, None)
+    installation(tx).prunings += 1  # an intake that has seen the thread starts again
+    return removed
+
+
+def _tickets(tx: Transition, thread_id: str) -> list[Ticket]:
+    return tx.get_all(Ticket, tx.store.listed(indexes.thread_tickets(thread_id)))
+
+
+def _workers(store: Store, thread_id: str) -> list[Session]:
+    return store.get_all(Session, store.listed(indexes.thread_workers(thread_id)))

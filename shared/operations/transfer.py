@@ -1,0 +1,101 @@
+"""`export` and `import`: all stored data as JSON Lines, between a header and a footer that shows it whole."""
+
+import json
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any, BinaryIO
+
+from shunter.shared.errors import ConflictError, InvalidError
+from shunter.shared.operations.incoming import parse_json
+from shunter.shared.operations.status import worker_is_running
+from shunter.shared.operations.wire import View, view
+from shunter.shared.records.installation import FORMAT
+from shunter.shared.runtime import Runtime
+from shunter.shared.store import snapshot
+from shunter.shared.store.connection import connect
+from shunter.shared.store.jobs import Call
+from shunter.shared.store.transition import Transition, transact
+
+_AT_ONCE = 200
+_VALUES: dict[str, Any] = {"none": int, "string": str | None, "hash": dict} | dict.fromkeys(
+    ("list", "set", "zset", "stream"), list
+)
+
+
+def export(runtime: Runtime, file: BinaryIO) -> View:
+    def put(line: snapshot.Line) -> None:
+        file.write(json.dumps(line).encode() + b"\n")
+
+    runtime.check_store()
+    put({"shunter": "export", "format": FORMAT, "namespace": runtime.options.namespace})
+    count = 0
+    for line in snapshot.lines(runtime.store, _lossless(runtime)):
+        put(line)
+        count += 1
+    put({"lines": count})
+    return view(lines=count)
+
+
+def restore(runtime: Runtime, file: BinaryIO, name: str) -> View:
+    """Into a namespace that holds no messages. The file is read twice: nothing is written unless all of it is good."""
+    store, redis = runtime.store, _lossless(runtime)
+    count = sum(1 for _ in _checked(file, name))
+    if worker_is_running(store):
+        raise ConflictError("Shunter is running on this namespace; stop its processes, import, and start them again")
+    if redis.exists(store.keys.sources) and not redis.exists(store.keys.importing):
+        raise ConflictError(f"the namespace {store.keys.namespace!r} holds messages; import into a new one")
+    redis.set(store.keys.importing, 1)
+    for key in redis.scan_iter(f"{store.keys.prefix}*", count=1000):
+        if key != store.keys.importing:
+            redis.unlink(key)
+
+    file.seek(0)
+    lines, jobs = _checked(file, name), []
+    while group := list(islice(lines, _AT_ONCE)):
+        pipeline = redis.pipeline(transaction=False)
+        for line in group:
+            if "job" in line:
+                jobs.append(line)
+            else:
+                snapshot.write(store, pipeline, line)
+        pipeline.execute()
+
+    def finish(tx: Transition) -> None:
+        for line in jobs:
+            tx.schedule(Call.parse(line["job"]), at=line["at"])
+        tx.write("DEL", tx.keys.importing)
+
+    transact(store, finish)
+    return view(lines=count)
+
+
+def _checked(file: BinaryIO, name: str) -> Iterator[snapshot.Line]:
+    numbered = ((f"{name}, line {number}", text) for number, text in enumerate(file, 1) if text.strip())
+    lines = ((where, parse_json(text, where)) for where, text in numbered)
+    _, header = next(lines, ("", None))
+    if not isinstance(header, dict) or header.get("shunter") != "export" or not isinstance(header.get("format"), int):
+        raise InvalidError(f"{name} was not written by `shunter export`")
+    if header["format"] > FORMAT:
+        raise InvalidError(f"{name} is of format {header['format']}, and this Shunter reads {FORMAT}; upgrade it")
+    for count, (where, line) in enumerate(lines):
+        if isinstance(line, dict) and line.keys() == {"lines"}:
+            if line["lines"] != count or next(lines, None):
+                raise InvalidError(f"{where}: the export had {line['lines']} lines of data, and this file differs")
+            return
+        if not _is_well_formed(line):
+            raise InvalidError(f"{where} is not a line that `shunter export` writes")
+        yield line
+    raise InvalidError(f"{name} ends early; export again")
+
+
+def _is_well_formed(line: Any) -> bool:
+    try:
+        if "job" in line:
+            return bool(Call.parse(line["job"])) and isinstance(line["at"], int | float)
+        return isinstance(line["key"], str) and isinstance(line["value"], _VALUES[line["type"]])
+    except (LookupError, TypeError, ValueError):
+        return False
+
+
+def _lossless(runtime: Runtime) -> Any:
+    return connect(runtime.machine.redis_url, encoding_errors="surrogateescape")

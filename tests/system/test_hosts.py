@@ -1,0 +1,116 @@
+"""Several hosts: placement, draining, and what moves when one is down."""
+
+import json
+import os
+import signal
+
+import pytest
+
+from shunter.cli.demo.opencode import PrivateOpenCode
+from shunter.cli.demo.standin import Answer
+from support.model import DONE, texts
+from support.repositories import make_repository
+from support.waiting import eventually
+
+CONFIG = """
+{more}
+watchdog.interval_seconds = 0.3
+host_down_seconds = 0.5
+projects.shop.directory = "$PROJECT"
+projects.lab.directory = "{lab}"
+hosts.far = {{ url = "{url}", password_env = "FAR_PASSWORD", max_workers = 1, projects = ["shop"] }}
+hosts.near = {{ max_workers = 2 }}
+"""
+
+
+@pytest.fixture(scope="module")
+def far_host(tmp_path_factory, shared_stand_in):
+    with PrivateOpenCode(tmp_path_factory.mktemp("far"), shared_stand_in.url) as host:
+        yield host
+
+
+@pytest.fixture
+def two_hosts(stopped_stack, far_host, tmp_path):
+    def start(more=""):
+        stopped_stack.environ["FAR_PASSWORD"] = far_host.password
+        stopped_stack.configure(CONFIG.format(more=more, url=far_host.url, lab=tmp_path.resolve() / "lab"))
+        return stopped_stack.start()
+
+    make_repository(stopped_stack.project)
+    (tmp_path / "lab").mkdir()
+    yield start
+    stopped_stack.kill()
+    far_host.kill()
+    far_host.start()
+
+
+def host_of(stack, thread):
+    return next((worker.get("host") for worker in stack.workers() if worker["threads"] == [thread]), None)
+
+
+def test_a_worker_goes_to_the_least_loaded_host_that_has_its_project_and_stays_there(two_hosts, tmp_path):
+    stack = two_hosts()
+    gate = stack.model.worker = stack.model.gate()
+    for count, (thread, place) in enumerate([("lab", tmp_path / "lab"), ("a", stack.project), ("b", stack.project)], 1):
+        stack.send("Work.", thread, directory=str(place))
+        eventually(lambda count=count: len(gate.held) == count)
+    stack.send("Work.", "c")
+    eventually(lambda: any("all 3 Worker slots" in worker.get("reason", "") for worker in stack.workers()))
+    assert [host_of(stack, thread) for thread in ("lab", "a", "b")] == ["near", "far", "near"]
+
+    assert "1 Workers run on it" in stack.cli("drain", "far").stdout
+    gate.open()
+    stack.quiet()
+    assert (stack.ask("More.", "a")["state"], host_of(stack, "a"), host_of(stack, "c")) == ("done", "far", "near")
+    assert stack.get(f"/v1/tickets/{stack.tickets('threadID=a')[0]['id']}/diff")["diff"] == ""
+    checks = {check["name"]: check["result"] for check in json.loads(stack.cli("doctor", "--json").stdout)["checks"]}
+    assert [checks[name] for name in ("tools (far)", "tools (near)", "projects (far)", "configs")] == ["ok"] * 4
+
+    stack.configure(f"max_backlog = 5\n{CONFIG.format(more='', url='http://127.0.0.1:1', lab='/lab')}")
+    assert "runs with other values of projects, hosts, max_backlog" in stack.cli("doctor").stdout
+
+
+def test_a_lost_hosts_router_is_made_elsewhere_but_its_tickets_move_only_on_retry(two_hosts, far_host):
+    stack = two_hosts()
+    stack.ask("Finished before.", "old")
+    worker, _ = stack.running()
+    first_router = stack.get("/v1/status")["router"]
+    assert (host_of(stack, "old"), host_of(stack, "T-1")) == ("far", "far")
+    stack.model.worker = DONE
+    far_host.kill()
+
+    assert stack.ask("Anyone there?", "new")["state"] == "answered"
+    assert stack.get("/v1/status")["router"] != first_router
+    assert (stack.ask("More on that.", "old")["state"], host_of(stack, "old")) == ("done", "near")
+    [ticket] = stack.tickets("threadID=T-1")
+    assert f"`shunter retry {ticket['id']}` starts elsewhere" in eventually(stack.replies)[0]
+    assert stack.worker(worker)["verdict"] == "host-unreachable"
+
+    assert stack.cli("retry", ticket["id"]).returncode == 0
+    eventually(lambda: stack.ticket(ticket["id"])["status"] == "done")
+    assert (host_of(stack, "T-1"), len(stack.ticket(ticket["id"])["attempts"])) == ("near", 2)
+
+
+def test_with_failover_a_ticket_moves_with_its_history_and_the_old_workers_report_closes_nothing(two_hosts, far_host):
+    stack = two_hosts("failover = true")
+    stack.ask("First.")
+    stale = stack.model.worker = stack.model.gate(Answer("From the old host.\nOutcome: failed"))
+    stack.send("Second.")
+    old = eventually(lambda: stale.held)[0].session
+    fresh = stack.model.worker = stack.model.gate()
+    far = stack.runtime.at("far").host
+    pid = far.client.call("GET", "/info")["pid"]
+
+    os.kill(pid, signal.SIGSTOP)  # cut off, not dead
+    try:
+        moved = eventually(lambda: fresh.held, seconds=60)[0]
+        stale.open()
+    finally:
+        os.kill(pid, signal.SIGCONT)
+
+    assert texts(moved.prompts) == ["First.", "Second."]
+    eventually(lambda: old not in stack.store.listed("busy-sessions:far"))
+    assert (old in far.active(), stack.ticket()["status"]) == (False, "in_progress")
+    fresh.open()
+    eventually(lambda: stack.ticket()["status"] == "done")
+    assert not any("old host" in reply for reply in stack.replies())
