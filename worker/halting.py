@@ -6,11 +6,13 @@ from shunter.shared import ids
 from shunter.shared.lifecycle.installation import installation
 from shunter.shared.opencode.client import DirectoryGoneError, HostError
 from shunter.shared.opencode.session import HostSession
+from shunter.shared.polling import poll
 from shunter.shared.records.session import Session
 from shunter.shared.runtime import Runtime
 from shunter.shared.store.transition import Transition
 
 _LOOKS = 5
+_QUIET_SECONDS = 0.3
 
 
 def halt(runtime: Runtime, tx: Transition, session: Session) -> None:
@@ -21,8 +23,18 @@ def halt(runtime: Runtime, tx: Transition, session: Session) -> None:
         for batch in session.batches:
             _retire(on_host, sink, batch.id)
     _empty_inbox(on_host)
+    family = [on_host, *(runtime.host.session(child.id) for child in on_host.descendants())]
+    # The end of a shell or a subagent wakes its owner, who would call the model before it could be interrupted again.
+    wakes = len(family) > 1 or bool(_shells(runtime, session, [session.id]))
+    if wakes:
+        for member in family:
+            member.set_muted(True)
     interrupt(runtime, session)
-    _empty_inbox(on_host)  # a killed background shell leaves a note there, which would start another run
+    if wakes:
+        _let_wakes_pass(runtime, {member.id for member in family})
+    for member in family:
+        _empty_inbox(member)
+        member.set_muted(False)
 
 
 def interrupt(runtime: Runtime, session: Session) -> None:
@@ -30,12 +42,25 @@ def interrupt(runtime: Runtime, session: Session) -> None:
     host = runtime.host
     family = [session.id, *(child.id for child in host.session(session.id).descendants())]
     host.session(session.id).interrupt()
-    with suppress(DirectoryGoneError):
-        for shell in host.shell.running_for(family, session.directory):
-            host.shell.kill(shell, session.directory)
+    for shell in _shells(runtime, session, family):
+        host.shell.kill(shell, session.directory)
     # Children first: the end of one wakes its parent.
     for member in reversed(family):
         host.session(member).interrupt()
+
+
+def _shells(runtime: Runtime, session: Session, owners: list[str]) -> list[str]:
+    with suppress(DirectoryGoneError):
+        return runtime.host.shell.running_for(owners, session.directory)
+    return []
+
+
+def _let_wakes_pass(runtime: Runtime, family: set[str]) -> None:
+    """The host announces no wake that is on its way, so the family has to stay quiet for a moment."""
+    for _ in range(_LOOKS):
+        if not poll(lambda: family & runtime.host.active(), until=bool, seconds=_QUIET_SECONDS):
+            return
+        poll(lambda: family & runtime.host.active(), until=lambda running: not running, seconds=1)
 
 
 def _empty_inbox(on_host: HostSession) -> None:

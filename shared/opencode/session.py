@@ -8,10 +8,11 @@ from shunter.shared.opencode import messages
 from shunter.shared.opencode.client import Client, HostError, SessionGoneError
 from shunter.shared.records.session import Cursor
 from shunter.shared.records.spend import Spend
-from shunter.shared.records.transcript import Message, ModelStep
+from shunter.shared.records.transcript import Message, ModelStep, Prompt
 
 # Most reads need only the last message or two, and one message can be a megabyte.
 _FIRST_PAGE, _PAGE = 4, 100
+_MUTED = "halted-by-shunter-"
 
 
 @dataclass(frozen=True)
@@ -77,6 +78,19 @@ class HostSession:
     def set_model(self, model: str) -> None:
         self._client.call("POST", f"{self._path}/model", {"model": _model(model)})
 
+    def set_muted(self, muted: bool) -> None:
+        """A muted session names a provider that does not exist, so a run of it fails without calling a model.
+
+        The real name stays within the false one, for whoever unmutes it after a crash.
+        """
+        model = self._client.call("GET", self._path)["data"].get("model")
+        if model is None:
+            steps = self._client.call("GET", f"{self._path}/message", type="assistant", limit=1)["data"]
+            model = steps[0]["model"] if steps else None
+        if model and model["providerID"].startswith(_MUTED) != muted:
+            provider = _MUTED + model["providerID"] if muted else model["providerID"].removeprefix(_MUTED)
+            self._client.call("POST", f"{self._path}/model", {"model": model | {"providerID": provider}})
+
     def set_environment(self, variables: Mapping[str, str]) -> None:
         self._client.call("PUT", f"{self._path}/environment", {"variables": variables})
 
@@ -130,6 +144,11 @@ class HostSession:
     def last_steps(self, count: int) -> list[ModelStep]:
         page = self._client.call("GET", f"{self._path}/message", type="assistant", limit=count)["data"]
         return [step for step in map(messages.parse, page[::-1]) if isinstance(step, ModelStep)]
+
+    def last_typed(self, among: int) -> list[Prompt]:
+        """What a person typed, among the last prompts."""
+        page = self._client.call("GET", f"{self._path}/message", type="user", limit=among)["data"]
+        return [said for said in map(messages.parse, page[::-1]) if isinstance(said, Prompt) and said.by_person]
 
     def _pages(self, path: str, *, first: int, **query: Any) -> Iterator[dict[str, Any]]:
         """Newest first. The host gives a next cursor even on the last page."""
