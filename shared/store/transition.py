@@ -14,7 +14,7 @@ from typing import TypeVar, cast
 from pydantic_core import to_json
 
 from shunter.shared import ids
-from shunter.shared.errors import UnavailableError
+from shunter.shared.errors import ConflictError, UnavailableError
 from shunter.shared.records.base import Record
 from shunter.shared.store.jobs import Argument, Call, Job
 from shunter.shared.store.reader import R, Store, required
@@ -103,6 +103,11 @@ class Transition:
         self.write("ZREM", self.keys.timers, job_id)
         self.write("DEL", self.keys.job(job_id))
 
+    def overtaken(self) -> bool:
+        """Whether a record that it read has changed since."""
+        stored = [read.stored for read in self._reads.values()]
+        return bool(stored) and self.store.redis.mget(list(self._reads)) != stored
+
     def commit(self) -> bool:
         commands = [command for key, read in self._reads.items() for command in _saves(self, key, read)]
         commands += self._commands
@@ -154,8 +159,14 @@ def transact(store: Store, decide: Callable[[Transition], T]) -> T:
     """Runs `decide` until its transition commits. Whatever else it does must be safe to repeat."""
     for lost in range(_TRIES):
         tx = Transition(store)
-        result = decide(tx)
-        if tx.commit():
-            return result
+        try:
+            result = decide(tx)
+        except ConflictError:
+            # Records are read one after another, so a commit in between can make them seem to contradict each other.
+            if not tx.overtaken():
+                raise
+        else:
+            if tx.commit():
+                return result
         time.sleep(random.uniform(0, min(0.002 * lost**2, 0.1)))
     raise UnavailableError("too many changes to the same records at once; try again")

@@ -6,6 +6,7 @@ from rq import Queue
 from rq.serializers import JSONSerializer
 
 from shunter.shared.config import Options
+from shunter.shared.errors import ConflictError
 from shunter.shared.records.base import Record
 from shunter.shared.store.connection import connect
 from shunter.shared.store.jobs import Call, Job
@@ -91,3 +92,14 @@ def test_a_job_is_queued_once_until_it_has_started(store, redis_url):
     queue.fetch_job(queue.pop_job_id()).set_status("started")
     transact(store, lambda tx: tx.enqueue(Job.ROUTE, "T-1"))
     assert [list(job.args) for job in queue.jobs] == [["T-2"], ["T-1"]]
+
+
+def test_a_refusal_that_rests_on_a_record_since_changed_is_decided_again_and_any_other_stands(store):
+    def refuse_at_zero(tx):
+        if tx.get(Tally, "a").count == 0:
+            transact(store, count_up)
+            raise ConflictError("it is zero")
+        raise ConflictError("it is one")
+
+    with pytest.raises(ConflictError, match="it is one"):
+        transact(store, refuse_at_zero)
