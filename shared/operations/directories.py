@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from shunter.shared.errors import ForbiddenError, InvalidError
 from shunter.shared.operations.caller import Caller
 from shunter.shared.records.router import Directories
+from shunter.shared.records.session import Session
 from shunter.shared.records.thread import Thread
 from shunter.shared.records.trigger import Trigger
 from shunter.shared.rules import directories as rules
@@ -14,6 +15,7 @@ from shunter.shared.store.transition import Transition, transact
 
 _NAMED_KEPT = 1000
 _USED_KEPT = 200
+_PROMPTS_SEARCHED = 20
 
 
 def take_note(runtime: Runtime, router: str, triggers: Sequence[Trigger]) -> dict[str, rules.Hint]:
@@ -58,8 +60,7 @@ def admit(runtime: Runtime, caller: Caller, path: str, *, code: str) -> str:
     real = runtime.host.shell.real_directories([path, *projects])
     if path not in real:
         raise InvalidError(f"the host has no directory {path!r}; ask the sender for the right path", code=code)
-    allowed = [real[project] for project in projects if project in real] + _peek(runtime.store, caller.scope).named
-    if caller.session and not rules.is_within(real[path], allowed):
+    if caller.session and not _may_go(runtime, caller.session, real[path], {p: real[p] for p in projects if p in real}):
         raise ForbiddenError(
             f"{path!r} is not in a configured project or a place that the operator has named; "
             "use the trigger's directory hint, or ask the sender for an absolute path",
@@ -68,14 +69,31 @@ def admit(runtime: Runtime, caller: Caller, path: str, *, code: str) -> str:
     return real[path]
 
 
+def _may_go(runtime: Runtime, router: Session, directory: str, projects: dict[str, str]) -> bool:
+    def note(tx: Transition, typed: Sequence[str] = ()) -> bool:
+        _admit_named(tx, router.router, typed)
+        known = _directories(tx, router.router)
+        known.projects = projects
+        return rules.is_within(directory, [*projects.values(), *known.named])
+
+    if transact(runtime.store, note):
+        return True
+    # A person may have typed the path before the request, or as a correction. Neither of those becomes a trigger.
+    mentions = [rules.mentions(said.text) for said in runtime.host.session(router.id).last_typed(_PROMPTS_SEARCHED)]
+    real = runtime.host.shell.real_directories(path for found in mentions for m in found for path in m.readings)
+    typed = [path for found in mentions for path in rules.meant(found, real)]
+    return transact(runtime.store, lambda tx: note(tx, typed))
+
+
 def remember(tx: Transition, router: str, directory: str) -> None:
     directories = _directories(tx, router)
     directories.used = _with(directories.used, [directory], _USED_KEPT)
 
 
 def aliases(store: Store, router: str) -> dict[str, list[str]]:
-    projects = {name: project.directory for name, project in store.options.projects.items()}
-    return rules.aliases(projects, _peek(store, router).used)
+    known = _peek(store, router)
+    projects = {name: known.projects.get(p.directory, p.directory) for name, p in store.options.projects.items()}
+    return rules.aliases(projects, known.used)
 
 
 def default_project(store: Store) -> str | None:

@@ -25,6 +25,7 @@ class Directories(Record):
 
     named: list[str] = Field(default_factory=list)  # by the operator; work may go at or under these
     used: list[str] = Field(default_factory=list)  # dispatched to; their last parts are aliases
+    projects: dict[str, str] = Field(default_factory=dict)  # the real path of each, by its path in the config
     default: str | None = None  # where `shunter router` was last run
 
 

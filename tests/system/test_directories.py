@@ -79,3 +79,16 @@ def test_the_commands_offer_their_directory_and_a_typed_request_admits_the_path_
         assert answer["directory"] == place
     last = stack.model.router_requests[-1]
     assert f'default directory: "{standing}"' in "".join([last.system, *last.prompts])
+
+
+def test_a_typed_correction_admits_its_path_and_a_project_behind_a_symlink_is_one_alias(stopped_stack):
+    stack = stopped_stack
+    api, corrected = made(stack, "disk/api", "corrected")
+    (link := stack.project.parent / "link").symlink_to(api)
+    stack.configure(f'[projects.api]\ndirectory = "{link}"')
+    stack.start().ask("Fix the api.")
+    assert hint(stack, "The api again.", "T-2") == ([api], "a known alias")
+
+    ticket = stack.router_call("ticket_create", **a_ticket(stack))["ticketID"]
+    order = {"ticketID": ticket, "task": "Go.", "directory": corrected}
+    assert stack.router_call("dispatch", saying=f"No, in {corrected}.", **order)["directory"] == corrected
