@@ -52,7 +52,7 @@ def _nearest_key(model: type[BaseModel], location: Sequence[str | int]) -> str:
         if part in owner.model_fields:
             owner = next(_models(owner.model_fields[part].annotation), owner)
     beside = {path[-1].lower(): (*section, path[-1]) for path in _keys(owner, ()) if len(path) == 1}
-    elsewhere = {path[-1].lower(): path for path in _keys(model, ())}
+    elsewhere = {path[-1].lower(): path for path in sorted(_keys(model, ()), key=len, reverse=True)}
     for candidates, cutoff in ((beside, 0.75), (elsewhere, 0.9), (beside, 0.0)):
         if close := get_close_matches(typed[:200].lower(), candidates, n=1, cutoff=cutoff):
             return ".".join(candidates[close[0]])

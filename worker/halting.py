@@ -23,30 +23,31 @@ def halt(runtime: Runtime, tx: Transition, session: Session) -> None:
         for batch in session.batches:
             _retire(on_host, sink, batch.id)
     _empty_inbox(on_host)
-    family = [on_host, *(runtime.host.session(child.id) for child in on_host.descendants())]
-    # The end of a shell or a subagent wakes its owner, who would call the model before it could be interrupted again.
-    wakes = len(family) > 1 or bool(_shells(runtime, session, [session.id]))
-    if wakes:
-        for member in family:
-            member.set_muted(True)
     interrupt(runtime, session)
-    if wakes:
-        _let_wakes_pass(runtime, {member.id for member in family})
-    for member in family:
-        _empty_inbox(member)
-        member.set_muted(False)
+    _empty_inbox(on_host)
 
 
 def interrupt(runtime: Runtime, session: Session) -> None:
     """Its run, its subagents' and its background shells."""
     host = runtime.host
-    family = [session.id, *(child.id for child in host.session(session.id).descendants())]
-    host.session(session.id).interrupt()
-    for shell in _shells(runtime, session, family):
+    on_host = host.session(session.id)
+    children = [host.session(child.id) for child in on_host.descendants()]
+    family = [on_host, *children]
+    # The end of a shell or a subagent wakes its owner, who would call the model before it could be interrupted again.
+    wakes = bool(children or _shells(runtime, session, [session.id]))
+    for member in family if wakes else ():
+        member.set_muted(True)
+    on_host.interrupt()
+    for shell in _shells(runtime, session, [member.id for member in family]):
         host.shell.kill(shell, session.directory)
-    # Children first: the end of one wakes its parent.
-    for member in reversed(family):
-        host.session(member).interrupt()
+    for member in reversed(family):  # children first
+        member.interrupt()
+    if wakes:
+        _let_wakes_pass(runtime, {member.id for member in family})
+    for child in children:
+        _empty_inbox(child)
+    for member in family:
+        member.set_muted(False)
 
 
 def _shells(runtime: Runtime, session: Session, owners: list[str]) -> list[str]:

@@ -37,7 +37,7 @@ def leave(tx: Transition, host: str) -> None:
         ticket = attempts.ticket_of(tx, worker)
         if not (worker.made and _elsewhere(tx, ticket)):
             continue
-        if tx.options.failover:
+        if tx.options.failover or worker.work.waking:  # the second was resting, and has been sent nothing
             move_ticket(tx, ticket, by=tickets.SHUNTER)
         else:
             why = f"the host {host} is down, and may still be working; `shunter retry {ticket.id}` starts elsewhere"

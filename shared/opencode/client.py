@@ -96,5 +96,5 @@ class Client:
         except urllib3.exceptions.HTTPError as error:
             # The user's service may come back on another port.
             address, self._address = self._address, None
-            where = f" at {address.url}" if address else ""
+            where = f" at {url}" if (url := address.url if address else self._machine.opencode_url) else ""
             raise UnavailableError(f"cannot reach OpenCode{where} ({type(error).__name__})") from error

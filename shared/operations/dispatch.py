@@ -10,6 +10,7 @@ from shunter.shared.operations.caller import OPERATOR, Caller
 from shunter.shared.operations.tickets import full_id
 from shunter.shared.operations.wire import Label, Line, Request, View, Words, view
 from shunter.shared.records.attempt import Attempt
+from shunter.shared.records.router import Router
 from shunter.shared.records.session import Session, WorkerState
 from shunter.shared.records.thread import Thread
 from shunter.shared.records.ticket import Ticket
@@ -90,8 +91,15 @@ def check_agent(runtime: Runtime, directory: str, agent: str) -> None:
 def retry(runtime: Runtime, name: str) -> View:
     """Opens and dispatches a linked new ticket for a closed one, or moves an unfinished one off a host that is down."""
 
+    store = runtime.store
+    asked = OPERATOR.get(store, Ticket, full_id(store, name))
+    if asked.status.final and not asked.attempts:
+        # Its directory is a model's word that no dispatch has admitted.
+        router = store.get(Session, store.get(Router, asked.router).session_id)
+        directories.admit(runtime.at(router.host), Caller(router), asked.directory, code=REJECTED)
+
     def again(tx: Transition) -> View:
-        closed = OPERATOR.get(tx, Ticket, full_id(tx.store, name))
+        closed = tx.get(Ticket, asked.id)
         if not closed.status.final:
             return _dispatched(tx, closed, failover.move_ticket(tx, closed, by=OPERATOR.name))
         thread = tx.get(Thread, closed.thread_id)

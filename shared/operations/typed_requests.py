@@ -33,7 +33,7 @@ def adopt(runtime: Runtime, caller: Caller, thread_id: str | None) -> Trigger | 
         if tx.find(Thread, thread_id) is None:
             tx.add(Thread(id=thread_id, router=router.router, source=SOURCE, sealed_through=_FIRST_ENTRY))
             streams.append_trigger(tx, trigger, _FIRST_ENTRY)
-        caller.get(tx, Thread, thread_id).last_delivered = trigger.id
+        caller.get(tx, Thread, thread_id).asked_again(trigger.id)
         receipts.note(tx, [trigger.id], Stage.ROUTED, "typed to the Router", route=Route.ROUTER, session_id=router.id)
         receipts.note(tx, [trigger.id], Stage.DECIDED, "the Router is writing a ticket")
         streams.keep_trigger_with(tx, trigger)

@@ -25,10 +25,14 @@ class Status(StrEnum):
 
 
 class Priority(StrEnum):
-    URGENT = "urgent"
-    HIGH = "high"
-    NORMAL = "normal"
-    LOW = "low"
+    HIGH = "p0"
+    NORMAL = "p1"
+    LOW = "p2"
+
+    @classmethod
+    def _missing_(cls, value: object) -> "Priority | None":
+        """Models write "high" as readily as "p0"."""
+        return cls.__members__.get(str(value).upper())
 
 
 class Authorization(Data):

@@ -29,7 +29,7 @@ class Pressure:
         room = memory["maxmemory"] * _FULL_AT - memory["used_memory"] if memory.get("maxmemory") else _FAR_BYTES
         if room <= 0:
             raise UnavailableError(
-                "Redis is nearly full, so nothing was accepted; raise maxmemory or run `shunter prune --older-than`",
+                "Redis is full, so nothing was accepted; raise its maxmemory or run `shunter prune --older-than`",
                 code="full",
             )
         backlog = sum(

@@ -1,6 +1,7 @@
 """One Shunter, in a namespace of its own, driven as its users drive it."""
 
 import json
+import os
 import secrets
 import subprocess
 import sys
@@ -10,6 +11,7 @@ import urllib3
 
 from shunter.cli.demo import sandbox
 from shunter.cli.supervisor import web_port
+from shunter.shared.polling import poll
 from shunter.shared.runtime import Runtime
 from support import processes
 from support.model import TYPED_CALLS, Model, texts
@@ -63,13 +65,14 @@ class Stack:
 
     def close(self):
         self.kill()
-        for session_id in self.runtime.host.active():
-            self.runtime.host.session(session_id).interrupt()
+        shared_host = Runtime.open(self.environ | {"SHUNTER_CONFIG": os.devnull, "OPENCODE_URL": self.host.url}).host
+        for session_id in shared_host.active():
+            shared_host.session(session_id).interrupt()
         self.model.open_gates()
         # Or each test would leave the host a little slower for the next.
         for location in self.opencode("GET", "/debug/location"):
             if location["directory"] != str(self.host.home.resolve()):
-                self.runtime.host.client.call("DELETE", "/debug/location", directory=location["directory"])
+                shared_host.client.call("DELETE", "/debug/location", directory=location["directory"])
 
     # As an operator
 
@@ -103,8 +106,10 @@ class Stack:
         return [step["stage"] for step in self.receipt(trigger_id)["steps"]]
 
     def finished(self, trigger_id, seconds=PATIENCE):
-        eventually(lambda: self.receipt(trigger_id)["state"] not in ("waiting", "working"), seconds)
-        return self.receipt(trigger_id)
+        going = ("waiting", "working")
+        receipt = poll(lambda: self.receipt(trigger_id), until=lambda now: now["state"] not in going, seconds=seconds)
+        assert receipt["state"] not in going, json.dumps(receipt, indent=1)
+        return receipt
 
     def ask(self, text, thread="T-1", **more):
         return self.finished(self.send(text, thread, **more))

@@ -48,7 +48,7 @@ def host_of(stack, thread):
     return next((worker.get("host") for worker in stack.workers() if worker["threads"] == [thread]), None)
 
 
-def test_a_worker_goes_to_the_least_loaded_host_that_has_its_project_and_stays_there(two_hosts, tmp_path):
+def test_a_worker_goes_to_the_least_loaded_host_that_has_its_project_and_stays_there(two_hosts, far_host, tmp_path):
     stack = two_hosts()
     gate = stack.model.worker = stack.model.gate()
     for count, (thread, place) in enumerate([("lab", tmp_path / "lab"), ("a", stack.project), ("b", stack.project)], 1):
@@ -66,8 +66,8 @@ def test_a_worker_goes_to_the_least_loaded_host_that_has_its_project_and_stays_t
     checks = {check["name"]: check["result"] for check in json.loads(stack.cli("doctor", "--json").stdout)["checks"]}
     assert [checks[name] for name in ("tools (far)", "tools (near)", "projects (far)", "configs")] == ["ok"] * 4
 
-    stack.configure(f"max_backlog = 5\n{CONFIG.format(more='', url='http://127.0.0.1:1', lab='/lab')}")
-    assert "runs with other values of projects, hosts, max_backlog" in stack.cli("doctor").stdout
+    stack.configure(CONFIG.format(more="max_backlog = 5", url=far_host.url, lab="/lab"))
+    assert "runs with other values of projects, max_backlog" in stack.cli("doctor").stdout
 
 
 def test_a_lost_hosts_router_is_made_elsewhere_but_its_tickets_move_only_on_retry(two_hosts, far_host):

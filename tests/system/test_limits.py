@@ -107,7 +107,7 @@ def test_tickets_wait_for_a_slot_by_priority_and_one_source_cannot_starve_anothe
         answer = demo.route(request)
         for call in answer.calls:
             if call.input.get("threadID") == "urgent":
-                call.input["priority"] = "urgent"
+                call.input["priority"] = "p0"
         return answer
 
     stack.model.router = route

@@ -101,7 +101,10 @@ def test_with_several_threads_the_router_is_reminded_once_and_then_the_threads_a
     words = Answer("Something about a private matter.")
     stack.model.router = in_turn(words, tool("reply", threadID="T-1", text="For you."), words)
 
+    stack.post("/v1/pause")
     one, two = stack.post("/v1/triggers", [stack.trigger("One.", "T-1"), stack.trigger("Two.", "T-2")])
+    eventually(lambda: stack.redis.zcard(stack.keys.waiting_threads("main")) == 2)
+    stack.post("/v1/resume")
 
     assert (stack.finished(one["id"])["state"], stack.finished(two["id"])["state"]) == ("answered", "failed")
     assert stack.replies("T-1") == ["For you."]

@@ -42,7 +42,8 @@ def test_the_job_of_a_killed_process_runs_again_in_another(stopped_stack):
 
 def test_a_job_that_keeps_failing_ends_in_the_failed_registry_and_rq_info_shows_it(stopped_stack):
     stack = stopped_stack.start("worker", "scheduler")
-    transact(stack.store, lambda tx: tx.enqueue(Job.ROUTE, "no-such-thread"))
+    stack.redis.set(stack.keys.record("thread", "spoilt"), "not JSON")
+    transact(stack.store, lambda tx: tx.enqueue(Job.ROUTE, "spoilt"))
 
     def failed():
         for timer in stack.redis.zrange(stack.keys.timers, 0, -1):
@@ -54,11 +55,17 @@ def test_a_job_that_keeps_failing_ends_in_the_failed_registry_and_rq_info_shows_
 
     name = stack.keys.queue_name
     queue = Queue(name, connection=connect(stack.runtime.machine.redis_url, decode=False), serializer=JSONSerializer)
-    assert "there is no thread 'no-such-thread'" in queue.fetch_job(job_id).latest_result().exc_string
-    assert stack.log_file.read_text().count("there is no thread") == len(RETRY_SECONDS) + 1
+    assert "Invalid JSON" in queue.fetch_job(job_id).latest_result().exc_string
+    assert stack.log_file.read_text().count("Traceback") == len(RETRY_SECONDS) + 1
+    stack.log_file.write_text("")  # these tracebacks were called for
+    assert '["route", "spoilt"]: Shunter raised ValidationError' in stack.cli("status").stdout
     info = subprocess.run(rq_command(stack, "info"), capture_output=True, text=True, check=True).stdout
     assert re.search(rf"^{name} .* 1 failed", info, re.MULTILINE), info
     assert re.search(rf"(idle|busy) {name}\b", info), info
+
+    stack.redis.delete(stack.keys.record("thread", "spoilt"))
+    assert "1 jobs" in stack.cli("retry").stdout
+    eventually(lambda: not stack.redis.exists(stack.keys.failed_jobs, stack.keys.queue, stack.keys.leases))
 
 
 def test_a_stock_rq_worker_can_do_the_jobs(stopped_stack):

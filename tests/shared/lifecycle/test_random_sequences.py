@@ -52,7 +52,8 @@ class Sequences(RuleBasedStateMachine):
         super().__init__()
         options = Options(namespace=f"test-{secrets.token_hex(4)}", max_workers=MAX_WORKERS)
         self.store, self.directories, self.reached = Store(redis, options), directories, reached
-        self.runtime = Runtime(read_machine(environ), options, self.store)
+        self.runtime = Runtime(read_machine(environ), options, self.store, environ)
+        self.runtime.at = lambda host: self.runtime
         self.runtime.host = host
         self.tickets, self.workers, self.closed, self.aborted = [], [], {}, set()
 

@@ -19,7 +19,7 @@ def order(queued, **served):
 @given(
     st.permutations(
         [
-            attempt("urgent", 9, priority="urgent"),
+            attempt("urgent", 9, priority="p0"),
             attempt("old", 2),
             attempt("new", 3),
             attempt("low", 1, priority="low"),

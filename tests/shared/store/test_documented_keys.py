@@ -17,7 +17,7 @@ PAGE = Path(__file__).parents[3] / "docs" / "redis.md"
 def names_in(holder):
     """What its strings and functions come to, with <> for each part that varies."""
     for name, member in inspect.getmembers(holder):
-        if name.startswith("_") or name in ("namespace", "queue_name", "job_id", "record", "index", "ANY"):
+        if name.startswith("_") or name in ("namespace", "prefix", "queue_name", "job_id", "record", "index", "ANY"):
             continue
         if isinstance(member, str):
             yield member
