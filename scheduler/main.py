@@ -1,12 +1,16 @@
 """The `scheduler` process. Any number may run at once; none takes a lock."""
 
+from contextlib import suppress
+
 from shunter.scheduler.host_events import Listener
 from shunter.scheduler.raw_intake import RawIntake
 from shunter.scheduler.timers import Timers
 from shunter.shared import process
 from shunter.shared.lifecycle import watch
 from shunter.shared.runtime import Runtime
+from shunter.shared.store.connection import OUTAGES
 from shunter.shared.store.transition import transact
+from shunter.shared.upkeep import decisions
 
 _WATCHDOG_CHECK_SECONDS = 5
 
@@ -26,4 +30,8 @@ def main() -> None:
     process.in_background("raw intake", RawIntake(runtime).take_some, stopping)
     process.in_background("watchdog", keep_watchdog_armed, stopping)
     timers = Timers(runtime)
+    with suppress(*OUTAGES):
+        decisions.announce(runtime, runtime.options.idle, decisions.Event.LOADED)
     process.keep_doing("timers", lambda: timers.fire_and_wait(stopping), stopping)
+    with suppress(*OUTAGES):
+        decisions.announce(runtime, runtime.options.idle, decisions.Event.DISPOSED)

@@ -100,7 +100,7 @@ def test_autocompact_alone_looks_after_a_persons_sessions_until_it_is_stopped(st
     assert running.wait(PATIENCE) == 0
     assert stack.store.listed("routers") == []
     assert not stack.redis.exists(stack.keys.autocompact)
-    assert log(stack, event="disposed")[0]["sessions"] == "all"
+    assert [entry["sessions"] for entry in log(stack, event="disposed")] == ["all", "shunter"]  # then its scheduler
     assert (stack.runtime.machine.home / "decisions.jsonl").stat().st_mode & 0o777 == 0o600
 
 
