@@ -52,7 +52,7 @@ class Listener:
     def _look_after(self, tx: Transition, session_id: str, root: str | None) -> None:
         idle = settings.applying(self._store, is_shunters=root is not None)
         if idle and (root in (None, session_id) or idle.include_subagents):
-            timers.look_soon(tx, session_id, idle)
+            timers.look_soon(tx, self._host_name, session_id, idle)
 
     def _our_root(self, session_id: str | None) -> str | None:
         with suppress(SessionGoneError):

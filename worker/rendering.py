@@ -39,14 +39,8 @@ def _words(runtime: Runtime, session: Session, mail: Mail) -> str:
     facts = {"thread_id": mail.thread_id, **mail.facts}
     if mail.kind is MailKind.BRIEF:
         ticket = runtime.store.get(Ticket, mail.facts["ticket_id"])
-        facts |= {
-            "ticket": ticket,
-            "directory": session.directory,
-            "worktree": session.work.worktree,
-            "checks": runtime.options.checks_of(session.work.project),
-            "triggers": mail.triggers,
-            "extra": runtime.options.worker.prompt,
-        }
+        notes = session.work.worktree.notes if session.work.worktree else []
+        facts |= {"ticket": ticket, "notes": notes, "triggers": mail.triggers}
     return prompts.render(mail.kind, **facts)
 
 

@@ -13,13 +13,13 @@ _LONGEST_TICK_SECONDS = 1.0
 _REMEMBERED_SECONDS = 7 * 24 * 3600
 
 
-def look_soon(tx: Transition, session_id: str, idle: Idle) -> None:
+def look_soon(tx: Transition, host: str, session_id: str, idle: Idle) -> None:
     """On the next tick but one, so that a busy session costs one look a tick, and none as its model is being asked."""
     if idle.policy == "off":
         return
     tick = min(_LONGEST_TICK_SECONDS, idle.idle_seconds / 10, (idle.cache_ttl_seconds or math.inf) / 10)
     at = (math.floor(tx.now / tick) + 2) * tick
-    tx.schedule(Call(Job.PLAN_UPKEEP, (session_id,)), at=at, name=f"plan_upkeep-{ids.digest(session_id, at)}")
+    tx.schedule(Call(Job.PLAN_UPKEEP, (host, session_id)), at=at, name=f"plan_upkeep-{ids.digest(session_id, at)}")
 
 
 def generation(store: Store, session_id: str) -> int:
@@ -31,7 +31,7 @@ def arm(tx: Transition, upkeep: Upkeep, at: float, generation: int) -> None:
     upkeep.timers_set += 1
     name = f"do_upkeep-{ids.digest(upkeep.id)}-{generation}-{upkeep.timers_set}"
     upkeep.timer = Timer(name=name, generation=generation)
-    tx.schedule(Call(Job.DO_UPKEEP, (upkeep.id, name)), at=at, name=name)
+    tx.schedule(Call(Job.DO_UPKEEP, (upkeep.host, upkeep.id, name)), at=at, name=name)
 
 
 def disarm(tx: Transition, upkeep: Upkeep) -> bool:

@@ -86,7 +86,7 @@ def test_the_config_adds_to_both_prompts(stack):
     stack.ask("Do it.")
 
     assert "Be brief, Router." in stack.model.router_requests[0].system
-    assert "Be brief, Worker." in stack.model.worker_requests[0].prompts[0]
+    assert "Be brief, Worker." in stack.model.worker_requests[0].system
 
 
 def test_closing_words_are_the_reply_when_the_turn_held_one_thread(stack):

@@ -2,7 +2,7 @@
 
 from pathlib import PurePosixPath
 
-from shunter.shared import git
+from shunter.shared import git, prompts
 from shunter.shared.errors import InvalidError
 from shunter.shared.lifecycle import attempts, losses, mailing, slots, subtasks
 from shunter.shared.lifecycle.installation import installation
@@ -85,23 +85,26 @@ def _start(runtime: Runtime, tx: Transition, session_id: str) -> None:
     if worker.work.worktree:
         _make_worktree(runtime, tx, worker, worker.work.worktree, earlier)
     if not worker.made:
-        directory = str(worker.directory)
-        if worker.agent:
-            check_agent(runtime, directory, worker.agent)
-        tools = {f"{MCP_NAME}_*": False}
-        runtime.host.session(worker.id).create(
-            title=worker.title,
-            directory=directory,
-            role=worker.role,
-            tools=tools,
-            agent=worker.agent,
-            model=worker.model,
-        )
+        _make_session(runtime, worker)
         worker.made = True
         for part in earlier:
             mailing.to_session(tx, worker, subtasks.finished_part(part))
     tx.get(Attempt, worker.work.attempt_id).phase = Phase.RUNNING
     tx.enqueue(Job.DELIVER, worker.id)
+
+
+def _make_session(runtime: Runtime, worker: Session) -> None:
+    directory, options, on_host = str(worker.directory), runtime.options, runtime.host.session(worker.id)
+    if worker.agent:
+        check_agent(runtime, directory, worker.agent)
+    tools = {f"{MCP_NAME}_*": False}
+    on_host.create(
+        title=worker.title, directory=directory, role=worker.role, tools=tools, agent=worker.agent, model=worker.model
+    )
+    # Its standing rules, which unlike its brief outlive a compaction.
+    checks, worktree = options.checks_of(worker.work.project), worker.work.worktree
+    rules = prompts.render("worker", directory=directory, worktree=worktree, checks=checks, extra=options.worker.prompt)
+    on_host.instruct("shunter", rules)
 
 
 def _make_worktree(

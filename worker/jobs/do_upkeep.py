@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from shunter.shared import ids, prompts
+from shunter.shared import ids
 from shunter.shared.config.idle import Idle
 from shunter.shared.errors import ShunterError
 from shunter.shared.lifecycle import brake, spending
@@ -20,7 +20,7 @@ from shunter.shared.store.jobs import Job
 from shunter.shared.store.transition import Transition, transact
 from shunter.shared.upkeep import accounts, decisions, holds, settings, timers
 from shunter.shared.upkeep.decisions import Event
-from shunter.worker.job import job
+from shunter.worker.job import Concerns, job
 from shunter.worker.jobs.equip import ready
 from shunter.worker.jobs.plan_upkeep import arm, forget
 
@@ -33,8 +33,8 @@ class _Due:
     generation: int
 
 
-@job()
-def do_upkeep(runtime: Runtime, session_id: str, timer_name: str) -> None:
+@job(Concerns.HOST)
+def do_upkeep(runtime: Runtime, host: str, session_id: str, timer_name: str) -> None:
     if (known := runtime.store.find(Upkeep, session_id)) is None:
         return
     idle = settings.applying(runtime.store, is_shunters=known.owner_id is not None)
@@ -60,7 +60,7 @@ def _due(runtime: Runtime, tx: Transition, session_id: str, timer_name: str, idl
     if timers.generation(tx.store, session_id) != timer.generation:
         decisions.note(tx, Event.DISARMED, session_id, via="generation")
         if stretch.quiet is Phase.WAITING:
-            tx.enqueue(Job.PLAN_UPKEEP, session_id)  # the mail is read only when the wait ends
+            tx.enqueue(Job.PLAN_UPKEEP, upkeep.host, session_id)  # the mail is read only when the wait ends
         return None
     if reason := _in_the_way(tx, upkeep, stretch, idle):
         _give_up(tx, upkeep, stretch, reason)
@@ -139,7 +139,7 @@ def _keep_alive(runtime: Runtime, due: _Due, idle: Idle) -> None:
             return
         stretch.kept_alive_at = sent_at
         if not stretch.planned:
-            timers.look_soon(tx, upkeep.id, idle)
+            timers.look_soon(tx, upkeep.host, upkeep.id, idle)
         elif stretch.agenda and stretch.agenda.acts and not stretch.over:
             arm(tx, upkeep, stretch, due.generation, via="keepalive")
 
@@ -150,12 +150,7 @@ def _compact(runtime: Runtime, due: _Due, idle: Idle) -> None:
     session_id, compaction_id = due.upkeep.id, due.stretch.compaction_id
     assert compaction_id
 
-    def ask() -> None:
-        if due.upkeep.owner_id == session_id and due.upkeep.session_kind is Kind.WORKER:
-            _keep_instructions(runtime, runtime.store.get(Session, session_id))
-        caching.compact(runtime.host.client, session_id, compaction_id)
-
-    error_name = _failure_of(ask)
+    error_name = _failure_of(lambda: caching.compact(runtime.host.client, session_id, compaction_id))
 
     def record(tx: Transition) -> None:
         decisions.note(tx, Event.COMPACT_RESULT, session_id, ok=not error_name, errorName=error_name)
@@ -167,19 +162,6 @@ def _compact(runtime: Runtime, due: _Due, idle: Idle) -> None:
     if not error_name and _is_overtaken(runtime, due):
         runtime.host.session(session_id).cancel(compaction_id)
         decisions.decide(runtime, idle, lambda tx: decisions.note(tx, Event.COMPACTION_WITHDRAWN, session_id))
-
-
-def _keep_instructions(runtime: Runtime, worker: Session) -> None:
-    """Its brief is a message, which the summary replaces. Only the rules are kept: the task is text from outside."""
-    options = runtime.options
-    rules = prompts.render(
-        "compacted_worker",
-        directory=worker.directory,
-        worktree=worker.work.worktree,
-        checks=options.checks_of(worker.work.project),
-        extra=options.worker.prompt,
-    )
-    runtime.host.session(worker.id).instruct("shunter.rules", rules)
 
 
 def _is_overtaken(runtime: Runtime, due: _Due) -> bool:

@@ -20,14 +20,14 @@ from shunter.shared.runtime import Runtime
 from shunter.shared.store.transition import Transition
 from shunter.shared.upkeep import accounts, decisions, holds, returns, settings, timers
 from shunter.shared.upkeep.decisions import Event
-from shunter.worker.job import job
+from shunter.worker.job import Concerns, job
 
 _FIRST_LOOK_MESSAGES = 50
 _HOSTING_TRUSTED_SECONDS = 30
 
 
-@job()
-def plan_upkeep(runtime: Runtime, session_id: str) -> None:
+@job(Concerns.HOST)
+def plan_upkeep(runtime: Runtime, host: str, session_id: str) -> None:
     idle: Idle | None = None
     try:
         known = runtime.store.find(Upkeep, session_id) or _meet(runtime, session_id)
@@ -52,7 +52,7 @@ def _meet(runtime: Runtime, session_id: str) -> Upkeep:
     kind = Kind.WORKER
     if not is_child and (owner is None or owner.role is Role.ROUTER):
         kind = Kind.ROUTER if owner else Kind.PERSON
-    return Upkeep(id=session_id, session_kind=kind, owner_id=member, is_child=is_child)
+    return Upkeep(id=session_id, host=runtime.host_name, session_kind=kind, owner_id=member, is_child=is_child)
 
 
 def _plan(runtime: Runtime, tx: Transition, known: Upkeep, idle: Idle) -> None:

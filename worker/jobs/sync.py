@@ -48,7 +48,7 @@ def _sync(runtime: Runtime, tx: Transition, session_id: str) -> tuple[Session, l
     session = tx.get(Session, session_id)
     if session.stopping and session.role is Role.WORKER and (session.made or session.work.project_directory):
         runtime.host.shell.kill_commands_of(session.id)
-    timers.look_soon(tx, session_id, tx.options.idle)
+    timers.look_soon(tx, session.host, session_id, tx.options.idle)
     if session.gone or not session.made:
         if session.stopping:
             losses.stopped(tx, session)

@@ -8,6 +8,7 @@ from enum import StrEnum
 from pydantic import Field
 
 from shunter.shared.records.base import Data, Record
+from shunter.shared.records.host import DEFAULT_HOST
 from shunter.shared.records.session import Cursor
 from shunter.shared.rules.idle.history import History, Phase
 from shunter.shared.rules.idle.learning import Kind
@@ -77,6 +78,7 @@ class Timer(Data):
 class Upkeep(Record):
     kind = "upkeep"
 
+    host: str = DEFAULT_HOST
     session_kind: Kind = Kind.PERSON
     owner_id: str | None = None  # the Router or Worker that it is, or is a subagent of
     is_child: bool = False
