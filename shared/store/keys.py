@@ -78,10 +78,10 @@ class Keys:
         return f"{self.prefix}generation:{session_id}"
 
     def young_stretches(self, counter: str) -> str:
-        return f"{self._prefix}young-stretches:{counter}"
+        return f"{self.prefix}young-stretches:{counter}"
 
     def cache_misses(self, model: str) -> str:
-        return f"{self._prefix}cache-misses:{model}"
+        return f"{self.prefix}cache-misses:{model}"
 
     def queued(self, call: str) -> str:
         return f"{self.prefix}queued:{call}"
