@@ -1,5 +1,7 @@
 """One Redis, one OpenCode and one stand-in model serve all the tests of a pytest process."""
 
+import os
+
 import pytest
 from hypothesis import settings
 
@@ -9,6 +11,9 @@ from shunter.cli.supervisor.redis_server import PrivateRedis
 from shunter.shared.config import read_machine
 from support.model import DONE
 from support.stack import Stack
+
+# A test's host never runs long enough to repay its runtime's last compiler tier, which is a quarter of its CPU time.
+os.environ["BUN_JSC_useFTLJIT"] = "0"
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

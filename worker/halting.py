@@ -34,7 +34,7 @@ def interrupt(runtime: Runtime, session: Session) -> None:
     children = [host.session(child.id) for child in on_host.descendants()]
     family = [on_host, *children]
     # The end of a shell or a subagent wakes its owner, who would call the model before it could be interrupted again.
-    wakes = bool(children or _shells(runtime, session, [session.id]))
+    wakes = host.active() & {child.id for child in children} or _shells(runtime, session, [m.id for m in family])
     for member in family if wakes else ():
         member.set_muted(True)
     on_host.interrupt()

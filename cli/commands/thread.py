@@ -22,6 +22,7 @@ def thread(thread_id: str, limit: int, as_json: bool) -> None:
 
 def _in_words(found: View) -> None:
     say(f"Thread {found['threadID']}" + (f" in {found['directory']}" if "directory" in found else ""), bold=True)
+    say(f"  Cost     {found['cost']['text']}")
     for worker in found["workers"]:
         say(f"  {worker['state']:<8} {worker['sessionID']}  {worker['ticketID']}")
     if "cut" in found:

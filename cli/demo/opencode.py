@@ -29,7 +29,7 @@ QUIET_CONFIG = {
     # These three poll local ports for model servers.
     "plugins": [f"-opencode.provider.{name}" for name in ("ollama", "lmstudio", "vllm")],
 }
-_ALWAYS_PASSED_ON = ("PATH", "LANG", "LC_", "TZ", "TMPDIR")
+_ALWAYS_PASSED_ON = ("PATH", "LANG", "LC_", "TZ", "TMPDIR", "BUN_")
 _NEVER_PASSED_ON = ("SHUNTER_", "OPENCODE_", "REDIS_URL", "PORT")
 
 

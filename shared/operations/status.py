@@ -20,7 +20,7 @@ from shunter.shared.records.watch import Verdict
 from shunter.shared.store import ledger
 from shunter.shared.store.reader import Store
 
-_UNFINISHED_SHOWN = 200
+_UNFINISHED_SHOWN = {"router": 40, "operator": 200}
 _ENDED_SHOWN = 20
 _FAILURES_SHOWN = 5
 
@@ -28,7 +28,7 @@ _FAILURES_SHOWN = 5
 def status(store: Store, caller: Caller) -> View:
     router = store.find(Router, caller.session.router if caller.session else MAIN)
     unfinished, ended = indexes.unfinished_workers(caller.scope), indexes.ended_workers(caller.scope)
-    shown = store.listed(unfinished, _UNFINISHED_SHOWN, newest_first=True)
+    shown = store.listed(unfinished, _UNFINISHED_SHOWN[caller.name], newest_first=True)
     shown += store.listed(ended, _ENDED_SHOWN, newest_first=True)
     pending, triggers = trigger_counts(store, caller.scope)
     return view(
@@ -124,7 +124,7 @@ def trouble(store: Store) -> str | None:
 
 def _for_the_operator(store: Store, router: Router | None) -> View:
     today = ledger.read(store, store.keys.day_spend(ledger.day(store.now())))
-    asks = store.get_all(Ask, store.listed(indexes.OPEN_ASKS, _UNFINISHED_SHOWN))
+    asks = store.get_all(Ask, store.listed(indexes.OPEN_ASKS, _UNFINISHED_SHOWN["operator"]))
     session = router and store.find(Session, router.session_id)
     return view(
         router_verdict=_verdict(session, bool(hosts.state(store, session.host).outage)).get("verdictText")

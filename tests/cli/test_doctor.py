@@ -46,7 +46,7 @@ def test_a_sound_installation_passes_and_then_each_fault_is_named_with_its_fix(s
         "projects": "lost (/no/such/place)",
         "plugins": f"{plugins}/a.js, {plugins}/opencode-superagent.js",
     }
-    causes["configs"] = "runs with other values of"
+    assert found.pop("configs").startswith("skipped")
     assert found.keys() == causes.keys()
     assert all(found[name].startswith("failed") and cause in found[name] for name, cause in causes.items()), found
     assert "harmless" not in found["plugins"]

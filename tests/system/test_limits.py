@@ -45,6 +45,7 @@ def test_cost_is_the_hosts_own_figure_counted_once_with_subagents_and_router_tur
     routers = on_host.pop(status["router"])
     assert len(on_host) == 2
     assert stack.ticket()["cost"]["dollars"] == pytest.approx(sum(on_host.values()), abs=1e-6)
+    assert stack.get("/v1/threads/T-1")["cost"] == stack.ticket()["cost"]
     assert status["today"]["routers"]["dollars"] == pytest.approx(routers, abs=1e-6)
     assert status["today"]["total"]["dollars"] == pytest.approx(routers + sum(on_host.values()), abs=1e-6)
 
