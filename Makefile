@@ -7,7 +7,7 @@ demo: .venv/installed
 	$(BIN)/shunter demo
 
 test: .venv/installed
-	$(BIN)/pytest -n 2
+	$(BIN)/pytest -n 2 -rfEs
 
 lint: .venv/installed
 	$(BIN)/ruff check .

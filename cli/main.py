@@ -5,6 +5,7 @@ from keyword import iskeyword
 from typing import Any
 
 import click
+from click.shell_completion import CompletionItem
 from redis import exceptions as redis_errors
 
 from shunter.shared.errors import ShunterError
@@ -23,6 +24,7 @@ COMMANDS = {
         "demo": "See it work, with no account.",
         "init": "Write a commented shunter.toml.",
         "doctor": "Find what is wrong, and how to fix it.",
+        "completion": "Print a script for shell completion.",
     },
     "Act": {
         "send": "Send a message.",
@@ -38,6 +40,7 @@ COMMANDS = {
         "call": "Call one of the Router's tools yourself.",
     },
     "Look": {
+        "board": "Open the board in a browser, signed in.",
         "status": "Show the Router, the Workers and what waits.",
         "tickets": "List tickets, or watch them.",
         "ticket": "Show one ticket.",
@@ -74,6 +77,12 @@ class Commands(click.Group):
         for heading, group in COMMANDS.items():
             with formatter.section(heading):
                 formatter.write_dl(list(group.items()))
+
+    def shell_complete(self, ctx: click.Context, incomplete: str) -> list[CompletionItem]:
+        """From the table, since click's own would import every command at each Tab."""
+        summaries = {name: summary for group in COMMANDS.values() for name, summary in group.items()}
+        names = [CompletionItem(name, help=summaries[name]) for name in summaries if name.startswith(incomplete)]
+        return names + click.Command.shell_complete(self, ctx, incomplete)
 
     def invoke(self, ctx: click.Context) -> Any:
         try:

@@ -25,6 +25,7 @@ def main() -> None:
         stopping.wait(_WATCHDOG_CHECK_SECONDS)
 
     process.log.info("scheduler started")
+    process.keep_beating(runtime, "scheduler", stopping)
     for host in runtime.options.host_names:
         process.in_background(f"events of {host}", Listener(runtime.at(host)).listen, stopping)
     process.in_background("raw intake", RawIntake(runtime).take_some, stopping)

@@ -1,12 +1,17 @@
-"""What the long-running processes have in common: their log, their signals, and outliving an outage."""
+"""What the long-running processes have in common: their log, signals and heartbeat, and outliving an outage."""
 
+import atexit
 import logging
 import signal
+import sys
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 
 from shunter.shared.errors import ShunterError
+from shunter.shared.log_lines import AsJson, InWords
 from shunter.shared.runtime import Runtime
+from shunter.shared.store import heartbeats
 from shunter.shared.store.connection import OUTAGES
 
 log = logging.getLogger("shunter")
@@ -16,7 +21,9 @@ _RETRY_SECONDS = 0.5
 
 def begin() -> threading.Event:
     """Starts the log, and gives an event that SIGTERM or Ctrl-C sets."""
-    logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(message)s")
+    handler = logging.StreamHandler()
+    handler.setFormatter(InWords() if sys.stderr.isatty() else AsJson())
+    logging.basicConfig(level=logging.WARNING, handlers=[handler])
     log.setLevel(logging.INFO)
     stopping = threading.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
@@ -38,6 +45,16 @@ def wait_for_redis(runtime: Runtime, stopping: threading.Event) -> bool:
         else:
             return True
     return False
+
+
+def keep_beating(runtime: Runtime, kind: str, stopping: threading.Event) -> None:
+    def beat() -> None:
+        heartbeats.beat(runtime.store, kind)
+        if stopping.wait(heartbeats.EVERY_SECONDS):
+            with suppress(*OUTAGES):
+                heartbeats.withdraw(runtime.store, kind)
+
+    atexit.register(in_background("heartbeat", beat, stopping).join, _RETRY_SECONDS)
 
 
 def keep_doing(name: str, step: Callable[[], object], stopping: threading.Event) -> None:

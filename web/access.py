@@ -4,20 +4,20 @@ import hmac
 
 from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import Headers
+from starlette.requests import HTTPConnection
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from shunter.shared.errors import ShunterError
+from shunter.shared.errors import ForbiddenError
+from shunter.shared.operations.board import sign_in
 from shunter.shared.records.installation import Installation
 from shunter.shared.runtime import Runtime
-from shunter.web.errors import EXPLAINED, error_response
+from shunter.web.board.addresses import is_from_the_board, is_page
+from shunter.web.board.visits import cookie_name
+from shunter.web.errors import EXPLAINED, UnauthorizedError, error_response
 
 _SEND_THE_TOKEN = "send `Authorization: Bearer <token>`; the token is in the file that `up` names"
 _ROUTERS_ONLY = "/mcp takes only the Router's token; with the API token, use POST /v1/tools/{name}"
-
-
-class UnauthorizedError(ShunterError):
-    code = "unauthorized"
-    status = 401
+_SIGN_IN = "Run `shunter board`, which opens this page with a link that works once."
 
 
 class RequireToken:
@@ -30,7 +30,7 @@ class RequireToken:
             try:
                 await self._check(scope)
             except EXPLAINED as error:
-                await error_response(error)(scope, receive, send)
+                await error_response(error, HTTPConnection(scope))(scope, receive, send)
                 return
         await self._app(scope, receive, send)
 
@@ -38,8 +38,20 @@ class RequireToken:
         if not self._fits(scope):
             # Redis may have been away when this process started, or replaced since.
             self._installation = await run_in_threadpool(self._runtime.check_store)
-        if not self._fits(scope):
+        if self._fits(scope) or scope["path"] == sign_in.PATH:  # which checks its own code
+            return
+        if not is_page(scope["path"]):
             raise UnauthorizedError(_ROUTERS_ONLY if scope["path"] == "/mcp" else _SEND_THE_TOKEN)
+        await run_in_threadpool(self._check_visit, HTTPConnection(scope))
+
+    def _check_visit(self, http: HTTPConnection) -> None:
+        """A cookie opens the board and not the API, and acts only from the board's own pages."""
+        machine, cookie = self._runtime.machine, http.cookies.get(cookie_name(http), "")
+        assert self._installation, "it was read when no token fitted"
+        if not sign_in.is_visiting(self._runtime.store, cookie, machine.token or self._installation.api_token):
+            raise UnauthorizedError(_SIGN_IN)
+        if http.scope.get("method") != "GET" and not is_from_the_board(http, machine.url):
+            raise ForbiddenError("that request came from another site, so nothing was done; use the board's own button")
 
     def _fits(self, scope: Scope) -> bool:
         if self._installation is None:

@@ -1,15 +1,33 @@
-"""The one shape of every HTTP error."""
+"""The one shape of every HTTP error. A browser on the board gets the same words as a page."""
 
-from fastapi import FastAPI, Request
+from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
+from pydantic import BaseModel, Field
 from redis.exceptions import OutOfMemoryError, ResponseError
 from starlette.exceptions import HTTPException
+from starlette.requests import HTTPConnection
 
 from shunter.shared.errors import InvalidError, SetupError, ShunterError, UnavailableError
 from shunter.shared.store.connection import OUTAGES
+from shunter.web.board.addresses import came_from, is_page
+from shunter.web.board.rendering import error_page
 
 EXPLAINED = (ShunterError, *OUTAGES, ResponseError)
+
+
+class UnauthorizedError(ShunterError):
+    code = "unauthorized"
+    status = 401
+
+
+class Cause(BaseModel):
+    code: str = Field(description="Stable, for programs.")
+    message: str = Field(description="The cause and the fix.")
+
+
+class Refusal(BaseModel):
+    error: Cause
 
 
 def explained(error: Exception) -> ShunterError:
@@ -24,6 +42,8 @@ def explained(error: Exception) -> ShunterError:
         refusal = ShunterError(f"{error.detail}; GET /openapi.json lists the routes", code=code)
         refusal.status = error.status_code
         return refusal
+    if not isinstance(error, EXPLAINED):
+        return ShunterError(f"Shunter raised {type(error).__name__}; see the log of `web`", code="internal")
     return UnavailableError(f"Redis is {_state_of_redis(error)}, so nothing was acknowledged; try again")
 
 
@@ -33,17 +53,19 @@ def _state_of_redis(error: Exception) -> str:
     return "full" if isinstance(error, OutOfMemoryError) else f"refusing commands ({error})"
 
 
-def error_response(error: Exception) -> JSONResponse:
+def error_response(error: Exception, http: HTTPConnection) -> Response:
     cause = explained(error)
+    if is_page(http.scope["path"]) and "text/html" in http.headers.get("accept", ""):
+        return error_page(cause, came_from(http))
     headers = {503: {"Retry-After": "1"}, 401: {"WWW-Authenticate": "Bearer"}}.get(cause.status)
     if isinstance(error, HTTPException) and error.headers:
         headers = dict(error.headers)
-    return JSONResponse({"error": {"code": cause.code, "message": str(cause)}}, cause.status, headers)
+    return JSONResponse(Refusal(error=Cause(code=cause.code, message=str(cause))).model_dump(), cause.status, headers)
 
 
 def render_errors(app: FastAPI) -> None:
-    async def handle(_: Request, error: Exception) -> JSONResponse:
-        return error_response(error)
+    async def handle(http: Request, error: Exception) -> Response:
+        return error_response(error, http)
 
-    for kind in (*EXPLAINED, RequestValidationError, HTTPException):
+    for kind in (*EXPLAINED, RequestValidationError, HTTPException, Exception):
         app.add_exception_handler(kind, handle)

@@ -19,19 +19,24 @@ def main() -> None:
     except OUTAGES:
         # It serves all the same, so that senders hear 503 and not silence.
         threading.Thread(target=_check_later, args=(runtime, stopping), daemon=True).start()
+    else:
+        process.keep_beating(runtime, "web", stopping)
     address = (runtime.machine.bind, runtime.machine.port)
     try:
         listener = socket.create_server(address, family=socket.AF_INET6 if ":" in address[0] else socket.AF_INET)
     except OSError as error:
         raise SetupError(f"cannot listen on {address[0]}:{address[1]} ({error.strerror}); set PORT") from None
-    config = uvicorn.Config(build_app(runtime), log_config=None, access_log=False, timeout_graceful_shutdown=3)
+    app = build_app(runtime, is_stopping=lambda: server.should_exit)
+    config = uvicorn.Config(app, log_config=None, access_log=False, timeout_graceful_shutdown=3)
+    server: uvicorn.Server = uvicorn.Server(config)
     process.log.info("web listening on %s:%s", *address)
     if not stopping.is_set():
-        uvicorn.Server(config).run([listener])
+        server.run([listener])
 
 
 def _check_later(runtime: Runtime, stopping: threading.Event) -> None:
     try:
-        process.wait_for_redis(runtime, stopping)
+        if process.wait_for_redis(runtime, stopping):
+            process.keep_beating(runtime, "web", stopping)
     except SetupError as unfit:
         process.log.error("%s", unfit)  # each request is refused with the same words

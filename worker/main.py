@@ -14,4 +14,5 @@ def main() -> None:
         import_module(f"shunter.worker.jobs.{job}")
     if process.wait_for_redis(runtime, stopping):
         process.log.info("worker started on the queue %s", runtime.store.keys.queue_name)
+        process.keep_beating(runtime, "worker", stopping)
         ThreadedWorker(runtime).run_until(stopping)

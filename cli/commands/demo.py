@@ -1,7 +1,9 @@
+import shlex
 import signal
 import sys
 import time
-from contextlib import ExitStack
+from collections.abc import Mapping
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -13,12 +15,14 @@ from shunter.cli.demo.script import script
 from shunter.cli.demo.standin import StandIn
 from shunter.cli.output import say
 from shunter.cli.supervisor.supervisor import Supervisor
+from shunter.shared.operations.board import sign_in
 from shunter.shared.runtime import Runtime
 
 
 @click.command()
 @click.option("--model", metavar="PROVIDER/MODEL", help="Use a real model, with the API key in your environment.")
-def demo(model: str | None) -> None:
+@click.option("--keep", is_flag=True, help="Leave it running afterwards, with its board, until Ctrl-C.")
+def demo(model: str | None, keep: bool) -> None:
     """Run a whole Shunter in a temporary folder, and have it fix a small repository."""
     if model is not None and not all(model.partition("/")):
         raise click.BadParameter("write it as provider/model", param_hint="--model")
@@ -36,16 +40,25 @@ def demo(model: str | None) -> None:
         repository = story.make_repository(folder / "shop")
         environ = sandbox.environment(folder, stack.enter_context(host), story.config(repository))
         runtime = Runtime.open(environ)
-        stack.enter_context(Supervisor(runtime.machine, environ))
+        supervisor = stack.enter_context(Supervisor(runtime.machine, environ))
 
         say(f"The test in {repository} {_verb(story.test_passes(repository))}.")
         answered = story.tell(runtime.store, repository, seconds_a_round=600 if model else 60)
         passes = story.test_passes(repository)
-    say(
-        f"\n{answered} of 3 threads answered, and the test {_verb(passes)} ({time.monotonic() - began:.0f} s).",
-        bold=True,
-    )
+        took = time.monotonic() - began
+        say(f"\n{answered} of 3 threads answered, and the test {_verb(passes)} ({took:.0f} s).", bold=True)
+        if keep:
+            with suppress(KeyboardInterrupt):
+                _say_where(runtime, environ)
+                supervisor.wait()
     sys.exit(0 if passes and answered == 3 else 1)
+
+
+def _say_where(runtime: Runtime, environ: Mapping[str, str]) -> None:
+    settings = [f"{name}={environ[name]}" for name in ("SHUNTER_HOME", "SHUNTER_CONFIG", "PORT")]
+    say(f"\nThe board: {sign_in.new_link(runtime)}", bold=True)
+    say(f"That link works once. For another: env {shlex.join(settings)} shunter board")
+    say("Ctrl-C stops the demo and removes its folder.")
 
 
 def _verb(passes: bool) -> str:

@@ -5,6 +5,7 @@ from logging.handlers import RotatingFileHandler
 from pathlib import Path
 from typing import TextIO
 
+from shunter.shared.log_lines import in_words
 from shunter.shared.text import printable
 
 FILE_BYTES = 5_000_000
@@ -22,6 +23,8 @@ class Log:
         if echo:
             terminal = logging.StreamHandler(echo)
             terminal.setFormatter(logging.Formatter(f"{name:<9} | %(message)s"))
+            if echo.isatty():
+                terminal.addFilter(_put_in_words)
             self._handlers.append(terminal)
 
     def write(self, line: str) -> None:
@@ -32,3 +35,9 @@ class Log:
     def close(self) -> None:
         for handler in self._handlers:
             handler.close()
+
+
+def _put_in_words(record: logging.LogRecord) -> bool:
+    """The file has had the line by now, as JSON."""
+    record.msg = in_words(record.msg)
+    return True

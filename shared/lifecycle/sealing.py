@@ -9,7 +9,7 @@ from shunter.shared.records.thread import Thread
 from shunter.shared.records.ticket import Status
 from shunter.shared.records.trigger import Route, Stage
 from shunter.shared.rules.routing import BATCH_MAIL, Addressee, Room, addressee
-from shunter.shared.store import receipts, streams
+from shunter.shared.store import counters, receipts, streams
 from shunter.shared.store.jobs import Job
 from shunter.shared.store.transition import Transition
 
@@ -30,6 +30,7 @@ def admit(tx: Transition, session: Session, batch: Batch) -> None:
     """The host has the batch on disk."""
     if not batch.ever_admitted:
         streams.clear_pending(tx, session.router, batch.mail)
+        counters.time_delivery(tx, batch.mail)
         receipts.note(tx, batch.triggers, Stage.DELIVERED, f"to {session.id}", session_id=session.id)
     batch.admitted = batch.ever_admitted = True
 

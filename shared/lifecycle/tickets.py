@@ -44,6 +44,8 @@ def move(tx: Transition, ticket: Ticket, to: Status, note: str, *, by: str = SHU
         check_move(ticket, to, by_shunter=by == SHUNTER)
     if to is not ticket.status and (to.final or to is Status.BLOCKED):
         alerts.announce(tx, "ticket", f"Ticket {ticket.id} on {ticket.thread_id} is {to} ({ticket.title}): {note}")
+    if to is not ticket.status:
+        tx.log.add(f"ticket {to}", ticket_id=ticket.id)
     ticket.status, ticket.goes_on = to, False
     annotate(tx, ticket, by, note)
     if to.final:

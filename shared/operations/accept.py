@@ -87,6 +87,7 @@ class Intake:
 
     def _keep(self, trigger: Trigger, thread: Thread) -> None:
         self._tx.add(trigger)
+        self._tx.log.add(Stage.ACCEPTED, [trigger.id])
         self._tx.write("INCR", self._tx.keys.accepted(thread.router))
         self._remember(trigger.source)
 

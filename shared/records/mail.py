@@ -53,6 +53,7 @@ class Mail(Data):
     facts: dict[str, Any] = Field(default_factory=dict)
     quote: str = ""  # a model's words, which are shown fenced
     size: int = 0  # characters, roughly
+    accepted_at: float | None = None  # of a trigger that is on its way for the first time
 
 
 class Batch(Data):

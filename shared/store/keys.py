@@ -13,6 +13,9 @@ class Keys:
         self.dead_letters = prefix + "dead-letters"
         self.sources = prefix + "sources"
         self.events = prefix + "events"
+        self.counters = prefix + "counters"
+        self.heartbeats = prefix + "heartbeats"
+        self.latest_triggers = prefix + "latest-triggers"
         self.timers = prefix + "timers"
         self.changed = prefix + "changed"
         self.importing = prefix + "importing"
@@ -85,6 +88,12 @@ class Keys:
 
     def queued(self, call: str) -> str:
         return f"{self.prefix}queued:{call}"
+
+    def board_link(self, digest: str) -> str:
+        return f"{self.prefix}board-link:{digest}"
+
+    def board_visit(self, digest: str) -> str:
+        return f"{self.prefix}board-visit:{digest}"
 
     def job_id(self, name: str) -> str:
         return f"{self.queue_name}-{name}"

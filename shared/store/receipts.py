@@ -4,8 +4,11 @@ from collections.abc import Iterable
 from typing import TypedDict, Unpack
 
 from shunter.shared.records.trigger import Route, Stage, Step
+from shunter.shared.store import counters
 from shunter.shared.store.reader import Store
 from shunter.shared.store.transition import Transition
+
+_LATEST_KEPT = 100
 
 
 class Links(TypedDict, total=False):
@@ -16,9 +19,17 @@ class Links(TypedDict, total=False):
 
 
 def note(tx: Transition, triggers: Iterable[str], stage: Stage, detail: str, **links: Unpack[Links]) -> None:
-    step = Step(at=tx.now, stage=stage, detail=detail, **links).model_dump_json(exclude_none=True)
+    if not (triggers := list(triggers)):
+        return
+    step = Step(at=tx.now, stage=stage, detail=detail, **links)
+    stored = step.model_dump_json(exclude_none=True)
     for trigger_id in triggers:
-        tx.write("RPUSH", tx.keys.receipt(trigger_id), step)
+        tx.write("RPUSH", tx.keys.receipt(trigger_id), stored)
+    tx.log.add(stage, triggers, route=step.route, ticket_id=step.ticket_id, session_id=step.session_id)
+    if step.route:
+        counters.add(tx, counters.ROUTED, step.route, len(triggers))
+    if step.route in (Route.ROUTER, Route.DROPPED):  # these may never have a ticket to be found by
+        tx.write("XADD", tx.keys.latest_triggers, "MAXLEN", _LATEST_KEPT, "*", "triggers", " ".join(triggers))
 
 
 def steps(store: Store, trigger_id: str) -> list[Step]:

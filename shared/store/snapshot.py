@@ -24,6 +24,8 @@ _TRANSIENT = (
     "timers",
     "trouble",
     "tools-listed",
+    "heartbeats",
+    "board-",
 )
 _AT_ONCE = 200
 _PASSES = 1000

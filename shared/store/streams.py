@@ -61,6 +61,7 @@ def waiting_triggers(store: Store, thread: Thread) -> dict[str, Mail]:
             thread_id=thread.id,
             triggers=[entry["trigger"]],
             size=entry["size"],
+            accepted_at=int(entry_id.partition("-")[0]) / 1000,
         )
         for entry_id, entry in entries
     }

@@ -16,6 +16,7 @@ from pydantic_core import to_json
 from shunter.shared import ids
 from shunter.shared.errors import ConflictError, UnavailableError
 from shunter.shared.records.base import Record
+from shunter.shared.store.commit_log import CommitLog
 from shunter.shared.store.jobs import Argument, Call, Job
 from shunter.shared.store.reader import R, Store, required
 
@@ -41,6 +42,7 @@ class Transition:
         self.keys = store.keys
         self.options = store.options
         self.now = store.now()
+        self.log = CommitLog()
         self._reads: dict[str, _Read] = {}
         self._commands: list[list[str]] = []
         self._jobs: dict[Call, None] = {}
@@ -167,6 +169,7 @@ def transact(store: Store, decide: Callable[[Transition], T]) -> T:
                 raise
         else:
             if tx.commit():
+                tx.log.write()
                 return result
         time.sleep(random.uniform(0, min(0.002 * lost**2, 0.1)))
     raise UnavailableError("too many changes to the same records at once; try again")

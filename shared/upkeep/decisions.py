@@ -15,6 +15,7 @@ from shunter.shared.config.idle import Idle
 from shunter.shared.process import log
 from shunter.shared.rules.idle.agenda import Reason
 from shunter.shared.runtime import Runtime
+from shunter.shared.store import counters
 from shunter.shared.store.transition import Transition, transact
 
 T = TypeVar("T")
@@ -53,6 +54,7 @@ def note(tx: Transition, event: Event, session_id: str | None = None, **facts: o
     }
     line = json.dumps({name: value for name, value in entry.items() if value is not None})
     tx.write("XADD", tx.keys.decisions, "MAXLEN", "~", KEPT, "*", "line", line)
+    counters.add(tx, counters.IDLE_DECISIONS, event)
 
 
 def skip(tx: Transition, session_id: str, reason: Reason) -> None:

@@ -1,0 +1,63 @@
+"""Spending by day and by project, and what idle upkeep saved."""
+
+from collections import defaultdict
+
+from pydantic import Field
+
+from shunter.shared.operations.savings import savings
+from shunter.shared.operations.status import cost_view
+from shunter.shared.operations.wire import Request, View, view
+from shunter.shared.records.spend import Spend
+from shunter.shared.store import ledger
+from shunter.shared.store.reader import Store
+
+_NAMED_PROJECTS = 5
+_DAY_SECONDS = 24 * 3600
+
+
+class Period(Request):
+    days: int = Field(30, ge=1, le=90)
+
+
+def costs(store: Store, period: Period) -> View:
+    """Days are UTC, oldest first. Each day's `shares` are in the order of `spenders`."""
+    names = [ledger.day(store.now() - back * _DAY_SECONDS) for back in reversed(range(period.days))]
+    days = {name: ledger.read(store, store.keys.day_spend(name)) for name in names}
+    sums: dict[str, Spend] = defaultdict(Spend)
+    for accounts in days.values():
+        for account, spend in accounts.items():
+            if spend.tokens:
+                sums[account] += spend
+    spenders = _spenders(sums)
+
+    def share(accounts: dict[str, Spend], members: list[str]) -> Spend:
+        return sum((accounts[member] for member in members if member in accounts), Spend())
+
+    return view(
+        total=_figures(sums[ledger.TOTAL]),
+        spenders=[
+            view(name=name, is_routers=members == [ledger.ROUTERS]) | _figures(share(sums, members))
+            for name, members in spenders
+        ],
+        days=[
+            view(day=name, shares=[_figures(share(accounts, members)) for _, members in spenders])
+            | _figures(accounts[ledger.TOTAL])
+            for name, accounts in days.items()
+        ],
+        day_budget=store.options.budget.day_dollars + days[names[-1]][ledger.GRANTED].dollars,
+        upkeep=savings(store),
+    )
+
+
+def _spenders(sums: dict[str, Spend]) -> list[tuple[str, list[str]]]:
+    """The dearest projects by name, then the rest as one, then the Routers; each with its accounts."""
+    projects = [account for account in sums if account.startswith(ledger.PROJECT)]
+    projects.sort(key=lambda account: (sums[account].dollars, sums[account].tokens), reverse=True)
+    found = [(account.removeprefix(ledger.PROJECT), [account]) for account in projects[:_NAMED_PROJECTS]]
+    if rest := projects[_NAMED_PROJECTS:]:
+        found.append((f"{len(rest)} more", rest))
+    return found + ([("Routers", [ledger.ROUTERS])] if ledger.ROUTERS in sums else [])
+
+
+def _figures(spend: Spend) -> View:
+    return cost_view(spend) | view(hit_rate=spend.cached_tokens / spend.prompt_tokens if spend.prompt_tokens else None)

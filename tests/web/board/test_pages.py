@@ -1,0 +1,132 @@
+"""What the pages say, read without a browser."""
+
+import html
+import re
+
+import pytest
+
+from shunter.cli.demo.standin import Answer
+from shunter.shared import ids
+from shunter.shared.operations.board import search
+from shunter.shared.records.spend import Spend
+from shunter.shared.records.ticket import Authorization, Move, Status, Ticket
+from shunter.shared.store import ledger
+from shunter.shared.store.jobs import Job
+from shunter.shared.store.transition import transact
+from support.model import DONE, in_turn, shell
+from support.waiting import eventually
+
+
+def fetch(stack, path, method="GET", form=None):
+    headers = {"Authorization": f"Bearer {stack.token}", "Accept": "text/html"}
+    return stack.http(method, path, form, headers=headers, redirect=False)
+
+
+def words(stack, path):
+    main = fetch(stack, path).data.decode().partition("<main")[2].partition("</main>")[0]
+    return " ".join(html.unescape(re.sub(r"<[^>]*>", " ", main)).split())
+
+
+def stored_ticket(tx, number, title):
+    asked = Authorization(trigger_id="tr_0", source="test", author=None, quote="")
+    status = Status.FAILED if number % 10 == 0 else Status.DONE
+    same = {"router": "main", "objective": "", "acceptance": [], "directory": "/srv", "dedupe_key": ""}
+    history = [Move(at=number, status=status, by="test", note="")]
+    own = {"id": ids.ticket(), "thread_id": f"T-{number % 2}", "title": title, "created_at": number, "status": status}
+    return tx.add(Ticket(authorization=asked, history=history, **own, **same)).id
+
+
+def test_search_pages_through_every_match_says_what_it_covered_and_finds_any_id(stopped_stack):
+    stack, total = stopped_stack.start("web"), search.STRETCH + 200
+    titles = {n: f'Mend the "Größe" of {n}' if n <= 60 else f"Other {n}" for n in range(1, total + 1)}
+    made = transact(stack.store, lambda tx: [stored_ticket(tx, *each) for each in titles.items()])
+
+    def pages(path):
+        while path:
+            page = fetch(stack, path).data.decode()
+            yield re.findall(r'<tr id="(tk_\w+)"', page)
+            path = html.unescape("".join(re.findall(r'href="([^"]+)" rel="next"', page)))
+
+    newest_first = made[59::-1]
+    assert list(pages("/board/tickets?q=%22GR%C3%96SSE%22+mend&status=")) == [[], newest_first[:50], newest_first[50:]]
+    assert "Searched 1,000 of 1,200" in words(stack, "/board/tickets?q=mend")
+    assert [t for page in pages("/board/tickets?status=failed&thread=T-0") for t in page] == made[::-10]
+    assert "No ticket matches" in words(stack, "/board/tickets?q=objective")  # a name in the stored JSON
+    assert f"With that ID Ticket {titles[1]}" in words(stack, f"/board/tickets?q={made[0][-9:]}")
+    assert "All 1,080 done" in words(stack, "/")
+
+
+@pytest.mark.config('allowed_sources = ["test"]')
+def test_the_pages_say_why_a_message_has_no_answer_and_bad_input_gets_words(stopped_stack):
+    stack = stopped_stack.start("web")
+    assert "No messages yet" in words(stack, "/board/messages")
+    stack.send("Anyone there?", id="mine")
+    transact(stack.store, lambda tx: tx.write("HSET", tx.keys.job("j"), "description", f'["{Job.ADMIT}"]'))
+    stack.redis.zadd(stack.keys.failed_jobs, {"j": 1})
+
+    for path in ("/", "/board/messages", "/board/messages/mine", "/board/thread?threadID=T-1", "/board/system"):
+        assert "process is running; start one with" in words(stack, path)
+    assert "scheduler None runs" in words(stack, "/board/system")
+    dropped = fetch(stack, "/board/send", "POST", b"threadID=T-1&text=Hello").headers["Location"]
+    assert "'board' is not in allowed_sources" in words(stack, dropped)
+    assert "Hello dropped" in words(stack, "/board/messages")
+
+    assert "Failed jobs: 1." in words(stack, "/")
+    fetch(stack, "/board/retry", "POST")
+    assert "Failed jobs None." in words(stack, "/board/system")
+
+    wrong = [
+        "tickets?status=x",
+        "tickets?cursor=nan",
+        "costs?days=0",
+        "thread",
+        "thread?threadID=x",
+        "tickets/x",
+        "x/y",
+    ]
+    assert [fetch(stack, f"/board/{path}").status for path in wrong] == [400, 400, 400, 400, 404, 404, 404]
+    assert [fetch(stack, "/board/send", "POST", form).status for form in (b"threadID=T-1", b"text=%ff")] == [400, 400]
+    assert stack.http("GET", "/board/tickets/x").json()["error"]["code"] == "not_found"
+    assert "POST /v1/triggers Send triggers" in words(stack, "/docs")
+    assert set(stack.get("/openapi.json")["paths"]["/v1/tickets/{name}"]["get"]["responses"]) == {"200", "4XX", "5XX"}
+
+
+def test_costs_add_up_by_day_and_project_and_tokens_with_no_price_are_not_free(stopped_stack):
+    stack = stopped_stack.start("web")
+    assert "Nothing spent" in words(stack, "/board/costs")
+
+    def spend(tx, days_ago, project, **amounts):
+        for account in (ledger.TOTAL, ledger.PROJECT + project):
+            ledger.add(tx, tx.keys.day_spend(ledger.day(tx.now - days_ago * 86400)), account, Spend(**amounts))
+
+    def history(tx):
+        spend(tx, 1, "api", dollars=3, tokens=1000, prompt_tokens=800, cached_tokens=600)
+        spend(tx, 10, "api", dollars=4, tokens=1000, prompt_tokens=200)
+        spend(tx, 2, "site", tokens=5000, unpriced_tokens=5000)
+        tx.write("HSET", tx.keys.savings, "keep-alives dollars a/b", 0.25, "saved dollars a/b", 1)
+
+    transact(stack.store, history)
+
+    month, week = words(stack, "/board/costs"), words(stack, "/board/costs?days=7")
+    assert "In 30 days $7.00 + 5k tokens Tokens 7k Cache hit rate 60%" in month
+    assert "api $3.00 1k 75% site 5k tokens 5k" in week
+    assert "Net $0.75" in month
+
+
+@pytest.mark.config("[budget]\nticket_dollars = 1e-9\nticket_tokens = 1")
+def test_a_ticket_over_its_budget_needs_a_person_and_keeps_its_report_when_its_worker_moves_on(stack):
+    stack.model.worker = in_turn(shell("true"), stack.model.gate())
+    trigger = stack.send("Spend.")
+    eventually(lambda: "has reached its budget" in words(stack, "/").partition("Workers running")[0])
+    first = stack.ticket()["id"]
+    stack.quiet()
+    stack.model.worker = DONE
+
+    fetch(stack, "/board/grant", "POST", f"ticketID={first}&dollars=5".encode())
+
+    eventually(lambda: stack.receipt(trigger)["state"] == "done")
+    assert "Needs you Nothing" in words(stack, "/")
+    stack.model.worker = Answer("The second.\nOutcome: done")
+    stack.ask("More.")
+    assert "Report Did it." in words(stack, f"/board/tickets/{first}")
+    assert "Report The second." in words(stack, f"/board/tickets/{stack.ticket()['id']}")

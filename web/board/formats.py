@@ -1,0 +1,92 @@
+"""How values read on a page. Whatever gives `Markup` here has escaped the text that it was given."""
+
+from datetime import UTC, datetime
+from functools import lru_cache
+from urllib.parse import urlencode
+
+from markdown_it import MarkdownIt
+from markupsafe import Markup
+
+from shunter.shared.operations.wire import View
+from shunter.shared.text import printable
+
+_UNITS = (("d", 24 * 3600), ("h", 3600), ("min", 60), ("s", 1))
+_DIFF_LINES = 5000
+
+# An image would tell another site that it was looked at, so it stays a link.
+_markdown = MarkdownIt("js-default", {"breaks": True}).disable("image")
+
+
+@lru_cache(maxsize=256)
+def markdown(text: str) -> Markup:
+    tokens = _markdown.parse(printable(text))
+    for token in (child for block in tokens for child in block.children or []):
+        if token.markup == "__":  # from a coding agent this is __init__.py, and not bold
+            token.type, token.content = "text", token.markup
+    return Markup(_markdown.renderer.render(tokens, _markdown.options, {}))
+
+
+def span(milliseconds: float) -> str:
+    seconds = abs(milliseconds) / 1000
+    return next((f"{seconds // size:.0f} {unit}" for unit, size in _UNITS if seconds >= size), "0 s")
+
+
+def lapse(milliseconds: float) -> str:
+    if milliseconds < 1000:
+        return f"{max(milliseconds, 0):.0f} ms"
+    return f"{milliseconds / 1000:.1f} s" if milliseconds < 60_000 else span(milliseconds)
+
+
+def clock(milliseconds: float) -> Markup:
+    """In UTC, until the page's script puts it in the reader's own zone."""
+    at = datetime.fromtimestamp(milliseconds / 1000, UTC)
+    return Markup('<time datetime="{}">{}</time>').format(at.isoformat(), f"{at:%b %d, %H:%M:%S} UTC")
+
+
+def number(amount: float) -> str:
+    return f"{amount:,.0f}"
+
+
+def compact(amount: float) -> str:
+    for suffix, size in (("B", 1e9), ("M", 1e6), ("k", 1e3)):
+        if abs(amount) >= size * 0.9995:
+            return f"{amount / size:.3g}{suffix}"
+    return f"{amount:.3g}"
+
+
+def dollars(amount: float) -> str:
+    digits = 3 if 0 < abs(amount) < 0.0995 else 2
+    return f"{'-' if amount < 0 else ''}${abs(amount):,.{digits}f}"
+
+
+def cost(spend: View) -> str:
+    """Tokens that have no price are never shown as free."""
+    unpriced = spend.get("unpricedTokens", 0) if "dollars" in spend else spend["tokens"]
+    parts = [dollars(spend["dollars"])] if "dollars" in spend else []
+    return " + ".join(parts + ([f"{compact(unpriced)} tokens"] if unpriced or not parts else []))
+
+
+def words(name: str) -> str:
+    return name.replace("_", " ").replace("-", " ")
+
+
+def link(path: str, query: dict[str, object]) -> str:
+    return f"{path}?{urlencode({name: value for name, value in query.items() if value})}".rstrip("?")
+
+
+def diff_lines(diff: str) -> tuple[list[tuple[str, str]], int]:
+    """Each line with its kind, and how many more there are."""
+    lines, found, in_hunk = diff.removesuffix("\n").split("\n") if diff else [], [], False
+    for line in lines[:_DIFF_LINES]:
+        if line.startswith(("diff ", "@@")):
+            in_hunk = line.startswith("@@")
+            found.append(("hunk" if in_hunk else "file", line))
+        else:
+            found.append(({"+": "added", "-": "removed"}.get(line[:1], "same") if in_hunk else "hunk", line))
+    return found, len(lines) - len(found)
+
+
+FILTERS = {
+    each.__name__: each
+    for each in (markdown, span, lapse, clock, number, compact, dollars, cost, words, link, diff_lines)
+}

@@ -1,0 +1,94 @@
+"""Each page is one read and one template."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+import fastapi
+from fastapi import APIRouter, Response
+from fastapi.responses import StreamingResponse
+from starlette.concurrency import run_in_threadpool
+
+from shunter.shared.operations import changes
+from shunter.shared.operations.board import costs, messages, overview, search, system, ticket
+from shunter.shared.operations.caller import OPERATOR
+from shunter.shared.operations.recall import ThreadDetail
+from shunter.shared.operations.wire import Request, View
+from shunter.shared.records.ticket import Status
+from shunter.shared.runtime import Runtime
+from shunter.shared.validation import validated
+from shunter.web.board import rendering
+from shunter.web.board.live import Live
+
+R = TypeVar("R", bound=Request)
+
+_EVENTS = "text/event-stream"
+
+
+def pages(runtime: Runtime, live: Live) -> APIRouter:
+    routes, store = APIRouter(include_in_schema=False), runtime.store
+
+    async def show(http: fastapi.Request, template: str, read: Callable[[], View]) -> Response:
+        """The page; or, to its own script, a stream of it."""
+        address = f"{http.url.path}?{http.url.query}"
+
+        def values() -> View:
+            return {"it": read(), "now": store.now() * 1000, "query": dict(http.query_params), "states": Status}
+
+        if _EVENTS in http.headers.get("accept", ""):
+            events = live.events(address, lambda: rendering.render(template, is_update=True, **values()))
+            return StreamingResponse(
+                events, headers=rendering.HEADERS | {"X-Accel-Buffering": "no"}, media_type=_EVENTS
+            )
+        return await run_in_threadpool(lambda: rendering.page(template, is_live=True, **values()))
+
+    @routes.get("/")
+    async def board_page(http: fastapi.Request) -> Response:
+        return await show(http, "board", lambda: overview.overview(store))
+
+    @routes.get("/board/tickets")
+    async def tickets_page(http: fastapi.Request) -> Response:
+        request = _asked(search.Search, http)
+        return await show(http, "tickets", lambda: search.search(store, request))
+
+    @routes.get("/board/tickets/{name}")
+    async def ticket_page(http: fastapi.Request, name: str) -> Response:
+        return await show(http, "ticket", lambda: ticket.whole_ticket(runtime, name))
+
+    @routes.get("/board/tickets/{name}/diff")
+    def diff_page(name: str) -> Response:
+        """Apart from the ticket's page, which must show while the host is slow or away."""
+        return rendering.page("diff", it=changes.diff(runtime, OPERATOR, name))
+
+    @routes.get("/board/thread")
+    async def thread_page(http: fastapi.Request) -> Response:
+        """Its name is in the query, since a browser would rewrite a path such as `a/../b`."""
+        request = _asked(ThreadDetail, http)
+        return await show(http, "thread", lambda: messages.conversation(runtime, request))
+
+    @routes.get("/board/messages")
+    async def messages_page(http: fastapi.Request) -> Response:
+        return await show(http, "messages", lambda: messages.lately(store))
+
+    @routes.get("/board/messages/{name}")
+    async def message_page(http: fastapi.Request, name: str) -> Response:
+        return await show(http, "message", lambda: messages.message(store, name))
+
+    @routes.get("/board/costs")
+    async def costs_page(http: fastapi.Request) -> Response:
+        period = _asked(costs.Period, http)
+        return await show(http, "costs", lambda: costs.costs(store, period))
+
+    @routes.get("/board/system")
+    async def system_page(http: fastapi.Request) -> Response:
+        return await show(http, "system", lambda: system.system(store))
+
+    @routes.get("/docs")
+    def api_page(http: fastapi.Request) -> Response:
+        return rendering.page("api", it=http.app.openapi(), url=runtime.machine.url)
+
+    return routes
+
+
+def _asked(request: type[R], http: fastapi.Request) -> R:
+    """A form sends its empty fields too."""
+    return validated(request, {name: value for name, value in http.query_params.items() if value.strip()})
