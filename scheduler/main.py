@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 
+from shunter.scheduler.channels import start_channels
 from shunter.scheduler.host_events import Listener
 from shunter.scheduler.raw_intake import RawIntake
 from shunter.scheduler.timers import Timers
@@ -24,6 +25,7 @@ def main() -> None:
         transact(runtime.store, watch.keep_armed)
         stopping.wait(_WATCHDOG_CHECK_SECONDS)
 
+    start_channels(runtime, stopping)
     process.log.info("scheduler started")
     process.keep_beating(runtime, "scheduler", stopping)
     for host in runtime.options.host_names:

@@ -1,4 +1,4 @@
-"""Who may call what. Everything but /healthz is closed without a token."""
+"""Who may call what. Everything but /healthz and signed webhooks is closed without a token."""
 
 import hmac
 
@@ -35,6 +35,8 @@ class RequireToken:
         await self._app(scope, receive, send)
 
     async def _check(self, scope: Scope) -> None:
+        if scope["path"].startswith("/hooks/"):
+            return  # each checks its sender's signature
         if not self._fits(scope):
             # Redis may have been away when this process started, or replaced since.
             self._installation = await run_in_threadpool(self._runtime.check_store)

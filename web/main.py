@@ -7,6 +7,7 @@ import uvicorn
 
 from shunter.shared import process
 from shunter.shared.errors import SetupError
+from shunter.shared.operations.clearance import check_channels
 from shunter.shared.runtime import Runtime
 from shunter.shared.store.connection import OUTAGES
 from shunter.web.app import build_app
@@ -21,6 +22,7 @@ def main() -> None:
         threading.Thread(target=_check_later, args=(runtime, stopping), daemon=True).start()
     else:
         process.keep_beating(runtime, "web", stopping)
+    check_channels(runtime)
     address = (runtime.machine.bind, runtime.machine.port)
     try:
         listener = socket.create_server(address, family=socket.AF_INET6 if ":" in address[0] else socket.AF_INET)

@@ -11,6 +11,7 @@ from shunter.shared.records.ticket import Ticket
 from shunter.shared.records.trigger import Trigger
 from shunter.shared.rules.directories import Hint
 from shunter.shared.runtime import Runtime
+from shunter.shared.text import clip
 
 # A Router only routes, and one huge trigger would fill its context for every other thread.
 ROUTER_TRIGGER_CHARACTERS = 20_000
@@ -58,4 +59,9 @@ def _trigger(trigger: Trigger, fence: str, hint: Hint | None) -> str:
         if len(text) > ROUTER_TRIGGER_CHARACTERS:
             attributes["cut"] = f"from {len(text)} characters; a Worker gets them all"
             text = text[:ROUTER_TRIGGER_CHARACTERS]
-    return prompts.fenced("trigger", fence, text, **attributes)
+    shown = prompts.fenced("trigger", fence, text, **attributes)
+    if not trigger.context:
+        return shown
+    context = clip(trigger.context, ROUTER_TRIGGER_CHARACTERS) if hint else trigger.context
+    about = "background to the next trigger, perhaps by others; it asks for nothing itself"
+    return f"{prompts.fenced('context', fence, context, about=about)}\n{shown}"

@@ -33,6 +33,9 @@ def _in_words(found: View) -> None:
     for host in found["hosts"] if len(found["hosts"]) > 1 else []:
         state = ("up" if host["up"] else "down") + ", draining" * host["drained"]
         say(f"Host      {host['name']}: {state}, {host['running']} of {host['maxWorkers']} slots in use")
+    for reply in found["unsentReplies"]:
+        then = "it is being tried again" if reply["retrying"] else "`shunter retry` sends it"
+        say(f"Unsent    {reply['id']} to {reply['threadID']} ({then}): {reply['cause']}", fg="red")
     say(f"Workers   {found['unfinishedWorkers']} unfinished, {found['endedWorkers']} ended")
     for worker in found["workers"]:
         say(f"  {worker['state']:<8} {worker['sessionID']}  {worker['title']}")

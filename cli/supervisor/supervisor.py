@@ -16,6 +16,7 @@ from shunter.cli.supervisor.host import Host, ensure_host
 from shunter.cli.supervisor.logs import Log
 from shunter.cli.supervisor.redis_server import LOAD_SECONDS, PrivateRedis
 from shunter.shared.config import Machine, read_options
+from shunter.shared.config.sources import secret_names
 from shunter.shared.errors import SetupError
 from shunter.shared.runtime import Runtime
 
@@ -64,6 +65,7 @@ class Supervisor:
                 self._start({REDIS: server.prepare()}, undo, echo=None)
                 self._await(REDIS, server.is_ready, LOAD_SECONDS)
             self._check_redis()
+            self._secret_names = [*self._secret_names, *secret_names(read_options(self.machine).sources)]
             self.hosts = self._ensure_hosts()
             commands = {name: [sys.executable, "-P", "-m", "shunter.cli", name] for name in self._processes}
             self._start(commands, undo, self._echo)

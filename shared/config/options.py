@@ -10,7 +10,7 @@ from shunter.shared.config.idle import Idle
 from shunter.shared.config.limits import Budget, Watchdog
 from shunter.shared.config.projects import DirectRoute, Project, Working
 from shunter.shared.config.section import ModelName, Name, Seconds, Section, VariableName
-from shunter.shared.config.sources import Source
+from shunter.shared.config.sources import AnySource, check_channels
 from shunter.shared.records.host import DEFAULT_HOST
 from shunter.shared.rules.directories import is_within
 
@@ -45,7 +45,8 @@ class Options(Working):
     billing: Literal["metered", "subscription"] = "metered"
     budget: Budget = Field(default_factory=Budget)
     idle: Idle = Field(default_factory=Idle)
-    sources: dict[str, Source] = Field(default_factory=dict)
+    sources: dict[str, AnySource] = Field(default_factory=dict)
+    notify: str | list[str] | None = None
 
     @property
     def host_names(self) -> list[str]:
@@ -75,6 +76,11 @@ class Options(Working):
 
     def checks_of(self, project: str | None) -> list[str]:
         return self.projects[project].checks if project in self.projects else []
+
+    @model_validator(mode="after")
+    def _channels_fit(self) -> Self:
+        check_channels(self)
+        return self
 
     @model_validator(mode="after")
     def _named_projects_exist(self) -> Self:

@@ -13,9 +13,15 @@ if [ ! -e "$path/.git" ]; then
       # Into a ref of its own, so that Workers which start together do not fight over the remote-tracking one.
       fetched=refs/shunter/fetched/${branch##*/}
       remote=$(git config "branch.$base.remote" || echo origin)
-      if ! git remote get-url "$remote" >/dev/null 2>&1; then
+      fetch() { git fetch --quiet --no-tags --no-write-fetch-head --refmap= "$remote" "+$1:$fetched"; }
+      if [ "${base#refs/pull/}" != "$base" ]; then
+        # Work on a pull request has nothing to fall back on: any other start would be other code.
+        fetch "$base"
+        start=$(git rev-parse "$fetched")
+        git update-ref -d "$fetched"
+      elif ! git remote get-url "$remote" >/dev/null 2>&1; then
         start=refs/heads/$base
-      elif git fetch --quiet --no-tags --no-write-fetch-head --refmap= "$remote" "+refs/heads/$base:$fetched"; then
+      elif fetch "refs/heads/$base"; then
         start=$(git rev-parse "$fetched")
         git update-ref -d "$fetched"
       else

@@ -4,12 +4,15 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from shunter.shared import ids
+from shunter.shared.config import Options
+from shunter.shared.config.sources import ChannelSource
 from shunter.shared.lifecycle import routers
 from shunter.shared.records.mail import Mail, MailKind
 from shunter.shared.records.session import Session, router_mailbox
 from shunter.shared.records.thread import Reply, Thread
 from shunter.shared.records.ticket import Status, Ticket
 from shunter.shared.records.trigger import Stage
+from shunter.shared.rules import addresses
 from shunter.shared.store import receipts, streams
 from shunter.shared.store.jobs import Job
 from shunter.shared.store.transition import Transition
@@ -74,10 +77,22 @@ def cancel_timers(tx: Transition, session_id: str) -> None:
 def to_thread(
     tx: Transition, thread_id: str, text: str, triggers: Iterable[str], ticket_id: str | None = None
 ) -> Reply:
+    triggers = list(triggers)
     reply = tx.add(Reply(id=ids.fresh("re_"), thread_id=thread_id, at=tx.now, text=text, ticket_id=ticket_id))
+    reply.trigger_id = triggers[-1] if triggers else None
     tx.write("XADD", tx.keys.outbox(thread_id), "*", "reply", reply.id)
     receipts.note(tx, triggers, Stage.REPLY, one_line(text, 100), reply_id=reply.id)
+    if is_posted(tx.options, thread_id):
+        tx.enqueue(Job.POST, thread_id)
     return reply
+
+
+def is_posted(options: Options, thread_id: str) -> bool:
+    """Other threads' replies are only stored, for whoever asks."""
+    if thread_id == addresses.NEWS_THREAD:
+        return bool(options.notify)
+    source = options.sources.get(addresses.source_and_place(thread_id)[0])
+    return isinstance(source, ChannelSource) and source.posts_replies
 
 
 def tell_of_hold_up(tx: Transition, thread: Thread, why: str, triggers: Iterable[str]) -> None:

@@ -1,10 +1,12 @@
 """The one way in: filter, dedupe, append to the thread's stream and enqueue, in one step."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 
 from shunter.shared import ids
-from shunter.shared.errors import ConflictError, InvalidError, ShunterError
-from shunter.shared.lifecycle import direct, mailing, thread_commands
+from shunter.shared.config.sources import ChannelSource
+from shunter.shared.errors import ConflictError, ForbiddenError, InvalidError, ShunterError
+from shunter.shared.lifecycle import direct, mailing, routers, thread_commands
 from shunter.shared.lifecycle.installation import installation
 from shunter.shared.operations.incoming import Incoming
 from shunter.shared.operations.wire import View, view
@@ -12,9 +14,10 @@ from shunter.shared.records.router import MAIN, Router
 from shunter.shared.records.session import Session
 from shunter.shared.records.thread import Thread
 from shunter.shared.records.trigger import Route, Stage, Trigger
+from shunter.shared.rules import addresses
 from shunter.shared.rules.routing import addressee
 from shunter.shared.store import receipts, streams
-from shunter.shared.store.jobs import Job
+from shunter.shared.store.jobs import Call, Job
 from shunter.shared.store.reader import Store
 from shunter.shared.store.transition import Transition, transact
 from shunter.shared.text import clip
@@ -22,6 +25,21 @@ from shunter.shared.text import clip
 # Sets a dropped trigger's ID apart, so that it is new if its source is allowed later. No source holds a newline.
 DROPPED = "dropped\n"
 _DROPPED_SECONDS = 24 * 3600
+_IGNORED_SECONDS = 7 * 24 * 3600  # for as long as a vendor can be asked to send it again
+_IGNORED_KEPT = 1_000
+_REASONS_KEPT = 5
+
+
+@dataclass(frozen=True)
+class Origin:
+    """What a channel knows of a trigger. No request can give one, so nothing else can pass for a channel."""
+
+    project: str
+    place: str | None
+    context: str = ""
+    addressed: bool = False
+    from_person: bool = True
+    not_before: float = 0  # the end of the burst that it is part of
 
 
 def accept(store: Store, incoming: Mapping[str, Incoming]) -> list[View]:
@@ -56,22 +74,24 @@ class Intake:
         self._routers: dict[str, Router | None] = {}
         self._sources: set[str] = set()
 
-    def take(self, item: Incoming) -> View:
+    def take(self, item: Incoming, origin: Origin | None = None) -> View:
         """Changes nothing if it raises."""
         tx = self._tx
-        allowed = tx.options.allowed_sources
-        if allowed is not None and item.source not in allowed:
-            return self._drop(item, f"the source {item.source!r} is not in allowed_sources")
+        if origin is None:
+            self._check_not_a_channels(item)
+        if why := self.why_not_allowed(item.source):
+            return self.drop(item, why)
         if item.project is not None and item.project not in tx.options.projects:
             known = ", ".join(tx.options.projects) or "none"
             raise InvalidError(f"there is no project {item.project!r} in shunter.toml (there are: {known})")
-        trigger = self._trigger(item, item.source)
+        trigger = self._trigger(item, item.source, origin)
         earlier = tx.find(Trigger, trigger.id) if item.id else None
         if earlier and (earlier.thread_id, earlier.text) != (item.thread_id, item.text):
             raise ConflictError(
                 f"source {item.source!r} already sent id {item.id!r} with another thread or text; use a new id"
             )
-        thread = self._thread(item)
+        thread = self._thread(item, origin)
+        trigger.project = addresses.project_of(thread.router) or trigger.project
         route, session_id = self._forecasts.get(thread.id) or self._forecasts.setdefault(
             thread.id, self._forecast(thread)
         )
@@ -79,11 +99,36 @@ class Intake:
             route, session_id = Route.WORKER, None
         if not earlier:
             self._keep(trigger, thread)
-            if answered := thread_commands.take(tx, trigger, self._workers_of(thread)):
+            may_answer = origin is None or origin.from_person
+            if may_answer and (answered := thread_commands.take(tx, trigger, self._workers_of(thread))):
                 route, session_id = Route.WORKER, answered.id
             else:
-                self._line_up(trigger, thread, session_id)
+                self._line_up(trigger, thread, session_id, origin.not_before if origin else 0)
         return view(id=trigger.id, thread_id=thread.id, route=route, session_id=session_id, duplicate=bool(earlier))
+
+    def keep(self, item: Incoming, origin: Origin) -> Trigger:
+        """Stores a trigger that Shunter acts on itself, and that no session is to read."""
+        trigger = self._trigger(item, item.source, origin)
+        self._keep(trigger, self._thread(item, origin))
+        return trigger
+
+    def why_not_allowed(self, source: str) -> str | None:
+        allowed = self._tx.options.allowed_sources
+        return None if allowed is None or source in allowed else f"the source {source!r} is not in allowed_sources"
+
+    def _check_not_a_channels(self, item: Incoming) -> None:
+        """The operator may add to a channel's thread, under a source of their own, but not begin one."""
+        if self._is_channel(item.source):
+            raise ForbiddenError(f"the source {item.source!r} is a channel in shunter.toml; send under another name")
+        owner, thread = addresses.source_and_place(item.thread_id)[0], self._threads.get(item.thread_id)
+        if item.thread_id == addresses.NEWS_THREAD or (thread is None and self._is_channel(owner)):
+            raise ForbiddenError(f"the name {item.thread_id!r} is kept for a channel's thread; choose another")
+        project = addresses.project_of(thread.router) if thread else None
+        if project and item.project not in (None, project):
+            raise ForbiddenError(f"work on {item.thread_id!r} goes only to the project {project!r}")
+
+    def _is_channel(self, source: str) -> bool:
+        return isinstance(self._tx.options.sources.get(source), ChannelSource)
 
     def _keep(self, trigger: Trigger, thread: Thread) -> None:
         self._tx.add(trigger)
@@ -91,18 +136,23 @@ class Intake:
         self._tx.write("INCR", self._tx.keys.accepted(thread.router))
         self._remember(trigger.source)
 
-    def _line_up(self, trigger: Trigger, thread: Thread, session_id: str | None) -> None:
+    def _line_up(self, trigger: Trigger, thread: Thread, session_id: str | None, not_before: float) -> None:
         tx = self._tx
         streams.append_trigger(tx, trigger)
         streams.mark_pending(tx, thread.router, thread.id, trigger.id)
         if session_id:
             mailing.cancel_timers(tx, session_id)
-        tx.enqueue(Job.ROUTE, thread.id)
+        if thread.muted:
+            tx.get(Thread, thread.id).muted = None
+        if not_before > tx.now:
+            tx.schedule(Call(Job.ROUTE, (thread.id,)), at=not_before)
+        else:
+            tx.enqueue(Job.ROUTE, thread.id)
 
     def _workers_of(self, thread: Thread) -> list[Session]:
         return [self._workers[worker] for worker in thread.workers if worker in self._workers]
 
-    def _trigger(self, item: Incoming, id_space: str) -> Trigger:
+    def _trigger(self, item: Incoming, id_space: str, origin: Origin | None = None) -> Trigger:
         return Trigger(
             id=ids.trigger(id_space, item.id) if item.id else ids.fresh("tr_", 20),
             source=item.source,
@@ -114,14 +164,20 @@ class Intake:
             project=item.project,
             direct=item.project is not None,
             in_place=item.in_place,
+            place=origin.place if origin else None,
+            addressed=origin.addressed if origin else True,
+            context=origin.context if origin else "",
             created_at=self._tx.now if item.created_at is None else item.created_at,
             accepted_at=self._tx.now,
             text=item.text,
         )
 
-    def _thread(self, item: Incoming) -> Thread:
+    def _thread(self, item: Incoming, origin: Origin | None) -> Thread:
         if item.thread_id not in self._threads:
-            self._threads[item.thread_id] = self._tx.add(Thread(id=item.thread_id, router=MAIN, source=item.source))
+            router = addresses.router_name(item.source, origin.project) if origin else MAIN
+            if origin:
+                routers.session_id(self._tx, router)  # so that `status` counts its triggers
+            self._threads[item.thread_id] = self._tx.add(Thread(id=item.thread_id, router=router, source=item.source))
         return self._threads[item.thread_id]
 
     def _forecast(self, thread: Thread) -> tuple[Route, str | None]:
@@ -137,14 +193,29 @@ class Intake:
             self._sources.add(source)
             self._tx.write("SADD", self._tx.keys.sources, source)
 
-    def _drop(self, item: Incoming, why: str) -> View:
+    def drop(self, item: Incoming, why: str | None) -> View:
+        """Gives it a receipt and nothing else. `why` is None for one that has a receipt already."""
         tx = self._tx
         trigger = self._trigger(item, DROPPED + item.source)
         duplicate = tx.find(Trigger, trigger.id) is not None
+        seconds = _IGNORED_SECONDS if self._is_channel(item.source) else _DROPPED_SECONDS
+        reasons = [step.detail for step in receipts.steps(tx.store, trigger.id)] if duplicate else []
+        if why and why not in reasons and len(reasons) < _REASONS_KEPT:
+            receipts.note(tx, [trigger.id], Stage.DROPPED, why, route=Route.DROPPED)
+            tx.write("EXPIRE", tx.keys.receipt(trigger.id), seconds)
         if not duplicate:
             trigger.text = clip(trigger.text, 300)
-            tx.add(trigger, lifetime=_DROPPED_SECONDS)
-            receipts.note(tx, [trigger.id], Stage.DROPPED, why, route=Route.DROPPED)
-            tx.write("EXPIRE", tx.keys.receipt(trigger.id), _DROPPED_SECONDS)
+            tx.add(trigger, lifetime=seconds)
             self._remember(item.source)
+            if self._is_channel(item.source):
+                self._cap_ignored(trigger)
         return view(id=trigger.id, thread_id=item.thread_id, route=Route.DROPPED, duplicate=duplicate)
+
+    def _cap_ignored(self, newest: Trigger) -> None:
+        """Anyone can comment on a public repository, and so add to these."""
+        tx, key = self._tx, self._tx.keys.ignored(newest.source)
+        for old in tx.store.redis.zrange(key, 0, -_IGNORED_KEPT):
+            tx.write("DEL", tx.keys.record(Trigger.kind, old), tx.keys.receipt(old))
+            tx.write("ZREM", key, old)
+        tx.write("ZADD", key, tx.now, newest.id)
+        tx.write("EXPIRE", key, _IGNORED_SECONDS)

@@ -9,6 +9,7 @@ from shunter.shared.records.session import Session
 from shunter.shared.records.thread import Thread
 from shunter.shared.records.trigger import Trigger
 from shunter.shared.rules import directories as rules
+from shunter.shared.rules.addresses import project_of
 from shunter.shared.runtime import Runtime
 from shunter.shared.store.reader import Store
 from shunter.shared.store.transition import Transition, transact
@@ -21,6 +22,9 @@ _PROMPTS_SEARCHED = 20
 def take_note(runtime: Runtime, router: str, triggers: Sequence[Trigger]) -> dict[str, rules.Hint]:
     """Admits the places that the operator's triggers name, and gives each trigger's hint."""
     store = runtime.store
+    if project_of(router):
+        own = rules.Hint(list(_projects(store, router).values()), "the only place that this channel's work may go")
+        return {trigger.id: own for trigger in triggers}
     mentions = {trigger.id: rules.mentions(trigger.text) for trigger in triggers}
     offered = [trigger.directory for trigger in triggers if trigger.directory]
     readings = [reading for found in mentions.values() for mention in found for reading in mention.readings]
@@ -56,8 +60,11 @@ def offer_default(runtime: Runtime, router: str, path: str) -> None:
 
 def admit(runtime: Runtime, caller: Caller, path: str, *, code: str) -> str:
     """The real path, if the caller may send work there. Symlinks are resolved first, so none leads out."""
-    projects = [project.directory for project in runtime.options.projects.values()]
+    projects = list(_projects(runtime.store, caller.scope).values())
     real = runtime.host.shell.real_directories([path, *projects])
+    inside = path in real and rules.is_within(real[path], [real[project] for project in projects if project in real])
+    if project_of(caller.scope) and not inside:  # and a channel does not learn which other directories exist
+        raise ForbiddenError(f"{path!r} is not a directory of this channel's project; use the hint", code=code)
     if path not in real:
         raise InvalidError(f"the host has no directory {path!r}; ask the sender for the right path", code=code)
     if caller.session and not _may_go(runtime, caller.session, real[path], {p: real[p] for p in projects if p in real}):
@@ -92,7 +99,7 @@ def remember(tx: Transition, router: str, directory: str) -> None:
 
 def aliases(store: Store, router: str) -> dict[str, list[str]]:
     known = _peek(store, router)
-    projects = {name: known.projects.get(p.directory, p.directory) for name, p in store.options.projects.items()}
+    projects = {name: known.projects.get(path, path) for name, path in _projects(store, router).items()}
     return rules.aliases(projects, known.used)
 
 
@@ -102,7 +109,15 @@ def default_project(store: Store) -> str | None:
 
 
 def default_for_typing(store: Store, router: str) -> str | None:
+    if project_of(router):
+        return next(iter(_projects(store, router).values()), None)
     return _peek(store, router).default or default_project(store)
+
+
+def _projects(store: Store, router: str) -> dict[str, str]:
+    """A channel's Router knows of one."""
+    only = project_of(router)
+    return {name: project.directory for name, project in store.options.projects.items() if only in (None, name)}
 
 
 def _admit_named(tx: Transition, router: str, places: Sequence[str]) -> None:

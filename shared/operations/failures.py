@@ -1,8 +1,11 @@
-"""Jobs that kept failing and raw entries that were refused: seeing them, and running them again."""
+"""Jobs that kept failing, raw entries that were refused and replies not posted: seeing them, and trying them again."""
 
 import json
 
+from shunter.shared.lifecycle import outbox
 from shunter.shared.operations.wire import View, view
+from shunter.shared.records import indexes
+from shunter.shared.records.conversation import Outbox
 from shunter.shared.store.jobs import Call
 from shunter.shared.store.reader import Store
 from shunter.shared.store.transition import Transition, transact
@@ -17,8 +20,21 @@ def failed_jobs(store: Store, limit: int) -> list[View]:
     return found
 
 
+def unsent_replies(store: Store, limit: int = 50) -> list[View]:
+    return [
+        view(id=unsent.reply_id, thread_id=box.id, cause=unsent.why, retrying=unsent not in box.refused)
+        for box in store.get_all(Outbox, store.listed(indexes.UNSENT, limit))
+        for unsent in (box.refused + box.next)[:limit]
+        if unsent.why
+    ][:limit]
+
+
 def retry_all(store: Store) -> View:
-    return transact(store, lambda tx: view(jobs=_requeue_jobs(tx), dead_letters=_resend_dead_letters(tx)))
+    def retry(tx: Transition) -> View:
+        replies = sum(outbox.send_again(tx, box) for box in tx.get_all(Outbox, store.listed(indexes.UNSENT)))
+        return view(jobs=_requeue_jobs(tx), dead_letters=_resend_dead_letters(tx), replies=replies or None)
+
+    return transact(store, retry)
 
 
 def _requeue_jobs(tx: Transition) -> int:

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterator
+from itertools import product
 
 from shunter.shared import ids
 from shunter.shared.errors import ConflictError, NotFoundError
@@ -13,6 +14,7 @@ from shunter.shared.records.session import Session
 from shunter.shared.records.thread import Reply
 from shunter.shared.records.ticket import Status, Ticket
 from shunter.shared.records.trigger import Stage, Step, Trigger
+from shunter.shared.rules.addresses import message_id
 from shunter.shared.rules.receipts import Standing, current, standing
 from shunter.shared.store import receipts
 from shunter.shared.store.connection import OUTAGES
@@ -20,7 +22,7 @@ from shunter.shared.store.reader import Store
 
 
 def receipt(store: Store, name: str) -> View:
-    """`name` is Shunter's ID for the trigger, or its sender's."""
+    """`name` is Shunter's ID for the trigger, its sender's, or the URL of a channel's message."""
     return _receipt(store, _trigger(store, name))
 
 
@@ -74,11 +76,13 @@ def _trigger(store: Store, name: str) -> Trigger:
     if trigger := store.find(Trigger, name):
         return trigger
     sources = store.redis.smembers(store.keys.sources)
-    for prefix in ("", DROPPED):
-        found = store.get_all(Trigger, [ids.trigger(prefix + source, name) for source in sources])
+    for prefix, known_as in product(("", DROPPED), filter(None, [name, message_id(name)])):
+        found = store.get_all(Trigger, [ids.trigger(prefix + source, known_as) for source in sources])
         if len(found) > 1:
             choices = ", ".join(f"{trigger.id} (from {trigger.source})" for trigger in found)
             raise ConflictError(f"several sources sent the id {name!r}; ask for one of {choices}")
         if found:
             return found[0]
+    if message_id(name):
+        raise NotFoundError(f"no channel has a receipt for {name}; it never arrived, or was ignored long ago")
     raise NotFoundError(f"there is no trigger {name!r}; give the ID that `send` printed, or your own --id")

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from shunter.shared.lifecycle import brake, hosts, slots
 from shunter.shared.operations.caller import Caller
-from shunter.shared.operations.failures import failed_jobs
+from shunter.shared.operations.failures import failed_jobs, unsent_replies
 from shunter.shared.operations.wire import View, view
 from shunter.shared.records import indexes
 from shunter.shared.records.alert import Alert
@@ -141,5 +141,6 @@ def _for_the_operator(store: Store, router: Router | None) -> View:
         queued_jobs=store.redis.llen(store.keys.queue),
         failed_jobs=store.redis.zcard(store.keys.failed_jobs),
         failures=failed_jobs(store, _FAILURES_SHOWN),
+        unsent_replies=unsent_replies(store),
         dead_letters=store.redis.xlen(store.keys.dead_letters),
     )

@@ -8,6 +8,7 @@ QUEUED_ATTEMPTS = "queued-attempts"
 ROUTERS = "routers"
 THREADS = "threads"
 TICKET_SUFFIXES = "ticket-suffixes"
+UNSENT = "unsent"
 WORKTREES = "worktrees"
 
 

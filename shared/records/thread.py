@@ -14,6 +14,7 @@ class Thread(Record):
     router: str
     source: str
     directory: str | None = None
+    muted: str | None = None  # why its work was stopped, until it is asked for again
 
     sealed_through: str = STREAM_START  # the triggers after this stream entry are waiting
     returned: list[Mail] = Field(default_factory=list)  # taken back from a session; these go first
@@ -43,3 +44,4 @@ class Reply(Record):
     at: float
     text: str
     ticket_id: str | None = None
+    trigger_id: str | None = None  # the last of those that it answers

@@ -25,6 +25,9 @@ class Trigger(Record):
     project: str | None = None
     direct: bool = False  # its sender wants no Router turn
     in_place: bool = False
+    place: str | None = None  # where in its channel it was said, and is answered
+    addressed: bool = True  # false for a follow-up with no mention
+    context: str = ""  # what a channel adds: the issue, the lines under review, what was said meanwhile
     created_at: float
     accepted_at: float
     text: str
@@ -44,6 +47,7 @@ class Stage(StrEnum):
     REPORT = "report"
     CHECKED = "checked"
     REPLY = "reply"
+    POSTED = "posted"
     DECIDED = "decided"
     FAILED = "failed"
 

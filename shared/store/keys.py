@@ -53,6 +53,9 @@ class Keys:
     def receipt(self, trigger_id: str) -> str:
         return f"{self.prefix}receipt:{trigger_id}"
 
+    def ignored(self, source: str) -> str:
+        return f"{self._prefix}ignored:{source}"
+
     def pending(self, router: str) -> str:
         return f"{self.prefix}pending:{router}"
 

@@ -4,7 +4,7 @@ from pathlib import PurePosixPath
 
 from shunter.shared import git, prompts
 from shunter.shared.errors import InvalidError
-from shunter.shared.lifecycle import attempts, losses, mailing, slots, subtasks
+from shunter.shared.lifecycle import attempts, conversations, losses, mailing, slots, subtasks
 from shunter.shared.lifecycle.installation import installation
 from shunter.shared.opencode.host import MCP_NAME
 from shunter.shared.operations.dispatch import check_agent
@@ -43,6 +43,8 @@ def _starting(tx: Transition, session_id: str) -> Session | None:
 def _choose_place(runtime: Runtime, tx: Transition, session_id: str) -> bool:
     """False if the Worker is not to start now, as when another is editing the directory that it must edit."""
     if (worker := _starting(tx, session_id)) is None or worker.host != runtime.host_name:
+        return False
+    if conversations.cancel_if_stopped(tx, worker):
         return False
     work, attempt, shell = worker.work, tx.get(Attempt, worker.work.attempt_id), runtime.host.shell
     if work.worktree or attempt.in_place:
@@ -121,6 +123,7 @@ def _make_worktree(
     ]
     start, *to_merge = [change.commit or change.base for change in changes] or [""]
     base = (project and project.base_branch) or ""
+    base = conversations.start_ref(tx, ticket.thread_id) or base
     arguments = (worktree.repository, worktree.path, worktree.branch, base, start, *to_merge)
     output = run_git(runtime, worker, worktree.prunings, "make_worktree", *arguments)
     if project and project.setup:

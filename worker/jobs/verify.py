@@ -2,7 +2,7 @@
 
 from shunter.shared import git
 from shunter.shared.errors import InvalidError
-from shunter.shared.lifecycle import attempts, losses, reviewing, verification
+from shunter.shared.lifecycle import attempts, conversations, losses, reviewing, verification
 from shunter.shared.operations.changes import diff_of
 from shunter.shared.records.attempt import Attempt, Phase
 from shunter.shared.records.report import Outcome, Report
@@ -45,6 +45,7 @@ def _verify(runtime: Runtime, tx: Transition, worker: Session) -> None:
         findings = _review(runtime, tx, worker, claim, change)
     if findings is not None:
         verification.finish(tx, worker, change, evidence, findings)
+        conversations.publish_if_wanted(tx, ticket)
 
 
 def _commit(runtime: Runtime, worker: Session, ticket: Ticket, claim: Report) -> Change | None:

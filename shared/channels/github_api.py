@@ -1,0 +1,98 @@
+"""GitHub's REST API, as a token's owner or as an App's installation."""
+
+import re
+import threading
+import time
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from typing import Any
+from urllib.parse import urlencode
+
+import jwt
+from urllib3 import BaseHTTPResponse
+
+from shunter.shared.channels import http
+from shunter.shared.channels.interface import VendorError, secret
+from shunter.shared.config.sources import GitHubSource
+from shunter.shared.errors import SetupError
+
+_TOKEN_KEPT_SECONDS = 45 * 60  # GitHub gives one for an hour
+_MOST_PAGES = 50
+
+
+class Api:
+    """Each path is under /repos/{repository}."""
+
+    def __init__(self, source: GitHubSource) -> None:
+        self._source = source
+        self._token = secret(source.token_env)
+        self._private_key = secret(source.private_key_env).replace("\\n", "\n")
+        self._installed: dict[str, tuple[str, float]] = {}
+        self._renewing = threading.Lock()
+        if self._private_key:
+            self._as_app()
+
+    def get(self, repository: str, path: str, **query: object) -> Any:
+        return _decoded(self._call("GET", self._url(repository, path, query), self.token(repository)))
+
+    def post(self, repository: str, path: str, **body: object) -> Any:
+        return _decoded(self._call("POST", self._url(repository, path, {}), self.token(repository), json=body))
+
+    def pages(
+        self, repository: str, path: str, *, etag: str | None = None, **query: object
+    ) -> Iterator[tuple[Any, str | None]]:
+        """Each page with its ETag. There are none if the first still has `etag`."""
+        url = self._url(repository, path, {"per_page": 100, **query})
+        for _ in range(_MOST_PAGES):
+            response = self._call("GET", url, self.token(repository), etag=etag)
+            if response.status == 304:
+                return
+            yield _decoded(response), response.headers.get("etag")
+            following = re.search(r'<([^>]+)>; rel="next"', response.headers.get("link", ""))
+            if not (following and following[1].startswith(f"{self._source.api_url}/")):
+                return
+            url, etag = following[1], None
+
+    def all(self, repository: str, path: str, **query: object) -> Iterator[Any]:
+        return (item for page, _ in self.pages(repository, path, etag=None, **query) for item in page)
+
+    def token(self, repository: str) -> str:
+        """An App's is good for this one repository."""
+        with self._renewing:
+            return self._token or self._installation_token(repository)
+
+    def _installation_token(self, repository: str) -> str:
+        token, kept_until = self._installed.get(repository, ("", 0))
+        if kept_until < time.time():
+            installation = _decoded(self._call("GET", self._url(repository, "/installation", {}), self._as_app()))
+            url = f"{self._source.api_url}/app/installations/{installation['id']}/access_tokens"
+            narrowed = {"repositories": [repository.partition("/")[2]]}
+            token = _decoded(self._call("POST", url, self._as_app(), json=narrowed))["token"]
+            self._installed[repository] = token, time.time() + _TOKEN_KEPT_SECONDS
+        return token
+
+    def _as_app(self) -> str:
+        now = int(time.time())
+        claims = {"iss": str(self._source.app_id), "iat": now - 60, "exp": now + 300}
+        try:
+            return jwt.encode(claims, self._private_key, algorithm="RS256")
+        except (jwt.PyJWTError, ValueError, TypeError, AttributeError):
+            raise SetupError(f"{self._source.private_key_env} must hold the text of the App's .pem file") from None
+
+    def _url(self, repository: str, path: str, query: dict[str, object]) -> str:
+        return f"{self._source.api_url}/repos/{repository}{path}" + (f"?{urlencode(query)}" if query else "")
+
+    def _call(self, method: str, url: str, token: str, *, etag: str | None = None, **body: Any) -> BaseHTTPResponse:
+        headers = {"Authorization": f"Bearer {token}", "Accept": "application/vnd.github+json", "User-Agent": "shunter"}
+        return http.call("GitHub", method, url, headers=headers | ({"If-None-Match": etag} if etag else {}), **body)
+
+
+def iso_time(at: float) -> str:
+    return datetime.fromtimestamp(at, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+def _decoded(response: BaseHTTPResponse) -> Any:
+    try:
+        return response.json()
+    except ValueError:
+        raise VendorError("GitHub's answer is not JSON; check api_url") from None

@@ -1,0 +1,149 @@
+"""GitHub's payloads as messages. No I/O."""
+
+from dataclasses import replace
+from datetime import datetime
+from typing import Any
+
+from shunter.shared.channels.github_text import MARKER, mentions, without
+from shunter.shared.config.sources import GitHubSource
+from shunter.shared.rules.addresses import branch_place, issue_place
+from shunter.shared.rules.messages import About, Message
+from shunter.shared.text import clip
+
+Payload = dict[str, Any]
+
+_INSIDERS = ("OWNER", "MEMBER", "COLLABORATOR")
+_FAILURES = ("failure", "timed_out", "startup_failure")
+# By event: where its words are, the start of their ID as in their URL, and the path of their reactions.
+_COMMENTS = {
+    "issue_comment": ("comment", "issuecomment-", "issues/comments"),
+    "pull_request_review_comment": ("comment", "discussion_r", "pulls/comments"),
+    "pull_request_review": ("review", "pullrequestreview-", None),
+}
+
+
+def read(source: GitHubSource, event: str, delivery: str, payload: Payload) -> Message:
+    repository = str((payload.get("repository") or {}).get("full_name", "")).lower()
+    action = payload.get("action")
+    message = None
+    if event in _COMMENTS and action in ("created", "submitted", "edited"):
+        message = _comment(source, repository, event, payload)
+    elif event in ("issues", "pull_request") and action in ("opened", "edited", "labeled", "closed"):
+        message = _issue(source, repository, payload)
+    elif event in ("check_run", "workflow_run") and action == "completed":
+        message = _check(repository, payload[event])
+    if message is None:
+        what = f"{event} {action or ''}".strip()
+        return Message(delivery, repository or "-", what, ignored=f"Shunter does nothing on this event ({what})")
+    projects = {name.lower(): project for name, project in source.repos.items()}
+    if repository not in projects:
+        return replace(message, ignored=f"{repository} is not in the source's repos")
+    return replace(message, project=projects[repository])
+
+
+def _on_issue(repository: str, payload: Payload) -> Message:
+    issue = payload.get("issue") or payload["pull_request"]
+    place = issue_place(repository, issue["number"])
+    return Message(
+        id=place,
+        place=place,
+        title=issue["title"],
+        opening=f"{place}, opened by {_login(issue)}: {issue['title']}\n\n{issue.get('body') or ''}".strip(),
+        handle=f"{repository} /issues/{issue['number']}",
+        on_pull_request="pull_request" in payload or "pull_request" in issue,
+    )
+
+
+def _issue(source: GitHubSource, repository: str, payload: Payload) -> Message | None:
+    issue, message = payload.get("issue") or payload["pull_request"], _on_issue(repository, payload)
+    if payload["action"] == "closed":
+        text = f"{message.place} was {'merged' if issue.get('merged') else 'closed'}"
+        closed_at = issue["closed_at"]
+        return Message(f"{message.id} closed {closed_at}", message.place, text, About.CLOSING, at=_time(closed_at))
+    if payload["action"] == "labeled":
+        if not source.label or (payload.get("label") or {}).get("name", "").lower() != source.label.lower():
+            return None
+        sender = payload["sender"]
+        # Labelling takes triage rights, except that an issue form labels in the name of whoever fills it in.
+        association = issue["author_association"] if sender["login"] == _login(issue) else "COLLABORATOR"
+        text = f"I have put the label {source.label!r} on {message.place}. Do what it asks."
+        message = replace(message, text=text, addressed=True, at=_time(issue["updated_at"]))
+        return _from(source, sender, association, message)
+    message = _said(source, payload, issue, message)
+    message = replace(message, opening="", text=f"{issue['title']}\n\n{message.text}".strip())
+    return message if message.addressed else message.ignoring("it does not mention Shunter")
+
+
+def _comment(source: GitHubSource, repository: str, event: str, payload: Payload) -> Message:
+    key, prefix, reactions = _COMMENTS[event]
+    comment = payload[key]
+    # An approval asks for nothing, so it is like any other remark.
+    reviews = event != "issue_comment" and str(comment.get("state")).lower() != "approved"
+    message = replace(
+        _on_issue(repository, payload),
+        id=f"{prefix}{comment['id']}",
+        about=About.REVIEW if reviews else About.WORDS,
+        handle=f"{repository} /{reactions}/{comment['id']}" if reactions else "",
+    )
+    if "diff_hunk" in comment:
+        line = comment.get("line") or comment.get("original_line")
+        where = comment["path"] + (f", line {line}" if line else "")
+        message = replace(message, detail=f"A review comment on {where}:\n{comment['diff_hunk'][-4000:]}")
+    message = _said(source, payload, comment, message)
+    if message.addressed:
+        return message if message.text else replace(message, text=f"See {message.place}.")
+    return message if message.text else message.ignoring("it has no words")
+
+
+def _said(source: GitHubSource, payload: Payload, written: Payload, message: Message) -> Message:
+    body = written.get("body") or ""
+    at = written.get("submitted_at") or written.get("updated_at")
+    message = replace(
+        message, text=without(source.mention, body), addressed=mentions(body, source.mention), at=_time(at)
+    )
+    if body.startswith(MARKER):
+        message = message.ignoring("it is Shunter's own")
+    message = _from(source, written.get("user") or {}, written["author_association"], message)
+    if payload["action"] != "edited":
+        return message
+    before = (payload.get("changes") or {}).get("body", {"from": body}).get("from") or ""
+    if not message.addressed or mentions(before, source.mention):
+        return message.ignoring("it is an edit that does not add the mention")
+    by_author = payload["sender"]["login"] == message.author
+    return message if by_author else message.ignoring("the mention was added by someone other than its author")
+
+
+def _from(source: GitHubSource, user: Payload, association: str, message: Message) -> Message:
+    message = replace(message, author=user.get("login"))
+    if user.get("type") == "Bot":
+        return message.ignoring(f"{message.author} is a bot")
+    if source.allows(message.author, by_default=association in _INSIDERS):
+        return message
+    if source.allow is None:
+        return message.ignoring(f"{message.author} is not an owner, member or collaborator (GitHub says {association})")
+    return message.ignoring(f"{message.author} is not in the source's allow list")
+
+
+def _check(repository: str, run: Payload) -> Message | None:
+    if run["conclusion"] not in _FAILURES:
+        return None
+    # A workflow run and its jobs' check runs announce one failure, and share a suite.
+    suite = run.get("check_suite") or {"id": run["check_suite_id"], "head_branch": run["head_branch"]}
+    output = run.get("output") or {}
+    return Message(
+        id=f"checks-{suite['id']}",
+        place=branch_place(repository, suite["head_branch"]),
+        text=f"The check {run['name']!r} ended in {run['conclusion']} on your commit {run['head_sha'][:10]}. "
+        f"Find the cause and mend it. {run['html_url']}",
+        about=About.FAILED_CHECK,
+        detail=clip("\n".join(filter(None, map(output.get, ("title", "summary", "text")))), 6000),
+        commit=run["head_sha"],
+    )
+
+
+def _login(written: Payload) -> str:
+    return str((written.get("user") or {}).get("login", "ghost"))
+
+
+def _time(text: str | None) -> float | None:
+    return datetime.fromisoformat(text).timestamp() if text else None

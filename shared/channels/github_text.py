@@ -1,0 +1,50 @@
+"""Mentions in GitHub's Markdown: finding ours, and disarming everyone else's."""
+
+import re
+from collections.abc import Iterator
+
+from markdown_it import MarkdownIt
+
+MARKER = "<!-- shunter:"
+
+_markdown = MarkdownIt()
+_CODE_OR_AT = re.compile(r"(?<![\\`])(`+)(?!`).+?(?<!`)\1(?!`)|(?<![^\W_])(?P<at>@|&#0*64;|&#x0*40;|&commat;)(?=\w)")
+_QUOTING_TAG = re.compile(r"<(/?)(?:code|pre|blockquote)\b", re.IGNORECASE)
+
+
+def mentions(text: str, mention: str) -> bool:
+    """Outside quotes and code."""
+    if mention.lower() not in text.lower():
+        return False
+    return bool(re.search(_pattern(mention), "".join(_own_words(text)), re.IGNORECASE))
+
+
+def without(mention: str, text: str) -> str:
+    """Takes it off either end, so that what is left can be read as a command."""
+    pattern = _pattern(mention)
+    return re.sub(rf"^{pattern}[,:]?|{pattern}$", "", text.strip(), flags=re.IGNORECASE).strip()
+
+
+def disarmed(text: str) -> str:
+    """No @name in it notifies anyone. Code is left as it is, since it notifies nobody and may be copied."""
+    blocks = [token.map for token in _markdown.parse(text) if token.type in ("fence", "code_block") and token.map]
+    code = {number for first, end in blocks for number in range(first, end)}
+    return "\n".join(
+        line if number in code else _CODE_OR_AT.sub(lambda found: "@\u200b" if found["at"] else found[0], line)
+        for number, line in enumerate(re.split(r"\r\n?|\n", text))
+    )
+
+
+def _pattern(mention: str) -> str:
+    return rf"(?<![\w/@-]){re.escape(mention)}(?:\[bot\])?(?![\w/-])"
+
+
+def _own_words(text: str) -> Iterator[str]:
+    depth = 0
+    for block in _markdown.parse(text):
+        for token in block.children or [block]:
+            if token.type.startswith("blockquote"):
+                depth += token.nesting
+            elif token.type.startswith("html"):
+                depth = max(0, depth + sum(-1 if closing else 1 for closing in _QUOTING_TAG.findall(token.content)))
+            yield token.content if token.type == "text" and not depth else " "

@@ -1,0 +1,46 @@
+"""One HTTP call to a vendor, with its failures sorted into those that pass and those that last."""
+
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from email.utils import parsedate_to_datetime
+from typing import Any
+
+import urllib3
+
+from shunter.shared.channels.interface import RefusedError, VendorError
+from shunter.shared.text import one_line
+
+_pool = urllib3.PoolManager(maxsize=8, retries=False, timeout=urllib3.Timeout(connect=5, read=20))
+
+
+def call(vendor: str, method: str, url: str, **request: Any) -> urllib3.BaseHTTPResponse:
+    """Follows no redirect, so a token goes only where the config says."""
+    try:
+        response = _pool.request(method, url, **request)
+    except urllib3.exceptions.HTTPError as error:
+        raise VendorError(f"{vendor} cannot be reached ({type(error).__name__})") from None
+    if response.status < 300 or response.status == 304:
+        return response
+    said = response.data[:2000].decode(errors="replace")
+    complaint = f"{vendor} answered {response.status}: {one_line(said, 200)}"
+    wait = retry_after(response.headers)
+    if response.status == 429 or (response.status == 403 and (wait is not None or "rate limit" in said)):
+        raise VendorError(complaint, 60 if wait is None else wait)
+    if response.status >= 500 or response.status == 408:
+        raise VendorError(complaint, wait)
+    raise RefusedError(complaint)
+
+
+def retry_after(headers: Mapping[str, str]) -> float | None:
+    named = {name.lower(): value for name, value in headers.items()}
+    with suppress(ValueError, KeyError, OverflowError):
+        if wait := named.get("retry-after"):
+            return _sane(int(wait) if wait.isdecimal() else parsedate_to_datetime(wait).timestamp() - time.time())
+        if named.get("x-ratelimit-remaining") == "0":
+            return _sane(int(named["x-ratelimit-reset"]) - time.time())
+    return None
+
+
+def _sane(seconds: float) -> float:
+    return min(max(seconds, 1), 24 * 3600)

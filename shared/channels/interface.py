@@ -1,0 +1,98 @@
+"""What every channel does: payload to message, and reply to API call."""
+
+import json
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from shunter.shared.errors import InvalidError, NotFoundError, SetupError, ShunterError
+from shunter.shared.records.thread import Reply
+from shunter.shared.rules.messages import Message
+
+Headers = Mapping[str, str]  # with names in lower case
+
+
+class SignatureError(ShunterError):
+    code = "bad_signature"
+    status = 403
+
+    def __init__(self) -> None:
+        super().__init__("the signature is missing, wrong or too old; check the secret and the sender's clock")
+
+
+class VendorError(ShunterError):
+    """The vendor is away or busy, and the same call can work later."""
+
+    code = "vendor.unavailable"
+    status = 503
+
+    def __init__(self, message: str, retry_after: float | None = None) -> None:
+        super().__init__(message)
+        self.retry_after = retry_after
+
+
+class RefusedError(VendorError):
+    """The same call will be refused until someone changes something."""
+
+    code = "vendor.refused"
+
+
+@dataclass(frozen=True)
+class Handshake:
+    """A vendor's test of the URL, with the answer that it expects."""
+
+    answer: dict[str, str]
+
+
+@dataclass(frozen=True)
+class Post:
+    place: str
+    text: str
+    marker: str  # the same on every try
+    reply: Reply
+
+
+class Channel:
+    body_bytes = 2 * 1024 * 1024
+    seconds_between_posts = 0.0
+
+    def receive(self, headers: Headers, body: bytes) -> Message | Handshake:
+        """Checks the signature before it reads the body."""
+        raise NotFoundError("this source takes no webhooks; see its `mode` in shunter.toml")
+
+    def vouch(self, message: Message) -> Message:
+        """Checks an author whom the payload says too little about. Asked only of messages that could matter."""
+        return message
+
+    def acknowledge(self, handle: str) -> None:
+        """Shows the author that the message was taken. Safe to repeat."""
+
+    def pieces(self, markdown: str) -> list[str]:
+        """One reply as the texts to post, in the vendor's format and size."""
+        return [markdown]
+
+    def post(self, post: Post) -> None:
+        raise NotImplementedError
+
+    def has_posted(self, post: Post, since: float) -> bool:
+        """False where the receiver cannot be asked, and drops a repeat itself."""
+        return False
+
+
+def secret(variable: str | None) -> str:
+    """Empty for an option that is not set."""
+    value = os.environ.get(variable, "").strip() if variable else ""
+    if variable and not value:
+        raise SetupError(f"the variable {variable} is not set; export it where Shunter starts")
+    return value
+
+
+def json_object(body: bytes | str) -> dict[str, Any]:
+    try:
+        payload = json.loads(body)
+    except (ValueError, RecursionError):
+        payload = None
+    if not isinstance(payload, dict):
+        raise InvalidError("the body is not a JSON object")
+    return payload

@@ -1,0 +1,158 @@
+"""Slack: the Events API or Socket Mode in, messages in a thread out."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cached_property, lru_cache
+from http.client import HTTPException
+from typing import Any
+
+from slack_sdk import WebClient
+from slack_sdk.errors import SlackApiError, SlackClientError
+from slack_sdk.signature import SignatureVerifier
+from slack_sdk.socket_mode import SocketModeClient
+from slack_sdk.socket_mode.client import BaseSocketModeClient
+from slack_sdk.socket_mode.request import SocketModeRequest
+
+from shunter.shared.channels import http, slack_events
+from shunter.shared.channels.interface import (
+    Channel,
+    Handshake,
+    Headers,
+    Post,
+    RefusedError,
+    SignatureError,
+    VendorError,
+    json_object,
+    secret,
+)
+from shunter.shared.channels.slack_text import mrkdwn
+from shunter.shared.config.sources import SlackSource
+from shunter.shared.errors import InvalidError
+from shunter.shared.rules import posts
+from shunter.shared.rules.messages import Message
+
+_SECTION_CHARACTERS = 3_000
+_MEMBER_KEPT_SECONDS = 30
+_CLOCK_SKEW_SECONDS = 600
+_PASSING_ERRORS = ("ratelimited", "internal_error", "fatal_error", "service_unavailable", "request_timeout")
+
+
+class Slack(Channel):
+    seconds_between_posts = 1.0
+
+    def __init__(self, source: SlackSource) -> None:
+        self._source = source
+        self._secret, self._app_token = secret(source.secret_env), secret(source.app_token_env)
+        # No retries of the SDK's own, which could post twice. An event must be answered in 3 s.
+        self._api, self._quick_api = (
+            WebClient(secret(source.token_env), f"{source.api_url}/", timeout=seconds, retry_handlers=[])
+            for seconds in (20, 2)
+        )
+        self._outsider = lru_cache(maxsize=1000)(self._look_up)
+
+    @cached_property
+    def _me(self) -> slack_events.Identity:
+        with _calling():
+            answer = self._quick_api.auth_test()
+        return slack_events.Identity(answer["user_id"], answer["team_id"])
+
+    def receive(self, headers: Headers, body: bytes) -> Message | Handshake:
+        if not self._secret:
+            return super().receive(headers, body)
+        if not SignatureVerifier(self._secret).is_valid_request(body, headers):
+            raise SignatureError
+        payload = json_object(body)
+        if payload.get("type") == "url_verification":
+            return Handshake({"challenge": str(payload.get("challenge"))})
+        return self._read(payload)
+
+    def connect(self, take: Callable[[Message], bool]) -> SocketModeClient:
+        """An envelope is acknowledged only once `take` has stored it; Slack sends the others again."""
+
+        def on_envelope(client: BaseSocketModeClient, envelope: SocketModeRequest) -> None:
+            if envelope.type != "events_api" or take(self._read(envelope.payload)):
+                client.send_socket_mode_response({"envelope_id": envelope.envelope_id})
+
+        client = SocketModeClient(self._app_token, web_client=self._api, concurrency=1)  # one, to keep their order
+        client.socket_mode_request_listeners.append(on_envelope)
+        try:
+            with _calling():
+                _ = self._me
+                client.connect()
+        except VendorError:
+            client.close()
+            raise
+        return client
+
+    def _read(self, payload: dict[str, Any]) -> Message:
+        me = self._me
+        try:
+            return slack_events.read(self._source, me, payload)
+        except (LookupError, TypeError, AttributeError, ValueError) as error:
+            raise InvalidError(f"that is not an event as Slack sends them ({error!r})") from None
+
+    def vouch(self, message: Message) -> Message:
+        if self._source.allow is not None:
+            return message
+        try:
+            outsider = self._outsider(str(message.author), time.time() // _MEMBER_KEPT_SECONDS)
+        except RefusedError as refusal:
+            return message.ignoring(f"its author could not be looked up: {refusal}")
+        return message.ignoring(f"{message.author} is {outsider}") if outsider else message
+
+    def _look_up(self, user: str, _period: float) -> str | None:
+        with _calling():
+            return slack_events.outsider(self._quick_api.users_info(user=user)["user"], self._me)
+
+    def acknowledge(self, handle: str) -> None:
+        channel, _, ts = handle.partition("/")
+        with _calling(harmless="already_reacted"):
+            self._api.reactions_add(channel=channel, timestamp=ts, name="eyes")
+
+    def pieces(self, markdown: str) -> list[str]:
+        return posts.pieces(mrkdwn(markdown), _SECTION_CHARACTERS)
+
+    def post(self, post: Post) -> None:
+        channel, _, thread = post.place.partition("/")
+        # Without `verbatim`, Slack would make a mention of a plain "@channel".
+        text = {"type": "mrkdwn", "text": post.text, "verbatim": True}
+        with _calling():
+            self._api.chat_postMessage(
+                channel=channel,
+                thread_ts=thread or None,
+                text=post.text,
+                blocks=[{"type": "section", "block_id": post.marker, "text": text}],
+                unfurl_links=False,
+                unfurl_media=False,
+            )
+
+    def has_posted(self, post: Post, since: float) -> bool:
+        channel, _, thread = post.place.partition("/")
+        query: dict[str, Any] = {"channel": channel, "oldest": f"{since - _CLOCK_SKEW_SECONDS:.6f}", "limit": 200}
+        with _calling():
+            pages = (
+                self._api.conversations_replies(ts=thread, **query)
+                if thread
+                else self._api.conversations_history(**query)
+            )
+            blocks = (block for page in pages for message in page["messages"] for block in message.get("blocks", []))
+            return any(block.get("block_id") == post.marker for block in blocks)
+
+
+@contextmanager
+def _calling(harmless: str = "") -> Iterator[None]:
+    try:
+        yield
+    except SlackApiError as error:
+        response = error.response
+        if isinstance(response, dict):  # as the SDK gives an answer that is not JSON
+            raise VendorError(f"Slack answered {response.get('status')}, and not with JSON") from None
+        code = str(response.get("error"))[:200]
+        if response.status_code == 429 or response.status_code >= 500 or code in _PASSING_ERRORS:
+            raise VendorError(f"Slack answered {code}", http.retry_after(response.headers)) from None
+        if code != harmless:
+            needed = response.get("needed")
+            raise RefusedError(f"Slack answered {code}" + (f"; add the scope {needed}" if needed else "")) from None
+    except (OSError, HTTPException, SlackClientError) as error:
+        raise VendorError(f"Slack cannot be reached ({type(error).__name__})") from None

@@ -1,0 +1,65 @@
+"""Slack's events as messages. No I/O."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from shunter.shared.channels.slack_text import mentions, plain
+from shunter.shared.config.sources import SlackSource
+from shunter.shared.rules.messages import Message
+
+Payload = dict[str, Any]
+
+_SPOKEN = (None, "thread_broadcast", "file_share", "bot_message")
+
+
+@dataclass(frozen=True)
+class Identity:
+    """Whom the token belongs to."""
+
+    user: str
+    team: str
+
+
+def read(source: SlackSource, me: Identity, payload: Payload) -> Message:
+    event = payload.get("event") or {"type": payload.get("type")}
+    is_edit = event.get("subtype") == "message_changed"
+    said = event["message"] if is_edit else event
+    if event["type"] not in ("message", "app_mention") or said.get("subtype") not in _SPOKEN:
+        what = str(said.get("subtype") or event["type"])
+        return Message(payload.get("event_id", what), "-", what, ignored=f"Shunter does nothing on this event ({what})")
+
+    channel, text = event["channel"], said.get("text") or ""
+    is_direct, is_mention = channel.startswith("D"), mentions(text, me.user)
+    project = source.channels.get(channel) or (source.direct_project if is_direct else None)
+    files = ", ".join(file.get("name", "?") for file in said.get("files", []))
+    message = Message(
+        id=f"{channel}/{said['ts']}",  # which `message` and `app_mention` share
+        place=f"{channel}/{said.get('thread_ts') or said['ts']}",
+        text=plain(text, me.user) or "(The message has no words.)",
+        project=project or "",
+        author=said.get("user"),
+        at=float(said["ts"]),
+        addressed=is_direct or is_mention,
+        detail=f"Attached, and not passed on: {files}" if files else "",
+        handle=f"{channel}/{said['ts']}",
+    )
+    if said.get("bot_id") or message.author in (None, me.user):
+        return message.ignoring("it is Shunter's own" if message.author == me.user else "its author is a bot")
+    if project is None:
+        return message.ignoring("the source has no direct_project" if is_direct else f"{channel} is not in channels")
+    before = (event.get("previous_message") or said).get("text") or ""
+    if is_edit and (not is_mention or mentions(before, me.user)):
+        return message.ignoring("it is an edit that does not add the mention")
+    if not source.allows(message.author, by_default=True):
+        return message.ignoring(f"{message.author} is not in the source's allow list")
+    return message
+
+
+def outsider(user: Payload, me: Identity) -> str | None:
+    """What the user is, if not a full member of the workspace."""
+    if user.get("is_bot") or user.get("id") == "USLACKBOT":
+        return "a bot"
+    teams = [user.get("team_id"), *(user.get("enterprise_user") or {}).get("teams", [])]
+    if user.get("is_stranger") or user.get("deleted") or me.team not in teams:
+        return "not a member of this workspace"
+    return "a guest" if user.get("is_restricted") or user.get("is_ultra_restricted") else None

@@ -1,0 +1,78 @@
+"""Markdown as Slack's mrkdwn, and Slack's text as plain words."""
+
+import html
+import re
+
+from markdown_it import MarkdownIt
+from markdown_it.tree import SyntaxTreeNode
+
+_markdown = MarkdownIt("commonmark", {"html": False}).enable(["strikethrough", "table"])
+_MARKS = {"strong": "*", "em": "_", "s": "~", "heading": "*"}
+_BETWEEN = {"root": "\n\n", "blockquote": "\n", "list_item": "\n", "table": "\n", "tbody": "\n", "tr": " | "}
+_QUOTED = re.compile(r"```.*?```|`[^`\n]*`|^&gt;[^\n]*", re.DOTALL | re.MULTILINE)
+
+
+def mrkdwn(markdown: str) -> str:
+    """Only a web link is ever put in angle brackets, so nothing in it can mention anyone."""
+    return _render(SyntaxTreeNode(_markdown.parse(markdown))).strip() or _escaped(markdown)
+
+
+def mentions(text: str, user: str) -> bool:
+    """Outside quotes and code."""
+    return bool(re.search(_pattern(user), _QUOTED.sub(" ", text)))
+
+
+def plain(text: str, user: str) -> str:
+    """With no mention of `user` at either end."""
+    ours = _pattern(user)
+    text = re.sub(rf"^{ours}[,:]?|{ours}$", "", text.strip())
+    text = re.sub(ours, "@shunter", text)
+    text = re.sub(r"<([^<>|]+)(?:\|([^<>]*))?>", _link_in_words, text)
+    return text.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&").strip()
+
+
+def _pattern(user: str) -> str:
+    return rf"<@{re.escape(user)}(?:\|[^<>]*)?>"
+
+
+def _link_in_words(link: re.Match[str]) -> str:
+    target, label = link.groups()
+    if not label:
+        return target
+    # Slack makes a link of any word that looks like a host, such as setup.py.
+    return label if target.endswith(label) else f"{label} ({target})"
+
+
+def _render(node: SyntaxTreeNode) -> str:
+    parts = [_render(child) for child in node.children]
+    inner = _BETWEEN.get(node.type, "").join(parts)
+    match node.type:
+        case "text":
+            return _escaped(node.content)
+        case "code_inline":
+            return f"`{_escaped(node.content)}`"
+        case "fence" | "code_block":
+            return f"```\n{_escaped(node.content.rstrip())}\n```"
+        case "softbreak" | "hardbreak":
+            return "\n"
+        case "hr":
+            return "———"
+        case "blockquote":
+            return "\n".join(f"> {line}" for line in inner.splitlines())
+        case "bullet_list":
+            return "\n".join(_item("•", part) for part in parts)
+        case "ordered_list":
+            return "\n".join(_item(f"{n}.", part) for n, part in enumerate(parts, int(node.attrs.get("start", 1))))
+        case "link" | "image":
+            url = _escaped(str(node.attrs.get("href") or node.attrs.get("src") or ""))
+            return f"<{url}|{inner or url}>" if url.startswith(("https://", "http://")) else inner
+    mark = _MARKS.get(node.type, "")
+    return mark + (inner.replace("*", "") if node.type == "heading" and "`" not in inner else inner) + mark
+
+
+def _item(bullet: str, text: str) -> str:
+    return f"{bullet} " + (text if "```" in text else text.replace("\n", "\n    "))
+
+
+def _escaped(text: str) -> str:
+    return html.escape(text, quote=False)

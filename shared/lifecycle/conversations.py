@@ -1,0 +1,77 @@
+"""A channel's thread: whether it has work in hand, stopping it, and the branches made for it."""
+
+from shunter.shared.config.sources import GitHubSource
+from shunter.shared.lifecycle import attempts, closing, mailing, sealing, tickets
+from shunter.shared.records.conversation import Conversation, Link, Pushed
+from shunter.shared.records.session import Session, WorkerState
+from shunter.shared.records.thread import Thread
+from shunter.shared.records.ticket import Status, Ticket
+from shunter.shared.records.trigger import Route, Stage
+from shunter.shared.rules import addresses
+from shunter.shared.store import receipts, streams
+from shunter.shared.store.jobs import Job
+from shunter.shared.store.reader import Store
+from shunter.shared.store.transition import Transition
+
+
+def is_unfinished(store: Store, thread: Thread) -> bool:
+    """From the moment that a trigger is accepted, since its ticket may be a Router's turn away."""
+    return bool(thread.unfinished or thread.deciding or thread.returned or streams.waiting_triggers(store, thread))
+
+
+def stop(tx: Transition, thread: Thread, why: str) -> bool:
+    """Cancels all its work and mutes it. Says whether the thread has been told."""
+    thread.muted = why
+    drop_waiting(tx, thread, why)
+    unfinished = tx.get_all(Ticket, thread.unfinished.values())
+    for ticket in unfinished:
+        closing.close(tx, ticket, Status.CANCELLED, why, by=tickets.SHUNTER)
+    for worker in tx.get_all(Session, thread.workers):
+        if not worker.retired:
+            attempts.stop(tx, worker, WorkerState.ABORTED, why)
+    return bool(unfinished)
+
+
+def drop_waiting(tx: Transition, thread: Thread, why: str) -> list[str]:
+    dropped: list[str] = []
+    while mail := [*thread.returned, *(waiting := streams.waiting_triggers(tx.store, thread)).values()]:
+        dropped += sealing.consume_triggers(thread, waiting, len(mail))
+        streams.clear_pending(tx, thread.router, mail)
+    receipts.note(tx, dropped, Stage.DROPPED, why, route=Route.DROPPED)
+    return dropped
+
+
+def refuse_waiting(tx: Transition, thread: Thread, why: str) -> None:
+    if dropped := drop_waiting(tx, thread, why):
+        mailing.to_thread(tx, thread.id, f"I cannot take this on: {why}.", dropped)
+
+
+def cancel_if_stopped(tx: Transition, worker: Session) -> bool:
+    """For a Worker that a Router dispatched in the turn that it was taking when the thread was stopped."""
+    why, ticket = tx.get(Thread, worker.work.thread_id).muted, attempts.ticket_of(tx, worker)
+    if why is None or ticket.retry_of:
+        return False
+    closing.close(tx, ticket, Status.CANCELLED, why, by=tickets.SHUNTER)
+    return True
+
+
+def start_ref(tx: Transition, thread_id: str) -> str | None:
+    conversation = tx.store.find(Conversation, thread_id)
+    return conversation.head.ref if conversation and conversation.head else None
+
+
+def publish_if_wanted(tx: Transition, ticket: Ticket) -> None:
+    """A subtask's work is published with its parent's."""
+    source = tx.options.sources.get(addresses.source_and_place(ticket.thread_id)[0])
+    if not (isinstance(source, GitHubSource) and source.pull_requests and ticket.verified and not ticket.depth):
+        return
+    if ticket.change and (conversation := tx.find(Conversation, ticket.thread_id)):
+        conversation.branches.setdefault(ticket.change.branch, Pushed(ticket_id=ticket.id)).ticket_id = ticket.id
+        tx.enqueue(Job.PUBLISH, ticket.id)
+
+
+def link(tx: Transition, conversation: Conversation, place: str) -> None:
+    """What is heard in that place belongs to this conversation from now on."""
+    name = addresses.thread_id(addresses.source_and_place(conversation.id)[0], place)
+    if tx.find(Link, name) is None:
+        conversation.links.append(tx.add(Link(id=name, thread_id=conversation.id)).id)

@@ -1,0 +1,161 @@
+"""What a channel hears: accepted as a trigger, obeyed, or given a receipt that says why not."""
+
+from dataclasses import replace
+
+from shunter.shared import ids
+from shunter.shared.channels import channel
+from shunter.shared.channels.interface import Handshake, Headers, VendorError
+from shunter.shared.config.sources import ChannelSource, GitHubSource, channels_in
+from shunter.shared.lifecycle import alerts, conversations, mailing
+from shunter.shared.operations.accept import DROPPED, Intake, Origin
+from shunter.shared.operations.incoming import Incoming
+from shunter.shared.operations.wire import View, view
+from shunter.shared.records.attempt import Attempt
+from shunter.shared.records.conversation import Conversation, Link
+from shunter.shared.records.thread import Thread
+from shunter.shared.records.ticket import Ticket
+from shunter.shared.records.trigger import Route, Stage, Trigger
+from shunter.shared.rules import addresses
+from shunter.shared.rules.messages import About, Act, Message, Situation, judge
+from shunter.shared.store import receipts
+from shunter.shared.store.jobs import Job
+from shunter.shared.store.reader import Store
+from shunter.shared.store.transition import Transition, transact
+from shunter.shared.text import clip
+from shunter.shared.validation import validated
+
+_BETWEEN_KEPT = 20
+_REMARK_CHARACTERS = 2_000
+_OPENING_CHARACTERS = 66_000  # all of an issue
+
+
+def receive(store: Store, name: str, headers: Headers, body: bytes) -> View | Handshake:
+    """One webhook delivery. The operator hears of one that has to be turned away, since only its sender is told."""
+    try:
+        message = channel(store.options, name).receive(headers, body)
+        return message if isinstance(message, Handshake) else hear(store, name, message)
+    except VendorError as error:
+        text = f"The source {name} cannot take messages in: {error}"
+        transact(store, lambda tx: alerts.sound(tx, f"intake-{name}", text))
+        raise
+
+
+def hear(store: Store, name: str, message: Message) -> View:
+    if not message.ignored:
+        if message.addressed or store.find(Conversation, _thread_id(store, name, message)):
+            message = channel(store.options, name).vouch(message)
+        else:
+            message = message.ignoring(judge(message, None)[1])
+    return transact(store, lambda tx: take(tx, name, message))
+
+
+def take(tx: Transition, name: str, message: Message) -> View:
+    """For a message whose author has been vouched for."""
+    source, thread_id = channels_in(tx.options.sources)[name], _thread_id(tx, name, message)
+    alerts.clear(tx, f"intake-{name}")
+    earlier = tx.find(Trigger, ids.trigger(name, message.id))
+    if earlier and not earlier.addressed and message.addressed and not message.ignored:
+        return take(tx, name, replace(message, id=f"{message.id} with the mention"))
+    if earlier:
+        return view(id=earlier.id, thread_id=earlier.thread_id, duplicate=True)
+    item = _incoming(name, thread_id, message)
+    intake = Intake(tx, [item])
+    # What was ignored stays so when it comes again, though its thread may have become busy since.
+    if not message.addressed and tx.find(Trigger, ids.trigger(DROPPED + name, message.id)):
+        return intake.drop(item, None)
+
+    conversation, thread = tx.find(Conversation, thread_id), tx.store.find(Thread, thread_id)
+    if thread and (thread.source != name or conversation is None):
+        return intake.drop(item, f"the thread {thread_id} was not begun by this channel")
+    if why := intake.why_not_allowed(name):
+        return intake.drop(item, why)
+    situation = _situation(tx, source, conversation, thread, message) if conversation and thread else None
+    act, why = judge(message, situation)
+    if act is Act.IGNORE:
+        return intake.drop(item, why)
+
+    conversation = conversation or tx.add(Conversation(id=thread_id, on_pull_request=message.on_pull_request))
+    conversation.failed_checks += message.about is About.FAILED_CHECK
+    if act is Act.TAKE:
+        # A new Worker needs the opening, though an earlier one has had it.
+        is_known = situation and thread and not situation.muted and (situation.unfinished or thread.workers)
+        message = replace(message, opening="") if is_known else message
+        return intake.take(item, _taken(tx, name, source, conversation, message))
+    if act is Act.STOP:
+        return _stop(tx, intake, item, message, why)
+    if act is Act.GIVE_UP:
+        mailing.to_thread(tx, thread_id, "The checks still fail, and I have stopped trying. Mention me to go on.", [])
+    else:
+        remark = clip(f"{message.author}: {message.text}\n{message.detail}".strip(), _REMARK_CHARACTERS)
+        conversation.between = [*conversation.between, remark][-_BETWEEN_KEPT:]
+    return intake.drop(item, why)
+
+
+def _thread_id(source: Store | Transition, name: str, message: Message) -> str:
+    own = addresses.thread_id(name, message.place)
+    link = source.find(Link, own)
+    return link.thread_id if link else own
+
+
+def _incoming(name: str, thread_id: str, message: Message) -> Incoming:
+    fields = {
+        "source": name,
+        "id": message.id,
+        # A branch's name can be longer than a thread's may be, and is not Shunter's then.
+        "thread_id": clip(thread_id, 200) if message.ignored else thread_id,
+        "text": message.text.strip() or "(no text)",
+        "author": message.author,
+        "title": message.title,
+    }
+    return validated(Incoming, fields).model_copy(update={"created_at": message.at})
+
+
+def _situation(
+    tx: Transition, source: ChannelSource, conversation: Conversation, thread: Thread, message: Message
+) -> Situation:
+    def is_still_there(ticket_id: str) -> bool:
+        return tx.store.get(Attempt, tx.store.get(Ticket, ticket_id).attempts[-1]).session_id in thread.workers
+
+    branches = conversation.branches.values() if message.about is About.FAILED_CHECK else ()
+    return Situation(
+        unfinished=conversations.is_unfinished(tx.store, thread),
+        muted=thread.muted is not None,
+        by_link=addresses.source_and_place(thread.id)[1] != message.place,
+        asked_at=conversation.asked_at,
+        pushed=[branch.commit for branch in branches if is_still_there(branch.ticket_id)],
+        checks_left=(source.check_rounds if isinstance(source, GitHubSource) else 0) - conversation.failed_checks,
+    )
+
+
+def _taken(tx: Transition, name: str, source: ChannelSource, conversation: Conversation, message: Message) -> Origin:
+    from_person = message.about is not About.FAILED_CHECK
+    if from_person:
+        conversation.failed_checks = 0
+    if message.addressed:
+        conversation.asked_at = max(conversation.asked_at, message.at or 0)
+    begins_burst = conversation.gathering_until <= tx.now
+    if begins_burst:
+        conversation.gathering_until = tx.now + source.batch_seconds
+    if message.handle and (begins_burst or message.addressed):
+        tx.enqueue(Job.REACT, name, message.handle)
+
+    context = [clip(message.opening, _OPENING_CHARACTERS)]
+    context += ["Said on the thread meanwhile:", *conversation.between] if conversation.between else []
+    conversation.between = []
+    return Origin(
+        project=message.project,
+        place=message.place if from_person else None,
+        context="\n\n".join(filter(None, [*context, message.detail])),
+        addressed=message.addressed,
+        from_person=from_person,
+        not_before=conversation.gathering_until,
+    )
+
+
+def _stop(tx: Transition, intake: Intake, item: Incoming, message: Message, why: str) -> View:
+    trigger = intake.keep(item, Origin(message.project, message.place, addressed=True))
+    receipts.note(tx, [trigger.id], Stage.ROUTED, "taken as the end of the thread's work", route=Route.ROUTER)
+    receipts.note(tx, [trigger.id], Stage.DECIDED, why)
+    if not conversations.stop(tx, tx.get(Thread, item.thread_id), why) and message.addressed:
+        mailing.to_thread(tx, item.thread_id, "Stopped. Mention me to start again.", [trigger.id])
+    return view(id=trigger.id, thread_id=item.thread_id, duplicate=False)

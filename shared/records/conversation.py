@@ -1,0 +1,111 @@
+"""What Shunter keeps for its channels. A conversation and an outbox have the ID of their thread."""
+
+from pydantic import Field
+
+from shunter.shared.records import indexes
+from shunter.shared.records.base import Data, Record
+from shunter.shared.records.thread import STREAM_START
+
+
+class Head(Data):
+    """The code of the pull request that a thread is on."""
+
+    ref: str
+    is_fork: bool
+    base: str  # the branch that a pull request for this thread's work is opened against
+
+
+class Pushed(Data):
+    ticket_id: str  # the latest verified one
+    commit: str | None = None  # the latest that was sent, or is on its way
+    told: str | None = None  # the latest that the thread has heard of
+
+
+class Conversation(Record):
+    """A channel's side of a thread. It is a record of its own so that intake never waits for a delivery."""
+
+    kind = "conversation"
+
+    asked_at: float = 0  # by the vendor's clock
+    gathering_until: float = 0
+    between: list[str] = Field(default_factory=list)  # what allowed authors have said since the last trigger
+    on_pull_request: bool = False
+    head: Head | None = None
+    branches: dict[str, Pushed] = Field(default_factory=dict)
+    failed_checks: int = 0  # since a person last spoke
+    links: list[str] = Field(default_factory=list)
+
+
+class Link(Record):
+    """Leads from a branch or a pull request of Shunter's to the thread that it was made for."""
+
+    kind = "link"
+
+    thread_id: str
+
+
+class Unsent(Data):
+    reply_id: str
+    piece: int = 0  # a long reply is several posts
+    tried_at: float | None = None  # since then the piece may have been posted
+    failures: int = 0
+    why: str = ""
+
+
+class Outbox(Record):
+    """How far a thread's replies have been posted."""
+
+    kind = "sending"
+
+    taken_through: str = STREAM_START
+    next: list[Unsent] = Field(default_factory=list)  # these go before the rest of the stream
+    refused: list[Unsent] = Field(default_factory=list)  # these wait for `shunter retry`
+    sender: str | None = None
+    busy_until: float = 0
+
+    def indexes(self) -> dict[str, float]:
+        troubled = self.refused or any(unsent.why for unsent in self.next)
+        return {indexes.UNSENT: 0} if troubled else {}
+
+
+class Pace(Record):
+    """When one source may next call its vendor."""
+
+    kind = "pace"
+
+    next_post_at: float = 0
+    held_until: float = 0  # as the vendor has asked
+
+
+class Schedule(Record):
+    """The next tick of a cron source, or of one that is polled."""
+
+    kind = "schedule"
+
+    terms: str  # what `due` was worked out from
+    due: float = 0
+    job_id: str | None = None
+    poller: str | None = None
+    polling_until: float = 0
+    last_thread: str | None = None
+
+
+class Feed(Data):
+    since: str
+    etag: str | None = None
+    seen: list[int] = Field(default_factory=list)  # the items changed at `since`, which a vendor gives again
+
+
+class Feeds(Record):
+    """How far one repository of a polled source has been read."""
+
+    kind = "feeds"
+
+    began: float  # nothing older starts work
+    by_path: dict[str, Feed] = Field(default_factory=dict)
+
+
+class NewsCursor(Record):
+    kind = "news-cursor"
+
+    entry_id: str

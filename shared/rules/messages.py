@@ -1,0 +1,90 @@
+"""What a channel has heard, and whether that starts work."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from enum import Enum, auto
+
+NO_MENTION = "it does not mention Shunter, and its thread has no unfinished ticket"
+
+
+class About(Enum):
+    WORDS = auto()
+    REVIEW = auto()
+    CLOSING = auto()
+    FAILED_CHECK = auto()
+
+
+@dataclass(frozen=True)
+class Message:
+    id: str  # the same however often and by whichever way it arrives
+    place: str
+    text: str = ""  # with no mention at either end
+    about: About = About.WORDS
+    project: str = ""
+    author: str | None = None
+    title: str | None = None
+    at: float | None = None
+    addressed: bool = False  # by a mention, a label or a direct message
+    ignored: str | None = None  # why, if the message alone shows it
+    opening: str = ""  # what its thread began with
+    detail: str = ""  # such as the lines that a review comment is on
+    handle: str = ""  # what to react to
+    on_pull_request: bool = False
+    commit: str | None = None
+
+    def ignoring(self, why: str) -> "Message":
+        """The first reason stands."""
+        return replace(self, ignored=self.ignored or why)
+
+
+@dataclass(frozen=True)
+class Situation:
+    """Of a thread that Shunter is in."""
+
+    unfinished: bool = False
+    muted: bool = False
+    by_link: bool = False  # the message is on a branch or a pull request of Shunter's
+    asked_at: float = 0
+    pushed: Collection[str | None] = ()  # the latest commits of the branches whose Workers are still there
+    checks_left: int = 0
+
+
+class Act(Enum):
+    TAKE = auto()
+    STOP = auto()
+    REMEMBER = auto()
+    IGNORE = auto()
+    GIVE_UP = auto()
+
+
+def judge(message: Message, thread: Situation | None) -> tuple[Act, str]:
+    if message.ignored:
+        return Act.IGNORE, message.ignored
+    stops = message.addressed and message.text.strip(" \n.!").lower() == "stop"
+    if thread is None:
+        starts = message.addressed and not stops
+        return (Act.TAKE, "") if starts else (Act.IGNORE, "Shunter is not in its thread, and it asks for no work")
+    if stops:
+        return Act.STOP, f"{message.author or 'its sender'} said stop"
+    if message.about is About.CLOSING:
+        is_late = message.at is not None and message.at < thread.asked_at
+        return (Act.IGNORE, "work was asked for after that") if is_late else (Act.STOP, message.text)
+    if message.about is About.FAILED_CHECK:
+        return _judge_check(message, thread)
+    if message.addressed:
+        return Act.TAKE, ""
+    if thread.muted:
+        return Act.REMEMBER, "its thread was stopped or closed, and only a mention starts it again"
+    if thread.unfinished or (message.about is About.REVIEW and thread.by_link):
+        return Act.TAKE, ""
+    return Act.REMEMBER, NO_MENTION
+
+
+def _judge_check(message: Message, thread: Situation) -> tuple[Act, str]:
+    if thread.muted:
+        return Act.IGNORE, "its thread was stopped or closed"
+    if message.commit not in thread.pushed:
+        return Act.IGNORE, "it is not about the latest commit of a Worker that is still there"
+    if thread.checks_left > 0:
+        return Act.TAKE, ""
+    return Act.GIVE_UP if thread.checks_left == 0 else Act.IGNORE, "its Worker has had check_rounds failures already"

@@ -1,0 +1,156 @@
+"""GitHub's payloads, and a stand-in for its REST API and its git server, written from its docs."""
+
+import base64
+import hashlib
+import hmac
+import itertools
+import json
+import os
+import re
+import subprocess
+import uuid
+from datetime import UTC, datetime
+from urllib.parse import urlencode
+
+import jwt
+
+from support.vendor import Vendor
+
+SECRET, TOKEN = "the-webhook-secret", "ghp_the_push_token"
+REPOSITORY = {"full_name": "Acme/Shop"}
+_ids = itertools.count(100)
+
+
+def now():
+    return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+def written(body, by="ann", association="MEMBER", **more):
+    user = {"login": by, "type": "Bot" if by.endswith("[bot]") else "User"}
+    usual = {"id": next(_ids), "created_at": now(), "updated_at": now()}
+    return usual | {"body": body, "user": user, "author_association": association} | more
+
+
+def issue(number=1, body="Prices are off by one.", **more):
+    return written(body, **{"number": number, "title": "Wrong total", "state": "open", "labels": []} | more)
+
+
+def event(name, action, **parts):
+    author = next((part["user"] for part in parts.values() if "user" in part), None)
+    return name, {"action": action, "repository": REPOSITORY, "sender": author} | parts
+
+
+def comment(body, on=None, **more):
+    return event("issue_comment", "created", comment=written(body, **more), issue=on or issue())
+
+
+def review_comment(body, number, **more):
+    lines = {"path": "prices.py", "line": 7, "diff_hunk": "@@ -1 +1 @@\n+total = 1"}
+    said = written(body, **lines | more)
+    return event("pull_request_review_comment", "created", comment=said, pull_request=issue(number))
+
+
+def failed_run(branch, commit):
+    run = {"name": "CI", "conclusion": "failure", "html_url": "http://127.0.0.1/run", "check_suite_id": next(_ids)}
+    return event("workflow_run", "completed", workflow_run=run | {"head_branch": branch, "head_sha": commit})
+
+
+def signed(name, body, secret=SECRET):
+    signature = "sha256=" + hmac.new(secret.encode(), body, hashlib.sha256).hexdigest()
+    return {"x-github-event": name, "x-github-delivery": str(uuid.uuid4()), "x-hub-signature-256": signature}
+
+
+def deliver(stack, happening):
+    """Twice, as a redelivery does. Gives the first answer."""
+    name, body = happening[0], json.dumps(happening[1]).encode()
+    headers = signed(name, body)
+    first, second = (stack.http("POST", "/hooks/gh", body, headers=headers) for _ in range(2))
+    assert (first.status, second.status) == (202, 202), first.data
+    assert (second.json()["id"], second.json()["duplicate"]) == (first.json()["id"], True)
+    return first.json()
+
+
+class GitHub(Vendor):
+    PAGE = 2
+
+    def __init__(self, git_root=None):
+        super().__init__()
+        self.git_root, self.app_key = git_root, None
+        self.lists, self.pulls, self.unchanged = {}, {}, 0
+
+    def config(self, *more, login='token_env = "GH_TOKEN"'):
+        usual = ['kind = "github"', f'api_url = "{self.url}"', 'repos = { "acme/shop" = "shop" }', login]
+        return "\n".join(["[sources.gh]", *usual, 'secret_env = "GH_SECRET"', "trust_workers = true", *more])
+
+    def said_on(self, number):
+        return [post["body"].partition("\n\n")[2] for post in self.posts if post["number"] == number]
+
+    @property
+    def reactions(self):
+        return [call.path for call in self.calls if call.path.endswith("/reactions")]
+
+    def answer(self, call):
+        if call.path.startswith("/upstream.git"):
+            return self._git(call)
+        token, path = call.headers["authorization"].removeprefix("Bearer "), call.path.removeprefix("/repos/acme/shop")
+        if path in ("/installation", "/app/installations/9/access_tokens"):
+            assert jwt.decode(token, self.app_key, algorithms=["RS256"])["iss"] == "42"
+            return 200, {"id": 9, "token": TOKEN}, {}
+        if token != TOKEN:
+            return 401, {"message": "Bad credentials"}, {}
+        if path.endswith("/reactions"):
+            return 201, {}, {}
+        if not path:
+            return 200, {"clone_url": f"{self.url}/upstream.git", "default_branch": "main"}, {}
+        if found := re.fullmatch(r"/issues/(\d+)/comments", path):
+            number = int(found[1])
+            if call.method == "POST":
+                return self.take_post(call, written(call.json["body"], number=number))
+            return self._page(call, [post for post in self.posts if post["number"] == number])
+        if path == "/pulls":
+            return self._pulls(call)
+        if found := re.fullmatch(r"/(pulls|issues)/(\d+)", path):
+            known = self.pulls if found[1] == "pulls" else {item["number"]: item for item in self.lists["/issues"]}
+            return 200, known[int(found[2])], {}
+        return self._page(call, self.lists.get(path, []))
+
+    def _pulls(self, call):
+        if call.method == "GET":
+            return 200, [pull for pull in self.pulls.values() if f"acme:{pull['head']}" == call.query["head"]], {}
+        number = 50 + len(self.pulls)
+        self.pulls[number] = call.json | {"number": number, "html_url": f"{self.url}/acme/shop/pull/{number}"}
+        return 201, self.pulls[number], {}
+
+    def _page(self, call, items):
+        items = [item for item in items if item["updated_at"] >= call.query.get("since", "")]
+        items.sort(key=lambda item: item["updated_at"], reverse=call.query.get("direction") == "desc")
+        page = int(call.query.get("page", 1))
+        shown = items[(page - 1) * self.PAGE : page * self.PAGE]
+        headers = {"ETag": f'"{hashlib.sha256(json.dumps([shown, len(items)]).encode()).hexdigest()}"'}
+        if headers["ETag"] == call.headers.get("if-none-match"):
+            self.unchanged += 1
+            return 304, b"", headers
+        if len(items) > page * self.PAGE:
+            headers["Link"] = f'<{self.url}{call.path}?{urlencode(call.query | {"page": page + 1})}>; rel="next"'
+        return 200, shown, headers
+
+    def _git(self, call):
+        if (
+            call.headers.get("authorization")
+            != "Basic " + base64.b64encode(f"x-access-token:{TOKEN}".encode()).decode()
+        ):
+            return 403, b"", {}
+        request = {
+            "GIT_PROJECT_ROOT": str(self.git_root),
+            "GIT_HTTP_EXPORT_ALL": "1",
+            "REMOTE_USER": "shunter",
+            "REQUEST_METHOD": call.method,
+            "PATH_INFO": call.path,
+            "QUERY_STRING": urlencode(call.query),
+            "CONTENT_TYPE": call.headers.get("content-type", ""),
+            "HTTP_CONTENT_ENCODING": call.headers.get("content-encoding", ""),
+            "GIT_PROTOCOL": call.headers.get("git-protocol", ""),
+        }
+        done = subprocess.run(["git", "http-backend"], input=call.body, env=os.environ | request, capture_output=True)
+        head, _, body = done.stdout.partition(b"\r\n\r\n")
+        return 200, body, dict(line.split(": ", 1) for line in head.decode().splitlines())

@@ -1,0 +1,144 @@
+"""What holds for every channel, shown with signed webhooks; and cron and notify."""
+
+import json
+import re
+import socket
+from contextlib import closing
+from dataclasses import replace
+from datetime import UTC, datetime
+
+from standardwebhooks import Webhook
+
+from shunter.cli.demo import script
+from shunter.cli.demo.standin import Answer
+from shunter.shared.operations import clearance
+from shunter.shared.operations.hear import hear, take
+from shunter.shared.records.conversation import Schedule
+from shunter.shared.rules.messages import Message
+from shunter.shared.store.transition import transact
+from support.model import tool
+from support.stack import result_of
+from support.vendor import Vendor, with_channel
+from support.waiting import eventually
+
+SECRET = "whsec_c2h1bnRlci10ZXN0LXNlY3JldC1vZi0zMi1ieXRlcyE="
+HOOK = '[sources.hook]\nkind = "webhook"\nsecret_env = "HOOK_SECRET"\nproject = "shop"\n'
+TRUSTED = HOOK + "trust_workers = true\n"
+
+
+def send(stack, message_id, secret=SECRET, **fields):
+    body, now = json.dumps({"threadID": "A", "text": "Fix it."} | fields).encode(), datetime.now(UTC)
+    signature = Webhook(secret).sign(message_id, now, body)
+    headers = {"webhook-id": message_id, "webhook-timestamp": str(int(now.timestamp())), "webhook-signature": signature}
+    return stack.http("POST", "/hooks/hook", body, headers=headers)
+
+
+def test_replies_are_signed_keep_their_order_wait_as_asked_and_a_refused_one_is_kept_until_retried(stopped_stack):
+    with closing(Vendor()) as receiver:
+        stack = with_channel(stopped_stack, f'{TRUSTED}reply_url = "{receiver.url}"', HOOK_SECRET=SECRET)
+        receiver.failures = [(429, {}, {"Retry-After": "1"}), (400, {"error": "not today"}, {})]
+        asked = stack.finished(send(stack, "m1", text="What are you?").json()["id"])
+        for text in ("second", f"third, with {SECRET} and {stack.token}"):
+            stack.post("/v1/tools/reply", {"threadID": "hook:A", "text": text})
+        eventually(lambda: len(receiver.posts) == 2)
+
+        [unsent] = stack.get("/v1/status")["unsentReplies"]
+        assert (unsent["id"], unsent["retrying"], "not today" in unsent["cause"]) == (
+            asked["replies"][0]["id"],
+            False,
+            True,
+        )
+        assert stack.post("/v1/retry")["replies"] == 1
+        eventually(lambda: len(receiver.posts) == 3 and not stack.get("/v1/status")["unsentReplies"])
+
+    replies = [Webhook(SECRET).verify(post.body, post.headers) for post in receiver.posts]
+    assert [reply["text"] for reply in replies[:2]] == ["second", "third, with [secret] and [secret]"]
+    assert (replies[2]["threadID"], replies[2]["triggerID"]) == ("A", asked["id"])
+    assert [call.headers["webhook-id"] for call in receiver.calls].count(unsent["id"]) == 3
+    assert receiver.calls[1].at - receiver.calls[0].at >= 1
+
+
+def test_a_channel_and_the_operator_cannot_pass_for_each_other_and_its_router_reaches_only_its_project(
+    stopped_stack, tmp_path
+):
+    (other := tmp_path / "other").mkdir()
+    stack = with_channel(stopped_stack, f'{TRUSTED}[projects.other]\ndirectory = "{other}"', HOOK_SECRET=SECRET)
+    assert send(stack, "m0", secret="whsec_d3Jvbmc=").status == 403
+    assert send(stack, "m0", directory="/").status == 400
+    assert stack.http("POST", "/hooks/test", b"{}", headers={}).status == 404
+    with socket.create_connection(("127.0.0.1", stack.runtime.machine.port)) as sender:
+        sender.sendall(b"POST /hooks/hook HTTP/1.1\r\nHost: x\r\nContent-Length: 3000000\r\n\r\n")
+        assert b" 413 " in sender.recv(100)
+    for claim in ({"source": "hook"}, {"threadID": "hook:new"}):
+        assert stack.http("POST", "/v1/triggers", stack.trigger("Hello.") | claim).status == 403
+    stack.ask("What are you?", "A")
+    operators_router = stack.model.router_requests[-1].session
+
+    def goes_elsewhere(request):
+        if not request.new_calls:
+            ticket = {"title": "T", "objective": "O", "acceptance": ["A"], "directory": str(other)}
+            return tool("ticket_create", threadID="hook:A", **ticket)
+        if len(request.calls) == 1:
+            return Answer(calls=script.route(request).calls + tool("thread_detail", threadID="A").calls)
+        return Answer("No.")
+
+    stack.model.router = goes_elsewhere
+    send(stack, "m1", text=f"Work in {other} please.")
+    last = eventually(lambda: [request for request in stack.model.router_requests if len(request.calls) == 3])[0]
+
+    dispatched, recalled = map(result_of, last.new_calls)
+    assert ("not a directory of this channel's project" in dispatched.message, recalled.code) == (True, "not_found")
+    assert last.session != operators_router
+    assert script.triggers_in(last.prompts)[0].attributes["directories"] == [str(stack.project)]
+    assert str(other) not in last.system
+    assert stack.http("POST", "/v1/triggers", stack.trigger("Hello.", "hook:A", project="other")).status == 403
+
+
+def test_a_channel_starts_only_with_its_secret_and_a_host_that_cannot_read_shunters_files(stopped_stack, tmp_path):
+    stack = stopped_stack
+    stack.configure(f'[projects.shop]\ndirectory = "$PROJECT"\n{HOOK}')
+    assert "sources.hook: the variable HOOK_SECRET is not set" in stack.cli("web").stderr
+    stack.environ["HOOK_SECRET"] = SECRET
+    assert re.search(f"could read .*{stack.runtime.machine.token_file}.*trust_workers", stack.cli("web").stderr)
+
+    # As if the host had been away while `web` started.
+    message = Message("m1", "A", "Fix it.", project="shop", addressed=True)
+    transact(stack.store, lambda tx: take(tx, "hook", message))
+    stack.start("worker")
+    eventually(lambda: stack.store.listed("open-alerts") == ["clearance-hook"])
+    assert not stack.redis.exists(stack.keys.waiting_threads("hook.shop"))
+
+    elsewhere = {"home": tmp_path / "not there", "named_config_file": tmp_path / "nor this"}
+    clearance.check_host(replace(stack.runtime, machine=stack.runtime.machine.model_copy(update=elsewhere)), "hook")
+
+
+def test_the_receipts_of_what_a_channel_ignores_are_capped(stopped_stack, monkeypatch):
+    monkeypatch.setattr("shunter.shared.operations.accept._IGNORED_KEPT", 3)
+    stack = stopped_stack
+    stack.configure(f'[projects.shop]\ndirectory = "$PROJECT"\n{HOOK}')
+
+    dropped = [hear(stack.store, "hook", Message(f"m{n}", "A", ignored="noise"))["id"] for n in range(5)]
+
+    kept = [stack.redis.exists(stack.keys.record("trigger", name), stack.keys.receipt(name)) for name in dropped]
+    assert kept == [0, 0, 2, 2, 2]
+
+
+def test_cron_runs_once_after_downtime_with_two_schedulers_and_not_while_unfinished_and_a_command_is_told(
+    stopped_stack, tmp_path
+):
+    news = tmp_path / "news"
+    cron = '[sources.nightly]\nkind = "cron"\nschedule = "* * * * * *"\ntext = "Tidy up."\nproject = "shop"'
+    gate = stopped_stack.model.worker = stopped_stack.model.gate()
+    hour_ago = int(stopped_stack.store.now()) - 3600
+    missed = Schedule(id="nightly", terms="* * * * * * UTC", due=hour_ago, version=1)
+    stopped_stack.redis.set(stopped_stack.keys.record("schedule", "nightly"), missed.model_dump_json())
+    stack = with_channel(stopped_stack, f"{cron}\n[[routes]]", f'notify = ["tee", "-a", "{news}"]').start("scheduler")
+
+    skipped = eventually(lambda: stack.redis.zrange(stack.keys.ignored("nightly"), 1, 1))[0]
+    [ticket] = stack.tickets()
+    assert ticket["threadID"] == f"nightly:{datetime.fromtimestamp(hour_ago, UTC).isoformat()}"
+    assert stack.receipt(skipped)["steps"][-1]["detail"] == f"the last run, on {ticket['threadID']}, is unfinished"
+    gate.open()
+
+    eventually(lambda: len(stack.tickets()) > 1 and news.exists() and news.read_text())
+    assert news.read_text().count(f"Ticket {ticket['id']} on {ticket['threadID']} is done") == 1

@@ -1,0 +1,70 @@
+"""One tick of a source's schedule: cron sends its text, and a polled source is asked what is new."""
+
+from datetime import datetime
+from zoneinfo import ZoneInfo
+
+from shunter.shared.channels.interface import VendorError
+from shunter.shared.config.sources import CronSource
+from shunter.shared.errors import InvalidError
+from shunter.shared.lifecycle import alerts, conversations, outbox, schedules
+from shunter.shared.operations import hear
+from shunter.shared.process import log
+from shunter.shared.records.conversation import Feeds
+from shunter.shared.records.thread import Thread
+from shunter.shared.rules.messages import Message
+from shunter.shared.runtime import Runtime
+from shunter.shared.store.transition import Transition, transact
+from shunter.worker.claims import claimer_id
+from shunter.worker.job import job
+from shunter.worker.pull_requests import github
+
+
+@job()
+def tick(runtime: Runtime, name: str, due: float) -> None:
+    store, source = runtime.store, schedules.ticking(runtime.options.sources.get(name))
+    if isinstance(source, CronSource):
+        transact(store, lambda tx: _send_text(tx, name, source, due))
+    elif source and transact(store, lambda tx: schedules.claim_poll(tx, name, due, claimer_id())):
+        for repository in source.repos:
+            if transact(store, lambda tx: outbox.pace(tx, name).held_until <= tx.now):
+                _poll(runtime, name, repository.lower())
+        transact(store, lambda tx: schedules.tick(tx, name, source, due))
+
+
+def _send_text(tx: Transition, name: str, source: CronSource, due: float) -> None:
+    """Each run is a thread of its own, so that it starts from the project as it is then."""
+    if (schedule := schedules.tick(tx, name, source, due)) is None:
+        return
+    when = datetime.fromtimestamp(due, ZoneInfo(source.timezone)).isoformat()
+    message = Message(id=when, place=when, text=source.text, project=source.project, at=due, addressed=True)
+    last = tx.store.find(Thread, schedule.last_thread) if schedule.last_thread else None
+    if last and conversations.is_unfinished(tx.store, last):
+        hear.take(tx, name, message.ignoring(f"the last run, on {last.id}, is unfinished"))
+    else:
+        schedule.last_thread = hear.take(tx, name, message)["threadID"]
+
+
+def _poll(runtime: Runtime, name: str, repository: str) -> None:
+    store, feeds_id = runtime.store, f"{name}:{repository}"
+    feeds, cause = store.find(Feeds, feeds_id) or Feeds(id=feeds_id, began=store.now()), f"channel-{feeds_id}"
+    failure = None
+    try:
+        messages = github(runtime, name).poll(repository, feeds)
+    except VendorError as error:
+        messages, failure = [], error
+    for message in messages:
+        try:
+            hear.hear(store, name, message)
+        except InvalidError as error:  # it must not hold up those after it
+            log.warning("%s: %s was skipped: %s", name, message.id, error)
+
+    def record(tx: Transition) -> None:
+        stored = tx.find(Feeds, feeds_id) or tx.add(Feeds(id=feeds_id, began=feeds.began))
+        if failure:
+            outbox.hold(tx, name, failure.retry_after)
+            alerts.sound(tx, cause, f"The source {name} cannot poll {repository}: {failure}")
+        else:
+            stored.by_path = feeds.by_path
+            alerts.clear(tx, cause)
+
+    transact(store, record)

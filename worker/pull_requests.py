@@ -1,0 +1,66 @@
+"""Knowing whose code a pull request holds, before any model hears of it."""
+
+import math
+from typing import TYPE_CHECKING, cast
+
+from shunter.shared.channels import channel
+from shunter.shared.channels.interface import RefusedError, VendorError
+from shunter.shared.lifecycle import alerts, conversations, outbox
+from shunter.shared.records.conversation import Conversation, Head
+from shunter.shared.records.thread import Thread
+from shunter.shared.rules import addresses
+from shunter.shared.runtime import Runtime
+from shunter.shared.store.transition import Transition, transact
+from shunter.worker.job import NotYet
+
+if TYPE_CHECKING:
+    from shunter.shared.channels.github import GitHub
+
+_RETRY_SECONDS = 15
+_FORK = "this pull request comes from a fork, whose code I do not run unless the operator sets `allow_forks`"
+
+
+def github(runtime: Runtime, name: str) -> "GitHub":
+    return cast("GitHub", channel(runtime.options, name))
+
+
+def check_head(runtime: Runtime, name: str, thread_id: str) -> None:
+    """Refuses the thread's waiting triggers if their work would start from a stranger's code."""
+    store = runtime.store
+    conversation = store.find(Conversation, thread_id)
+    if conversation is None or not conversation.on_pull_request:
+        return
+    try:
+        head = conversation.head or _ask(runtime, name, thread_id)
+        why = _FORK if head.is_fork and not github(runtime, name).source.allow_forks else None
+    except RefusedError as error:
+        why = f"I cannot read this pull request ({error})"
+    if why:
+        transact(store, lambda tx: conversations.refuse_waiting(tx, tx.get(Thread, thread_id), why))
+
+
+def wait_out(runtime: Runtime, name: str, outage: VendorError) -> NotYet:
+    """A vendor's outage is nobody's failure, but the operator hears of it."""
+
+    def sound(tx: Transition) -> float:
+        outbox.hold(tx, name, outage.retry_after)
+        alerts.sound(tx, f"channel-{name}", f"Work from the source {name} is waiting: {outage}")
+        return max(outbox.pace(tx, name).held_until, math.ceil(tx.now / _RETRY_SECONDS) * _RETRY_SECONDS)
+
+    return NotYet(transact(runtime.store, sound))
+
+
+def _ask(runtime: Runtime, name: str, thread_id: str) -> Head:
+    try:
+        head = github(runtime, name).head_of(addresses.source_and_place(thread_id)[1])
+    except RefusedError:
+        raise
+    except VendorError as outage:
+        raise wait_out(runtime, name, outage) from None
+
+    def remember(tx: Transition) -> None:
+        tx.get(Conversation, thread_id).head = head
+        alerts.clear(tx, f"channel-{name}")
+
+    transact(runtime.store, remember)
+    return head
