@@ -17,6 +17,7 @@ from shunter.shared.records.thread import Thread
 from shunter.shared.rules.addresses import NEWS_THREAD
 from shunter.shared.rules.messages import Message
 from shunter.shared.runtime import Runtime
+from shunter.shared.store import streams
 from shunter.shared.store.connection import OUTAGES
 from shunter.shared.store.reader import Store
 from shunter.shared.store.transition import Transition, transact
@@ -85,4 +86,5 @@ def _news_to_outbox(tx: Transition) -> str:
             if tx.find(Thread, NEWS_THREAD) is None:
                 tx.add(Thread(id=NEWS_THREAD, router=NEWS_THREAD, source=NEWS_THREAD))
             mailing.to_thread(tx, NEWS_THREAD, news["text"], [])
+            streams.mark_active(tx, NEWS_THREAD)
     return cursor.entry_id

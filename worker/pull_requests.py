@@ -24,10 +24,10 @@ def github(runtime: Runtime, name: str) -> "GitHub":
     return cast("GitHub", channel(runtime.options, name))
 
 
-def check_head(runtime: Runtime, name: str, thread_id: str) -> None:
+def check_head(runtime: Runtime, thread_id: str) -> None:
     """Refuses the thread's waiting triggers if their work would start from a stranger's code."""
-    store = runtime.store
-    conversation = store.find(Conversation, thread_id)
+    store, name = runtime.store, addresses.source_and_place(thread_id)[0]
+    conversation = store.find(Conversation, thread_id) if name else None
     if conversation is None or not conversation.on_pull_request:
         return
     try:

@@ -14,6 +14,11 @@ from shunter.shared.store.reader import Store
 from shunter.shared.store.transition import Transition
 
 
+def begin(tx: Transition, thread_id: str, *, on_pull_request: bool) -> Conversation:
+    streams.keep_with(tx, thread_id, tx.keys.record(Conversation.kind, thread_id))
+    return tx.add(Conversation(id=thread_id, on_pull_request=on_pull_request))
+
+
 def is_unfinished(store: Store, thread: Thread) -> bool:
     """From the moment that a trigger is accepted, since its ticket may be a Router's turn away."""
     return bool(thread.unfinished or thread.deciding or thread.returned or streams.waiting_triggers(store, thread))
@@ -67,11 +72,12 @@ def publish_if_wanted(tx: Transition, ticket: Ticket) -> None:
         return
     if ticket.change and (conversation := tx.find(Conversation, ticket.thread_id)):
         conversation.branches.setdefault(ticket.change.branch, Pushed(ticket_id=ticket.id)).ticket_id = ticket.id
-        tx.enqueue(Job.PUBLISH, ticket.id)
+        tx.enqueue(Job.PUBLISH, ticket.change.host, ticket.id)
 
 
 def link(tx: Transition, conversation: Conversation, place: str) -> None:
     """What is heard in that place belongs to this conversation from now on."""
     name = addresses.thread_id(addresses.source_and_place(conversation.id)[0], place)
     if tx.find(Link, name) is None:
-        conversation.links.append(tx.add(Link(id=name, thread_id=conversation.id)).id)
+        tx.add(Link(id=name, thread_id=conversation.id))
+        streams.keep_with(tx, conversation.id, tx.keys.record(Link.kind, name))

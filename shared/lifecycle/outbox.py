@@ -3,12 +3,19 @@
 from shunter.shared.records.conversation import Outbox, Pace, Unsent
 from shunter.shared.records.thread import Reply
 from shunter.shared.records.trigger import Stage
-from shunter.shared.store import receipts
+from shunter.shared.store import receipts, streams
 from shunter.shared.store.jobs import Call, Job
 from shunter.shared.store.transition import Transition
 
 _LONGEST_WAIT_SECONDS = 120
 _MOST_FAILURES = 720  # about a day of them
+
+
+def of_thread(tx: Transition, thread_id: str) -> Outbox:
+    if (outbox := tx.find(Outbox, thread_id)) is None:
+        outbox = tx.add(Outbox(id=thread_id))
+        streams.keep_with(tx, thread_id, tx.keys.record(Outbox.kind, thread_id))
+    return outbox
 
 
 def head(tx: Transition, outbox: Outbox) -> Unsent | None:

@@ -102,6 +102,7 @@ class Intake:
             may_answer = origin is None or origin.from_person
             if may_answer and (answered := thread_commands.take(tx, trigger, self._workers_of(thread))):
                 route, session_id = Route.WORKER, answered.id
+                streams.keep_trigger_with(tx, trigger)
             else:
                 self._line_up(trigger, thread, session_id, origin.not_before if origin else 0)
         return view(id=trigger.id, thread_id=thread.id, route=route, session_id=session_id, duplicate=bool(earlier))
@@ -110,6 +111,7 @@ class Intake:
         """Stores a trigger that Shunter acts on itself, and that no session is to read."""
         trigger = self._trigger(item, item.source, origin)
         self._keep(trigger, self._thread(item, origin))
+        streams.keep_trigger_with(self._tx, trigger)
         return trigger
 
     def why_not_allowed(self, source: str) -> str | None:

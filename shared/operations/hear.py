@@ -74,7 +74,7 @@ def take(tx: Transition, name: str, message: Message) -> View:
     if act is Act.IGNORE:
         return intake.drop(item, why)
 
-    conversation = conversation or tx.add(Conversation(id=thread_id, on_pull_request=message.on_pull_request))
+    conversation = conversation or conversations.begin(tx, thread_id, on_pull_request=message.on_pull_request)
     conversation.failed_checks += message.about is About.FAILED_CHECK
     if act is Act.TAKE:
         # A new Worker needs the opening, though an earlier one has had it.

@@ -9,6 +9,7 @@ from shunter.shared.operations.changes import prune_worktree
 from shunter.shared.operations.wire import View, view
 from shunter.shared.records import indexes
 from shunter.shared.records.attempt import Attempt, Slots
+from shunter.shared.records.conversation import Outbox
 from shunter.shared.records.installation import ONLY
 from shunter.shared.records.session import Session
 from shunter.shared.records.thread import Reply, Thread
@@ -59,6 +60,8 @@ def _is_closed(tx: Transition, thread_id: str, cutoff: float) -> bool:
     if thread.unfinished or thread.deciding or thread.returned or streams.waiting_triggers(store, thread):
         return False
     if (store.redis.zscore(tx.keys.index(indexes.THREADS), thread_id) or 0) > cutoff:
+        return False
+    if (outbox := tx.find(Outbox, thread_id)) and (outbox.next or outbox.refused):
         return False
     relatives = [other for ticket in _tickets(tx, thread_id) for other in ticket.dependents + ticket.children]
     relatives += [ticket.parent_id for ticket in _tickets(tx, thread_id) if ticket.depth and ticket.parent_id]

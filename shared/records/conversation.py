@@ -33,7 +33,6 @@ class Conversation(Record):
     head: Head | None = None
     branches: dict[str, Pushed] = Field(default_factory=dict)
     failed_checks: int = 0  # since a person last spoke
-    links: list[str] = Field(default_factory=list)
 
 
 class Link(Record):

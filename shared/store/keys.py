@@ -54,7 +54,7 @@ class Keys:
         return f"{self.prefix}receipt:{trigger_id}"
 
     def ignored(self, source: str) -> str:
-        return f"{self._prefix}ignored:{source}"
+        return f"{self.prefix}ignored:{source}"
 
     def pending(self, router: str) -> str:
         return f"{self.prefix}pending:{router}"

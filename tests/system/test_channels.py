@@ -13,6 +13,7 @@ from shunter.cli.demo import script
 from shunter.cli.demo.standin import Answer
 from shunter.shared.operations import clearance
 from shunter.shared.operations.hear import hear, take
+from shunter.shared.operations.pruning import prune_threads
 from shunter.shared.records.conversation import Schedule
 from shunter.shared.rules.messages import Message
 from shunter.shared.store.transition import transact
@@ -48,6 +49,7 @@ def test_replies_are_signed_keep_their_order_wait_as_asked_and_a_refused_one_is_
             False,
             True,
         )
+        assert prune_threads(stack.runtime, 0, dry_run=False) == []
         assert stack.post("/v1/retry")["replies"] == 1
         eventually(lambda: len(receiver.posts) == 3 and not stack.get("/v1/status")["unsentReplies"])
 
@@ -56,6 +58,8 @@ def test_replies_are_signed_keep_their_order_wait_as_asked_and_a_refused_one_is_
     assert (replies[2]["threadID"], replies[2]["triggerID"]) == ("A", asked["id"])
     assert [call.headers["webhook-id"] for call in receiver.calls].count(unsent["id"]) == 3
     assert receiver.calls[1].at - receiver.calls[0].at >= 1
+    eventually(lambda: prune_threads(stack.runtime, 0, dry_run=False))
+    assert list(stack.redis.scan_iter(f"{stack.keys.prefix}*:hook:A")) == []
 
 
 def test_a_channel_and_the_operator_cannot_pass_for_each_other_and_its_router_reaches_only_its_project(
@@ -96,7 +100,7 @@ def test_a_channel_and_the_operator_cannot_pass_for_each_other_and_its_router_re
 
 def test_a_channel_starts_only_with_its_secret_and_a_host_that_cannot_read_shunters_files(stopped_stack, tmp_path):
     stack = stopped_stack
-    stack.configure(f'[projects.shop]\ndirectory = "$PROJECT"\n{HOOK}')
+    stack.configure(f'[projects.shop]\ndirectory = "$PROJECT"\n{HOOK}[[routes]]')
     assert "sources.hook: the variable HOOK_SECRET is not set" in stack.cli("web").stderr
     stack.environ["HOOK_SECRET"] = SECRET
     assert re.search(f"could read .*{stack.runtime.machine.token_file}.*trust_workers", stack.cli("web").stderr)
@@ -105,8 +109,8 @@ def test_a_channel_starts_only_with_its_secret_and_a_host_that_cannot_read_shunt
     message = Message("m1", "A", "Fix it.", project="shop", addressed=True)
     transact(stack.store, lambda tx: take(tx, "hook", message))
     stack.start("worker")
-    eventually(lambda: stack.store.listed("open-alerts") == ["clearance-hook"])
-    assert not stack.redis.exists(stack.keys.waiting_threads("hook.shop"))
+    eventually(lambda: stack.store.listed("open-alerts") == ["clearance-hook-default"])
+    assert stack.model.worker_requests == []
 
     elsewhere = {"home": tmp_path / "not there", "named_config_file": tmp_path / "nor this"}
     clearance.check_host(replace(stack.runtime, machine=stack.runtime.machine.model_copy(update=elsewhere)), "hook")

@@ -7,6 +7,7 @@ from shunter.shared.errors import InvalidError
 from shunter.shared.lifecycle import attempts, conversations, losses, mailing, slots, subtasks
 from shunter.shared.lifecycle.installation import installation
 from shunter.shared.opencode.host import MCP_NAME
+from shunter.shared.operations.clearance import check_worker
 from shunter.shared.operations.dispatch import check_agent
 from shunter.shared.records.attempt import Attempt, Phase
 from shunter.shared.records.session import Session
@@ -49,6 +50,7 @@ def _choose_place(runtime: Runtime, tx: Transition, session_id: str) -> bool:
     work, attempt, shell = worker.work, tx.get(Attempt, worker.work.attempt_id), runtime.host.shell
     if work.worktree or attempt.in_place:
         return True
+    check_worker(runtime, work.thread_id)
     projects = {name: project.directory for name, project in runtime.options.projects.items()}
     real = shell.real_directories([attempt.directory, *projects.values()])
     if attempt.directory not in real:  # the host would accept it, and fail only on a prompt

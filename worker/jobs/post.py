@@ -60,7 +60,7 @@ def _destination(options: Options, thread_id: str) -> tuple[str, Channel, str]:
 
 def _claim(tx: Transition, thread_id: str, name: str, vendor: Channel, sender: str) -> Unsent | None:
     """The piece as it stood before this try."""
-    box = tx.find(Outbox, thread_id) or tx.add(Outbox(id=thread_id))
+    box = outbox.of_thread(tx, thread_id)
     if box.sender != sender and tx.now < box.busy_until:
         raise NotYet(box.busy_until)
     if (unsent := outbox.head(tx, box)) is None:

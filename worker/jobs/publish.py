@@ -12,19 +12,19 @@ from shunter.shared.rules.posts import blanked
 from shunter.shared.runtime import Runtime
 from shunter.shared.store.reader import Store
 from shunter.shared.store.transition import Transition, transact
-from shunter.worker.job import job
+from shunter.worker.job import Concerns, job
 from shunter.worker.pull_requests import github, wait_out
 from shunter.worker.pushing import push
 
 
-def _give_up(tx: Transition, cause: str, ticket_id: str) -> None:
+def _give_up(tx: Transition, cause: str, _host: str, ticket_id: str) -> None:
     ticket = tx.store.get(Ticket, ticket_id)
     text = f"The work is verified, but I could not publish it: {cause}. `shunter retry` tries again."
     mailing.to_thread(tx, ticket.thread_id, text, ticket.triggers, ticket.id)
 
 
-@job(give_up=_give_up)
-def publish(runtime: Runtime, ticket_id: str) -> None:
+@job(Concerns.HOST, give_up=_give_up)
+def publish(runtime: Runtime, _host: str, ticket_id: str) -> None:
     ticket = runtime.store.get(Ticket, ticket_id)
     name, place = addresses.source_and_place(ticket.thread_id)
     assert ticket.change, "only a ticket with a branch is published"
