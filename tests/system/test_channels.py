@@ -11,6 +11,7 @@ from standardwebhooks import Webhook
 
 from shunter.cli.demo import script
 from shunter.cli.demo.standin import Answer
+from shunter.cli.supervisor import supervisor
 from shunter.shared.operations import clearance
 from shunter.shared.operations.hear import hear, take
 from shunter.shared.operations.pruning import prune_threads
@@ -37,7 +38,7 @@ def send(stack, message_id, secret=SECRET, **fields):
 def test_replies_are_signed_keep_their_order_wait_as_asked_and_a_refused_one_is_kept_until_retried(stopped_stack):
     with closing(Vendor()) as receiver:
         stack = with_channel(stopped_stack, f'{TRUSTED}reply_url = "{receiver.url}"', HOOK_SECRET=SECRET)
-        receiver.failures = [(429, {}, {"Retry-After": "1"}), (400, {"error": "not today"}, {})]
+        receiver.failures = [(503, {}, {"Retry-After": "1"}), (400, {"error": "not today"}, {})]
         asked = stack.finished(send(stack, "m1", text="What are you?").json()["id"])
         for text in ("second", f"third, with {SECRET} and {stack.token}"):
             stack.post("/v1/tools/reply", {"threadID": "hook:A", "text": text})
@@ -114,6 +115,15 @@ def test_a_channel_starts_only_with_its_secret_and_a_host_that_cannot_read_shunt
 
     elsewhere = {"home": tmp_path / "not there", "named_config_file": tmp_path / "nor this"}
     clearance.check_host(replace(stack.runtime, machine=stack.runtime.machine.model_copy(update=elsewhere)), "hook")
+
+
+def test_up_keeps_a_channels_secret_from_the_opencode_that_it_starts(stopped_stack, monkeypatch):
+    stack, withheld = stopped_stack, []
+    stack.configure(f'[projects.shop]\ndirectory = "$PROJECT"\n{HOOK}')
+    monkeypatch.setattr(supervisor, "ensure_host", lambda _machine, _environ, names: withheld.extend(names))
+
+    with supervisor.Supervisor(stack.runtime.machine, stack.environ, processes=[]):
+        assert withheld == ["HOOK_SECRET"]
 
 
 def test_the_receipts_of_what_a_channel_ignores_are_capped(stopped_stack, monkeypatch):

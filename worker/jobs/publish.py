@@ -66,7 +66,8 @@ def _begin(tx: Transition, ticket: Ticket, change: Change) -> Conversation | Non
     """The commit is recorded before it is pushed, since a check on it may fail at once."""
     conversation = tx.get(Conversation, ticket.thread_id)
     pushed = conversation.branches[change.branch]
-    if pushed.ticket_id != ticket.id or pushed.told == change.commit or tx.store.get(Thread, ticket.thread_id).muted:
+    is_stopped = tx.store.get(Thread, ticket.thread_id).muted and not ticket.retry_of
+    if pushed.ticket_id != ticket.id or pushed.told == change.commit or is_stopped:
         return None
     pushed.commit = change.commit
     repository = addresses.repository_of(addresses.source_and_place(ticket.thread_id)[1])
