@@ -18,6 +18,7 @@ from contextlib import contextmanager
 from multiprocessing.synchronize import Event
 
 import click
+import psutil
 
 from bench.follow_up import running_stack
 from bench.history import THREAD, Subject
@@ -109,21 +110,27 @@ def main(tickets: int, boards: int, rounds: int) -> None:
 
         stack.kill("worker", "scheduler")
         cases = {"none": [], "the same page": ["/"] * boards, "each its own": [f"/?{n}" for n in range(boards)]}
-        turns = defaultdict(list)
+        turns, cpu_seconds = defaultdict(list), defaultdict(float)
+        web = psutil.Process(stack.processes["web"][0].pid)
         for _ in range(rounds):
             for case, watched in cases.items():
                 with open_boards(stack, watched):
+                    before = sum(web.cpu_times())
                     turns[case].append(intake_milliseconds(stack))
+                    cpu_seconds[case] += sum(web.cpu_times()) - before
 
     click.echo(f"{'ms':<40}{'median':>8}{'first':>8}{'worst':>8}")
     for path, times in pages.items():
         click.echo(f"{path:<40}{statistics.median(times):>8.1f}{times[0]:>8.1f}{max(times[1:]):>8.1f}")
-    click.echo(f"\n{f'intake, with {boards} boards':<40}{'a second':>9}{'ratio':>7}{'p50 ms':>8}{'p99 ms':>8}")
+    click.echo(
+        f"\n{f'intake, with {boards} boards':<40}{'a second':>9}{'ratio':>7}{'p50 ms':>8}{'p99 ms':>8}  web's CPU"
+    )
     rates = {case: statistics.median(map(len, taken)) / _TURN_SECONDS for case, taken in turns.items()}
     for case, taken in turns.items():
         centiles = statistics.quantiles([each for times in taken for each in times], n=100)
         click.echo(f"{case:<40}{rates[case]:>9.0f}{rates[case] / rates['none']:>7.2f}", nl=False)
-        click.echo(f"{centiles[49]:>8.2f}{centiles[98]:>8.2f}")
+        each = cpu_seconds[case] / sum(map(len, taken)) * 1000
+        click.echo(f"{centiles[49]:>8.2f}{centiles[98]:>8.2f}  {each:.2f} ms a trigger")
     is_slow = max(map(statistics.median, pages.values())) > SLOWEST_PAGE_MILLISECONDS
     sys.exit(is_slow or min(rates.values()) < rates["none"] * LEAST_INTAKE_RATIO)
 

@@ -1,6 +1,7 @@
 """Spending by day and by project, and what idle upkeep saved."""
 
-from collections import defaultdict
+from collections import Counter
+from collections.abc import Iterable
 
 from pydantic import Field
 
@@ -23,18 +24,15 @@ def costs(store: Store, period: Period) -> View:
     """Days are UTC, oldest first. Each day's `shares` are in the order of `spenders`."""
     names = [ledger.day(store.now() - back * _DAY_SECONDS) for back in reversed(range(period.days))]
     days = {name: ledger.read(store, store.keys.day_spend(name)) for name in names}
-    sums: dict[str, Spend] = defaultdict(Spend)
-    for accounts in days.values():
-        for account, spend in accounts.items():
-            if spend.tokens:
-                sums[account] += spend
+    spent = sorted({account for accounts in days.values() for account in accounts if accounts[account].tokens})
+    sums = {account: _sum(accounts.get(account) for accounts in days.values()) for account in spent}
     spenders = _spenders(sums)
 
     def share(accounts: dict[str, Spend], members: list[str]) -> Spend:
-        return sum((accounts[member] for member in members if member in accounts), Spend())
+        return _sum(map(accounts.get, members))
 
     return view(
-        total=_figures(sums[ledger.TOTAL]),
+        total=_figures(share(sums, [ledger.TOTAL])),
         spenders=[
             view(name=name, is_routers=members == [ledger.ROUTERS]) | _figures(share(sums, members))
             for name, members in spenders
@@ -57,6 +55,14 @@ def _spenders(sums: dict[str, Spend]) -> list[tuple[str, list[str]]]:
     if rest := projects[_NAMED_PROJECTS:]:
         found.append((f"{len(rest)} more", rest))
     return found + ([("Routers", [ledger.ROUTERS])] if ledger.ROUTERS in sums else [])
+
+
+def _sum(spends: Iterable[Spend | None]) -> Spend:
+    """All at once: adding 90 days' accounts two at a time took most of the page's time."""
+    amounts: Counter[str] = Counter()
+    for spend in filter(None, spends):
+        amounts.update(vars(spend))
+    return Spend.model_validate(amounts)
 
 
 def _figures(spend: Spend) -> View:
