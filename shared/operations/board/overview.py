@@ -8,6 +8,7 @@ from shunter.shared.operations.wire import View, view
 from shunter.shared.records import indexes
 from shunter.shared.records.attempt import Phase
 from shunter.shared.records.ticket import Status, Ticket
+from shunter.shared.rules.addresses import NEWS_THREAD
 from shunter.shared.store.reader import Store
 
 _CARDS_A_COLUMN = 8
@@ -28,6 +29,8 @@ def overview(store: Store) -> View:
     for alert in found["alerts"]:
         cause, _, subject = alert["id"].partition(" ")
         alert |= view(cause=cause, ticket_id=tickets_by_worker.get(subject))
+    for reply in found["unsentReplies"]:
+        reply["isNews"] = reply["threadID"] == NEWS_THREAD
     held = over_budget(store, [worker["ticketID"] for worker in workers if worker["phase"] is Phase.QUEUED])
     if "trouble" in found and any(alert["text"].startswith(found["trouble"]) for alert in found["alerts"]):
         del found["trouble"]

@@ -7,7 +7,9 @@ import pytest
 
 from shunter.cli.demo.standin import Answer
 from shunter.shared import ids
+from shunter.shared.lifecycle import hosts
 from shunter.shared.operations.board import search
+from shunter.shared.records.conversation import Outbox, Unsent
 from shunter.shared.records.spend import Spend
 from shunter.shared.records.ticket import Authorization, Move, Status, Ticket
 from shunter.shared.store import ledger
@@ -89,6 +91,19 @@ def test_the_pages_say_why_a_message_has_no_answer_and_bad_input_gets_words(stop
     assert stack.http("GET", "/board/tickets/x").json()["error"]["code"] == "not_found"
     assert "POST /v1/triggers Send triggers" in words(stack, "/docs")
     assert set(stack.get("/openapi.json")["paths"]["/v1/tickets/{name}"]["get"]["responses"]) == {"200", "4XX", "5XX"}
+
+
+def test_a_host_that_is_down_and_a_refused_reply_need_a_person(stopped_stack):
+    stack = stopped_stack.start("web")
+    transact(stack.store, lambda tx: hosts.tick(tx, "default", "OpenCode does not answer"))
+    transact(stack.store, lambda tx: tx.add(Outbox(id="gh:a", refused=[Unsent(reply_id="re_1", why="403, locked")])))
+
+    needs = words(stack, "/").partition("Workers running")[0]
+
+    assert "host OpenCode does not answer. Its work waits" in needs
+    assert "unsent 403, locked A reply to gh:a Send all again" in needs
+    assert "default OpenCode does not answer 0 of 4" in words(stack, "/board/system")
+    assert b'shunter_host_up{host="default"} 0.0' in stack.http("GET", "/metrics").data
 
 
 def test_costs_add_up_by_day_and_project_and_tokens_with_no_price_are_not_free(stopped_stack):
