@@ -58,7 +58,7 @@ def _spenders(sums: dict[str, Spend]) -> list[tuple[str, list[str]]]:
 
 
 def _sum(spends: Iterable[Spend | None]) -> Spend:
-    """All at once: adding 90 days' accounts two at a time took most of the page's time."""
+    """All at once, since `+` makes a new record at each step."""
     amounts: Counter[str] = Counter()
     for spend in filter(None, spends):
         amounts.update(vars(spend))
