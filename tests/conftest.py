@@ -13,7 +13,7 @@ from support.model import DONE
 from support.stack import Stack
 
 # A test's host never runs long enough to repay its runtime's last compiler tier, which is a quarter of its CPU time.
-os.environ["BUN_JSC_useFTLJIT"] = "0"
+os.environ.update(BUN_JSC_useFTLJIT="0")
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

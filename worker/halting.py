@@ -1,6 +1,10 @@
 """Making a session stop on its host, so that it reads and does nothing more."""
 
-from contextlib import suppress
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from redis.exceptions import LockError
 
 from shunter.shared import ids
 from shunter.shared.lifecycle.installation import installation
@@ -10,9 +14,23 @@ from shunter.shared.polling import poll
 from shunter.shared.records.session import Session
 from shunter.shared.runtime import Runtime
 from shunter.shared.store.transition import Transition
+from shunter.worker.job import NotYet
 
+_ALONE_SECONDS = 5
 _LOOKS = 5
 _QUIET_SECONDS = 0.3
+
+
+@contextmanager
+def alone(runtime: Runtime, session_id: str) -> Iterator[None]:
+    lock = runtime.store.redis.lock(runtime.store.keys.halting(session_id), timeout=_ALONE_SECONDS, blocking=False)
+    if not lock.acquire():
+        raise NotYet(math.floor(runtime.store.now()) + 1)
+    try:
+        yield
+    finally:
+        with suppress(LockError):  # it ran out
+            lock.release()
 
 
 def halt(runtime: Runtime, tx: Transition, session: Session) -> None:

@@ -24,7 +24,7 @@ def result_of(
     runtime: Runtime, owner: str, name: object, script: str, arguments: Sequence[str], *, seconds: float
 ) -> HostCommand:
     """Raises NotYet while it runs. `owner` is the session whose abort kills it."""
-    store, shell, command_id = runtime.store, runtime.host.shell, ids.digest(owner, name)
+    store, shell, command_id = runtime.store, runtime.host.shell, ids.digest(runtime.host_name, owner, name)
     command, claimed = transact(store, lambda tx: _claim(tx, command_id))
     if claimed:
         # An earlier claimer may have started it and died before saying so.

@@ -1,5 +1,11 @@
-# The arguments after the first are one commit, to compare with the files, or two.
+# The arguments after the first are two commits, or one to compare with the files, new ones included.
 cd "$1"
 shift
+show() { git -c core.quotePath=false diff --no-color --no-ext-diff --no-textconv "$@"; }
 answer diff ""
-git -c core.quotePath=false diff --no-color --no-ext-diff --no-textconv "$@" -- | head -c 900000
+{
+  show "$@" --
+  [ $# = 2 ] || git -c core.quotePath=false ls-files --others --exclude-standard | head -n 200 | while IFS= read -r file; do
+    show --no-index -- /dev/null "$file" || true
+  done
+} | head -c 900000

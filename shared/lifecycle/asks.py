@@ -7,7 +7,7 @@ from shunter.shared.errors import ConflictError
 from shunter.shared.lifecycle import alerts, attempts, hosts, mailing, tickets
 from shunter.shared.records.ask import Answer, Ask, Asked, AskKind
 from shunter.shared.records.attempt import Attempt, Phase
-from shunter.shared.records.session import Session
+from shunter.shared.records.session import Role, Session
 from shunter.shared.records.thread import Thread
 from shunter.shared.store.jobs import Job
 from shunter.shared.store.transition import Transition
@@ -24,7 +24,7 @@ def reconcile(tx: Transition, worker: Session, on_host: Sequence[Asked]) -> list
         close(tx, settled)
     worker.work.asks = [ask.id for ask in asks]
     if not asks:
-        if was_asking and not worker.work.state.ended:
+        if was_asking:
             attempts.carry_on(tx, worker)
         return []
 
@@ -41,6 +41,14 @@ def reconcile(tx: Transition, worker: Session, on_host: Sequence[Asked]) -> list
     for ask in answered:
         ask.sent = True
     return answered
+
+
+def drop_all(tx: Transition, session: Session) -> None:
+    """The run that asked has been interrupted."""
+    if session.role is Role.WORKER:
+        for ask in tx.get_all(Ask, session.work.asks):
+            close(tx, ask)
+        session.work.asks = []
 
 
 def answer(tx: Transition, ask: Ask, given: Answer) -> None:

@@ -7,6 +7,7 @@ from shunter.shared.lifecycle import mailing, slots, spending, tickets
 from shunter.shared.lifecycle.installation import installation
 from shunter.shared.records.attempt import Attempt, Phase
 from shunter.shared.records.mail import Mail, MailKind
+from shunter.shared.records.report import Report
 from shunter.shared.records.session import Session, WorkerPart, WorkerState
 from shunter.shared.records.thread import Thread
 from shunter.shared.records.ticket import Status, Ticket
@@ -105,7 +106,7 @@ def wait_for_person(tx: Transition, worker: Session, reason: str) -> None:
 
 def ask_to_go_on(tx: Transition, worker: Session) -> None:
     attempt = tx.get(Attempt, worker.work.attempt_id)
-    if attempt.phase is Phase.WAITING and slots.request(tx, attempt):
+    if attempt.phase is Phase.WAITING and _request_slot(tx, attempt, worker.work.answering):
         admitted(tx, worker)
 
 
@@ -125,8 +126,6 @@ def admitted(tx: Transition, worker: Session) -> None:
 def hold_back(tx: Transition, worker: Session, why: str, status: Status) -> None:
     """Sends a Worker back to the queue, with the mail that will continue it once the admission rule allows."""
     attempt, ticket = tx.get(Attempt, worker.work.attempt_id), ticket_of(tx, worker)
-    if attempt.phase is Phase.QUEUED:
-        return
     slots.release(tx, attempt, Phase.QUEUED, why)
     tickets.move(tx, ticket, status, why)
     _set_state(tx, worker, WorkerState.IDLE if status is Status.BLOCKED else WorkerState.RUNNING)
@@ -146,9 +145,19 @@ def grant(tx: Transition, ticket: Ticket, dollars: float | None, *, by: str) -> 
 
 
 def end(tx: Transition, worker: Session, state: WorkerState, reason: str) -> None:
+    tell_held_reports(tx, worker)
     slots.release(tx, tx.get(Attempt, worker.work.attempt_id), Phase.ENDED, reason)
     _set_state(tx, worker, state)
     tx.enqueue(Job.SYNC, worker.id)
+
+
+def tell_held_reports(tx: Transition, worker: Session) -> None:
+    """Those that were kept for a verification which will not now come."""
+    attempt = tx.get(Attempt, worker.work.attempt_id)
+    for report in tx.get_all(Report, attempt.held_reports):
+        text = f"{report.text}\n\nThis was not verified."
+        mailing.to_thread(tx, attempt.thread_id, text, worker.work.answering, attempt.ticket_id)
+    attempt.claim, attempt.held_reports = None, []
 
 
 def stop(tx: Transition, worker: Session, state: WorkerState, reason: str) -> None:
@@ -213,6 +222,7 @@ def _follow_up(tx: Transition, worker: Session, last: Attempt, first: Mail) -> A
     attempt = _new_attempt(tx, ticket, thread, ticket.objective, worker.id)
     attempt.directory, attempt.in_place = last.directory, last.in_place
     worker.work.attempt_id = attempt.id
+    thread.workers = [*(other for other in thread.workers if other != worker.id), worker.id]
     return attempt
 
 

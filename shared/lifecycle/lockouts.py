@@ -11,7 +11,7 @@ from shunter.shared.store.transition import Transition
 
 def begin(tx: Transition, session: Session, fault: Fault) -> str:
     lockouts = tx.find(Lockouts, ONLY) or tx.add(Lockouts(id=ONLY))
-    provider = session.provider or "the provider"
+    provider = _provider_of(session) or "the provider"
     earlier = lockouts.providers.get(provider)
     lockout = lockouts.providers[provider] = Lockout(
         message=f"{provider} refuses the account: {fault.message}",
@@ -55,6 +55,10 @@ def _in_the_way(tx: Transition, session: Session) -> Lockout | None:
     lockouts = tx.find(Lockouts, ONLY)
     if lockouts is None:
         return None
-    if provider := session.model.partition("/")[0] if session.model else session.provider:
+    if provider := _provider_of(session):
         return lockouts.providers.get(provider)
     return next((lockout for lockout in lockouts.providers.values() if lockout.is_default), None)
+
+
+def _provider_of(session: Session) -> str | None:
+    return session.provider or (session.model and session.model.partition("/")[0])

@@ -39,7 +39,7 @@ def fail(tx: Transition, session: Session, why: str) -> None:
     if session.role is Role.ROUTER:
         turns.fail(tx, session, Fault(kind=FaultKind.PERMANENT, message=why))
     elif session.role is Role.REVIEWER:
-        reviewing.end(tx, session, "", otherwise=why)
+        reviewing.fail(tx, session, why)
     elif session.work.state.ended:
         attempts.stop(tx, session, session.work.state, why)
     else:
@@ -96,7 +96,7 @@ def stopped(tx: Transition, session: Session) -> None:
     """The session is quiet, and can no longer read the batches that it has."""
     if session.role is Role.WORKER:
         attempts.let_go(tx, session)
-        asks.reconcile(tx, session, [])
+        asks.drop_all(tx, session)
     elif not session.retired:
         streams.clear_pending(tx, session.router, (mail for batch in session.batches for mail in batch.mail))
         tx.enqueue(Job.DELIVER, session.id)

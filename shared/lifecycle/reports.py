@@ -98,7 +98,9 @@ def _begin_verifying(tx: Transition, worker: Session, attempt: Attempt) -> None:
 def settle(tx: Transition, worker: Session, conclusion: Conclusion, *, and_tell_router: bool = True) -> None:
     """Moves the ticket of a Worker whose attempt has not ended."""
     ticket = attempts.ticket_of(tx, worker)
+    attempts.tell_held_reports(tx, worker)
     tickets.move(tx, ticket, conclusion.status, conclusion.why)
+    ticket.goes_on = conclusion.status is Status.BLOCKED and bool(ticket.awaited)
     if conclusion.status is Status.DONE:
         attempts.end(tx, worker, WorkerState.DONE, conclusion.why)
     elif conclusion.status is Status.BLOCKED:
@@ -127,6 +129,8 @@ def _conclusion(tx: Transition, worker: Session) -> Conclusion | None:
     if conclusion is None:
         attempt.reminded = True
         mailing.to_session(tx, worker, mailing.compose(MailKind.STATE_OUTCOME))
+    elif conclusion.status is Status.DONE and attempts.ticket_of(tx, worker).awaited:
+        return Conclusion(Status.BLOCKED, "it cannot be done before its subtasks are; the last to close wakes it")
     return conclusion
 
 

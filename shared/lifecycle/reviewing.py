@@ -1,9 +1,13 @@
 """A reviewer: a new session with no tools, which judges a ticket's acceptance against its diff."""
 
 from shunter.shared import ids
-from shunter.shared.lifecycle import attempts, mailing
+from shunter.shared.lifecycle import attempts, lockouts, mailing, reports
+from shunter.shared.records.attempt import Attempt, Phase
 from shunter.shared.records.mail import MailKind
 from shunter.shared.records.session import ReviewPart, Session
+from shunter.shared.records.ticket import Status
+from shunter.shared.records.transcript import FaultKind
+from shunter.shared.rules.outcomes import Conclusion
 from shunter.shared.rules.reviews import findings
 from shunter.shared.store import streams
 from shunter.shared.store.jobs import Job
@@ -38,9 +42,31 @@ def begin(tx: Transition, worker: Session, claim: str, diff: str) -> None:
     mailing.to_session(tx, tx.add(reviewer), brief)
 
 
-def end(tx: Transition, reviewer: Session, answer: str, *, otherwise: str) -> None:
-    if (part := reviewer.review_part) and part.findings is None:
-        part.findings = findings(part.acceptance, answer, otherwise=otherwise)
-        reviewer.retired, reviewer.stopping = True, True
-        tx.enqueue(Job.SYNC, reviewer.id)
+def finish(tx: Transition, reviewer: Session, answer: str) -> None:
+    """Its run has ended."""
+    part, fault = reviewer.review_part, reviewer.run.fault
+    if part is None or reviewer.retired:
+        return
+    if fault and fault.kind is FaultKind.ACCOUNT:
+        lockouts.begin(tx, reviewer, fault)
+        mailing.to_session(tx, reviewer, mailing.compose(MailKind.TRY_AGAIN))
+    elif found := findings(part.acceptance, answer):
+        part.findings = found
+        _retire(tx, reviewer)
         tx.enqueue(Job.VERIFY, part.worker_id)
+    else:
+        fail(tx, reviewer, fault.message if fault else "the reviewer judged nothing")
+
+
+def fail(tx: Transition, reviewer: Session, why: str) -> None:
+    """A review that was asked for and not made is no pass."""
+    if (part := reviewer.review_part) and not reviewer.retired:
+        _retire(tx, reviewer)
+        if tx.get(Attempt, part.attempt_id).phase is Phase.VERIFYING:
+            cause = f"its review could not be made ({why}); a follow-up on the thread tries again"
+            reports.settle(tx, tx.get(Session, part.worker_id), Conclusion(Status.BLOCKED, cause))
+
+
+def _retire(tx: Transition, reviewer: Session) -> None:
+    reviewer.retired = reviewer.stopping = True
+    tx.enqueue(Job.SYNC, reviewer.id)

@@ -100,7 +100,13 @@ def _for_worker(tx: Transition, worker: Session) -> list[Mail]:
 
 
 def _for_reviewer(tx: Transition, reviewer: Session) -> list[Mail]:
-    own = {} if slots.account_obstacle(tx, reviewer) else streams.waiting_mail(tx.store, reviewer.mailbox)
+    own = streams.waiting_mail(tx.store, reviewer.mailbox)
+    if own and reviewer.review_part and (why := slots.account_obstacle(tx, reviewer)):
+        work = tx.get(Session, reviewer.review_part.worker_id).work
+        mailing.tell_of_hold_up(tx, tx.get(Thread, work.thread_id), why, work.answering)
+        return []
+    if own:
+        lockouts.take_probe(tx, reviewer)
     _consume_mail(tx, reviewer, list(own))
     return list(own.values())
 
@@ -114,6 +120,9 @@ def _for_router(tx: Transition, router: Session) -> list[Mail]:
         for thread in tx.get_all(Thread, waiting_threads):
             waiting = [mail.triggers[0] for mail in streams.waiting_triggers(tx.store, thread).values()]
             mailing.tell_of_hold_up(tx, thread, why, waiting)
+        for thread in tx.get_all(Thread, router.turn.threads if router.turn else ()):
+            if thread.deciding:
+                mailing.tell_of_hold_up(tx, thread, why, thread.deciding)
         return []
     own = streams.waiting_mail(tx.store, router.mailbox)
     room = Room()

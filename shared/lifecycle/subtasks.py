@@ -68,9 +68,7 @@ def pass_on(tx: Transition, ticket: Ticket) -> None:
         for child in tx.get_all(Ticket, ticket.children):
             if not child.status.final:
                 closing.close(tx, child, Status.CANCELLED, f"its parent is {ticket.status}", by=tickets.SHUNTER)
-        for dependent in tx.get_all(Ticket, ticket.dependents):
-            if dependent.status in (Status.OPEN, Status.IN_PROGRESS) and ticket.id in dependent.after:
-                _block(tx, dependent, f"it comes after {ticket.id}, which is {ticket.status}")
+        _block_dependents(tx, ticket)
     if ticket.depth and ticket.parent_id:
         _wake_if_children_are_done(tx, tx.get(Ticket, ticket.parent_id))
 
@@ -95,6 +93,13 @@ def _wake_if_children_are_done(tx: Transition, parent: Ticket) -> None:
     if worker := attempts.worker_of(tx, parent):
         for mail in [*map(finished_part, children), mailing.compose(MailKind.PARTS_DONE)]:
             mailing.to_session(tx, worker, mail)
+
+
+def _block_dependents(tx: Transition, ticket: Ticket) -> None:
+    for dependent in tx.get_all(Ticket, ticket.dependents):
+        if dependent.status in (Status.OPEN, Status.IN_PROGRESS) and ticket.id in dependent.after:
+            _block(tx, dependent, f"it comes after {ticket.id}, which is {ticket.status}")
+            _block_dependents(tx, dependent)
 
 
 def _block(tx: Transition, ticket: Ticket, why: str) -> None:

@@ -69,6 +69,7 @@ def fail(tx: Transition, router: Session, fault: Fault) -> None:
         mailing.to_session(tx, router, mailing.compose(MailKind.TRY_AGAIN))
         tx.schedule(Call(Job.DELIVER, (router.id,)), at=turn.retry_at)
         return
+    _warn_those_only_replied_to(tx, turn, why)
     for thread in undecided:
         _drop(tx, router, thread, why)
     router.stopping = bool(router.batches)  # an unread prompt must not run later, after its sender was told no
@@ -83,6 +84,7 @@ def lose(tx: Transition, router: Session, why: str) -> None:
             if mail.kind in (MailKind.REPORT, MailKind.TICKET_MOVED):
                 mailing.to_router(tx, router.router, mail)
     if turn := router.turn:
+        _warn_those_only_replied_to(tx, turn, why)
         for thread in _undecided(tx, turn):
             mailing.hand_back(tx, thread, thread.deciding, why)
             turn.threads[thread.id] = []
@@ -94,6 +96,14 @@ def lose(tx: Transition, router: Session, why: str) -> None:
 
 def _undecided(tx: Transition, turn: Turn) -> list[Thread]:
     return [thread for thread in tx.get_all(Thread, turn.threads) if thread.deciding]
+
+
+def _warn_those_only_replied_to(tx: Transition, turn: Turn, why: str) -> None:
+    """The reply may have been only "on it"."""
+    for thread in tx.get_all(Thread, turn.threads):
+        if turn.threads[thread.id] and not (thread.deciding or thread.dispatches or thread.workers):
+            told = f"No Worker was started for this, and {why}. If you expected work, send it again."
+            mailing.to_thread(tx, thread.id, told, turn.threads[thread.id])
 
 
 def _ticket_for(tx: Transition, thread: Thread) -> Ticket | None:
@@ -125,6 +135,10 @@ def _considered(tx: Transition, router: Session) -> None:
         worker = attempts.worker_of(tx, ticket)
         ticket.being_considered = False
         ticket.goes_on = ticket.status is Status.BLOCKED and bool(ticket.awaited or (worker and worker.work.asks))
+        if idle := [child.id for child in tx.get_all(Ticket, ticket.awaited) if child.status is Status.OPEN]:
+            ticket.goes_on = False
+            told = f"Ticket {ticket.id} waits for {', '.join(idle)}, which no Worker was started for."
+            mailing.to_thread(tx, ticket.thread_id, told, ticket.triggers, ticket.id)
         if ticket.awaited:
             tx.enqueue(Job.PASS_ON, ticket.id)
     router.considering = []

@@ -25,7 +25,7 @@ def finish(
 ) -> None:
     attempt, ticket = tx.get(Attempt, worker.work.attempt_id), attempts.ticket_of(tx, worker)
     claim, untold = tx.store.get(Report, str(attempt.claim)), tx.store.get_all(Report, attempt.held_reports)
-    attempt.claim, attempt.held_reports = None, []
+    attempt.claim, attempt.held_reports = None, [report.id for report in untold if report.id != claim.id]
     ticket.change, ticket.review = change, findings
     ticket.evidence = [*ticket.evidence, *evidence][-_EVIDENCE_KEPT:]
     notes: list[str] = []
@@ -53,7 +53,7 @@ def finish(
             tx, worker, Conclusion(Status.FAILED, f"the Worker reported done, but {lacking}\n{facts}".strip())
         )
         return
-    triggers = worker.work.answering
+    triggers, attempt.held_reports = worker.work.answering, []
     if evidence:
         receipts.note(tx, triggers, Stage.CHECKED, "the checks passed")
     mailing.to_thread(tx, ticket.thread_id, "\n\n".join([*(r.text for r in untold), facts]), triggers, ticket.id)

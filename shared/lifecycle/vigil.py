@@ -17,7 +17,9 @@ from shunter.shared.store.transition import Transition
 def keep(tx: Transition, session: Session, fingerprint: str, signs: Signs) -> None:
     """For a session that has a run or mail in hand. `signs` lacks only what the watchdog itself remembers."""
     seen, now = session.watch, hosts.awake_time(tx, session.host)
-    if fingerprint != seen.fingerprint or signs.asking or signs.retrying or signs.cut_off or not _is_ours(tx, session):
+    held_up_by_us = any(not batch.admitted for batch in session.batches)
+    excused = signs.asking or signs.retrying or signs.cut_off or held_up_by_us or not _is_ours(tx, session)
+    if fingerprint != seen.fingerprint or excused:
         seen.fingerprint, seen.progress_at = fingerprint, now
     cycle = loops.cycle(seen.steps, loops.WARN_AT)
     repeated = loops.cycle(seen.steps, loops.STOP_AT)
@@ -48,23 +50,26 @@ def rest(tx: Transition, session: Session) -> None:
     session.watch = Watch(hangs=session.watch.hangs if unfinished else 0)
 
 
-def enforce_budget(tx: Transition, session: Session) -> None:
-    """For a session that is running."""
-    if session.run.typed_id or session.interrupting or session.retired:
+def stop_if_unwanted(tx: Transition, session: Session) -> None:
+    """For a session that is running: it must be within its budget, and a Worker must have been admitted."""
+    if session.run.by_person or session.interrupting:
         return
-    if session.role is Role.ROUTER:
-        if spending.over_day_budget(tx):
-            _interrupt_and_continue(tx, session, MailKind.CONTINUE)
-    elif session.role is Role.WORKER and not session.work.state.ended:
-        ticket = attempts.ticket_of(tx, session)
-        if why := spending.over_ticket_budget(tx, ticket) or spending.over_day_budget(tx):
+    if session.retired:
+        session.stopping = True
+    elif session.role is Role.ROUTER and spending.over_day_budget(tx):
+        _interrupt_and_continue(tx, session, MailKind.CONTINUE)
+    elif session.role is Role.WORKER:
+        phase, ticket = tx.get(Attempt, session.work.attempt_id).phase, attempts.ticket_of(tx, session)
+        if phase is not Phase.RUNNING and not session.work.asks:
+            session.interrupting = True  # something woke it, such as a shell that outlived its run
+        elif why := spending.over_ticket_budget(tx, ticket) or spending.over_day_budget(tx):
             session.interrupting = True
             attempts.hold_back(tx, session, why, Status.BLOCKED)
 
 
 def _is_ours(tx: Transition, session: Session) -> bool:
     """Whether Shunter wants this run to be making progress, and may stop it. A person's run is theirs."""
-    if session.retired or session.interrupting or session.run.typed_id:
+    if session.retired or session.interrupting or session.run.by_person:
         return False
     return session.role is not Role.WORKER or tx.get(Attempt, session.work.attempt_id).phase is Phase.RUNNING
 

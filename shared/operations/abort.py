@@ -6,14 +6,17 @@ from enum import StrEnum
 from pydantic import Field
 
 from shunter.shared.errors import ConflictError, InvalidError
-from shunter.shared.lifecycle import attempts, mailing, tickets
+from shunter.shared.lifecycle import attempts, mailing, reports, tickets
 from shunter.shared.operations.caller import Caller
 from shunter.shared.operations.wire import Label, Line, Request, View, view
 from shunter.shared.polling import poll
 from shunter.shared.records import indexes
+from shunter.shared.records.attempt import Attempt, Phase
 from shunter.shared.records.session import Session, WorkerState
 from shunter.shared.records.ticket import Status
+from shunter.shared.rules.outcomes import INTERRUPTED
 from shunter.shared.runtime import Runtime
+from shunter.shared.store.jobs import Job
 from shunter.shared.store.transition import Transition, transact
 
 REJECTED = "abort.rejected"
@@ -92,8 +95,17 @@ class Stop(Request):
 
 
 def stop(runtime: Runtime, caller: Caller, request: Stop) -> View:
-    """Only interrupts. `sync` sees the interruption and blocks the ticket, as it does when a person interrupts."""
-    worker = caller.worker(runtime.store, request.session_id, code=REJECTED)
-    if not worker.made:
-        raise ConflictError(f"{worker.id} has not started yet; abort it, or close its ticket", code=REJECTED)
-    return view(session_id=worker.id, interrupted=runtime.at(worker.host).host.session(worker.id).interrupt())
+    """Only interrupts the run, with its subagents and shells. A follow-up continues it."""
+
+    def interrupt(tx: Transition) -> bool:
+        worker = caller.worker(tx, request.session_id, code=REJECTED)
+        if not worker.made:
+            raise ConflictError(f"{worker.id} has not started yet; abort it, or close its ticket", code=REJECTED)
+        has_run = tx.get(Attempt, worker.work.attempt_id).phase is Phase.RUNNING or bool(worker.work.asks)
+        if has_run:
+            worker.interrupting = True
+            reports.settle(tx, worker, INTERRUPTED)
+            tx.enqueue(Job.SYNC, worker.id)
+        return has_run
+
+    return view(session_id=request.session_id, interrupted=transact(runtime.store, interrupt))

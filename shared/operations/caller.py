@@ -63,6 +63,11 @@ class Caller:
             raise ForbiddenError(f"{session_id} is a Router, not a Worker; status lists the Workers", code=code)
         return session
 
+    def in_hand(self, thread: Thread) -> list[str]:
+        """The thread's triggers that the calling Router's turn is about."""
+        turn = self.session and self.session.turn
+        return turn.threads.get(thread.id, []) if turn else []
+
     def typed(self, runtime: Runtime) -> Prompt | None:
         """What a person typed to the Router in the run that is calling. `sync` may not have seen it yet."""
         if self.session is None:

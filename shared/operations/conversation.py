@@ -21,7 +21,7 @@ class Reply(Request):
 def reply(runtime: Runtime, caller: Caller, request: Reply) -> View:
     def post(tx: Transition) -> View:
         thread = caller.get(tx, Thread, request.thread_id)
-        posted = mailing.to_thread(tx, thread.id, request.text, _in_hand(caller, thread))
+        posted = mailing.to_thread(tx, thread.id, request.text, caller.in_hand(thread))
         if caller.session:
             turns.decided(tx, thread)
         return view(reply_id=posted.id, thread_id=thread.id)
@@ -41,7 +41,7 @@ def forward(runtime: Runtime, caller: Caller, request: Forward) -> View:
             raise ConflictError(f"{worker.id} has ended for good ({worker.work.state}); dispatch a new Worker")
         worker.work.changed_at = tx.now  # so that a Worker being retired at this instant sees the mail
         thread = tx.get(Thread, worker.work.thread_id)
-        triggers = _in_hand(caller, thread)
+        triggers = caller.in_hand(thread)
         mailing.to_session(
             tx, worker, mailing.compose(MailKind.FORWARD, thread.id, triggers=triggers, quote=request.text)
         )
@@ -66,9 +66,3 @@ def take_thread(runtime: Runtime, caller: Caller, request: TakeThread) -> View:
         return view(thread_id=thread.id, route=Route.ROUTER, until="the next dispatch on this thread")
 
     return transact(runtime.store, take)
-
-
-def _in_hand(caller: Caller, thread: Thread) -> list[str]:
-    """The thread's triggers that the calling Router's turn is about."""
-    turn = caller.session and caller.session.turn
-    return turn.threads.get(thread.id, []) if turn else []

@@ -13,7 +13,7 @@ from shunter.shared.records.attempt import Attempt
 from shunter.shared.records.router import Router
 from shunter.shared.records.session import Session, WorkerState
 from shunter.shared.records.thread import Thread
-from shunter.shared.records.ticket import Ticket
+from shunter.shared.records.ticket import Status, Ticket
 from shunter.shared.records.trigger import Trigger
 from shunter.shared.runtime import Runtime
 from shunter.shared.store.transition import Transition, transact
@@ -54,6 +54,11 @@ def dispatch(runtime: Runtime, caller: Caller, request: Dispatch) -> View:
         ticket, thread = tx.get(Ticket, asked.id), tx.get(Thread, asked.thread_id)
         if ticket.status.final:
             raise ConflictError(f"{ticket.id} is {ticket.status}; make a new ticket for more work", code=REJECTED)
+        for before in tx.get_all(Ticket, ticket.after):
+            if before.status.final and before.status is not Status.DONE:
+                raise ConflictError(
+                    f"it comes after {before.id}, which is {before.status}; make a new ticket", code=REJECTED
+                )
         if (earlier := attempts.worker_of(tx, ticket)) and earlier.work.state is WorkerState.RUNNING:
             raise ConflictError(
                 f"{ticket.id} already has the running Worker {earlier.id}; forward to it, or abort it first",
@@ -62,7 +67,7 @@ def dispatch(runtime: Runtime, caller: Caller, request: Dispatch) -> View:
         if caller.session and thread.dispatches >= cap:
             raise ConflictError(_AT_CAP.format(cap), code=REJECTED)
         ticket.directory = directory
-        tickets.add_triggers(ticket, thread.deciding)
+        tickets.add_triggers(ticket, caller.in_hand(thread))
         thread.given_is_used = True
         title = request.title or ticket.title
         worker = attempts.dispatch(tx, ticket, task=request.task, title=title, agent=request.agent, by=caller.name)

@@ -50,12 +50,15 @@ class Conclusion:
     in_report: bool = False  # the Worker's own words already tell the thread
 
 
+INTERRUPTED = Conclusion(Status.BLOCKED, "the Worker was interrupted; a follow-up on the thread continues it")
+
+
 def conclude(run: Run, stated: Outcome | None, *, reminded: bool) -> Conclusion | None:
     """Where a run that has ended leaves its ticket. None means that the Worker is to be asked."""
     if run.ending is Ending.FAILED:
         return Conclusion(Status.FAILED, f"the Worker's run failed: {run.fault.message if run.fault else 'no cause'}")
     if run.ending is Ending.INTERRUPTED:
-        return Conclusion(Status.BLOCKED, "the Worker was interrupted; a follow-up on the thread continues it")
+        return INTERRUPTED
     if stated:
         return Conclusion(Status(stated), f"the Worker reported {stated}", in_report=True)
     if reminded:

@@ -33,7 +33,12 @@ def addressee(thread: Thread, workers: Sequence[Session]) -> Addressee:
     running = [worker for worker in unfinished if worker.work.state is WorkerState.RUNNING]
     if len(running) > 1:
         return Addressee("the thread has several running Workers")
-    return Addressee("the thread has a Worker", (running or unfinished or workers)[-1])
+    return Addressee("the thread has a Worker", max(reversed(running or unfinished or workers), key=_changed_at))
+
+
+def _changed_at(worker: Session) -> float:
+    """A parent finishes after its children, and has their work merged."""
+    return worker.work.changed_at
 
 
 class Room:

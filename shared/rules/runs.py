@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from shunter.shared import ids
 from shunter.shared.records.session import Run
 from shunter.shared.records.transcript import Compaction, Ending, Idle, Message, ModelStep, Prompt
 
@@ -27,7 +28,10 @@ def follow(run: Run, messages: Sequence[Message]) -> Run:
     for message in messages:
         match message:
             case Prompt():
-                run = _going(run)
+                starts_it = not run.open or run.ending is not None
+                # What wakes a person's run from the background is still theirs; our own mail is not.
+                theirs = message.by_person or (run.by_person and not ids.is_our_message(message.id))
+                run = _going(run).model_copy(update={"by_person": theirs} if starts_it else {})
                 run.typed_id = message.id if message.by_person else run.typed_id
             case ModelStep():
                 run = _going(run)

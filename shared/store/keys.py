@@ -80,6 +80,9 @@ class Keys:
     def belongings(self, thread_id: str) -> str:
         return f"{self.prefix}belongings:{thread_id}"
 
+    def halting(self, session_id: str) -> str:
+        return f"{self.prefix}halting:{session_id}"
+
     def generation(self, session_id: str) -> str:
         return f"{self.prefix}generation:{session_id}"
 

@@ -12,6 +12,7 @@ import urllib3
 from shunter.cli.demo import sandbox
 from shunter.cli.supervisor import web_port
 from shunter.shared.polling import poll
+from shunter.shared.records.session import Session
 from shunter.shared.runtime import Runtime
 from support import processes
 from support.model import TYPED_CALLS, Model, texts
@@ -146,6 +147,11 @@ class Stack:
                 return pipeline.exists(*keys).execute() == [0]
 
         eventually(is_quiet, seconds)
+
+    def quiet_but_for(self, session_id):
+        """Waits until the session has no run or mail in hand, and no job is left."""
+        eventually(lambda: not self.store.get(Session, session_id).busy)
+        eventually(lambda: not self.redis.exists(self.keys.queue, self.keys.leases))
 
     # As a person at OpenCode
 

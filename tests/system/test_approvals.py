@@ -130,3 +130,15 @@ def test_a_worker_that_waits_for_a_person_holds_no_slot_and_needs_one_to_go_on(s
 
     gate.open()
     assert stack.finished(first)["state"] == "done"
+
+
+@pytest.mark.config("budget.ticket_dollars = 0.2")
+def test_a_request_made_past_the_budget_is_dropped_and_the_worker_stays_stopped(stack):
+    stack.model.worker = in_turn(Answer(calls=[Call("shell", {"command": "true"})], output_tokens=20_000), READS_SECRET)
+
+    assert stack.ask("Read it.")["state"] == "blocked"
+
+    stack.post("/v1/resume")  # has every unfinished session looked at again
+    stack.quiet_but_for(stack.workers()[0]["sessionID"])
+    assert len(stack.model.worker_requests) <= 2
+    assert (stack.get("/v1/status")["approvals"], stack.runtime.host.active()) == ([], set())

@@ -181,3 +181,14 @@ def test_the_brake_holds_deliveries_while_intake_goes_on_and_deleting_its_key_re
 
     stack.redis.delete(f"shunter:{stack.namespace}:paused")
     assert [stack.finished(trigger)["state"] for trigger in triggers] == ["done", "answered"]
+
+
+@pytest.mark.config("budget.ticket_dollars = 1")
+def test_a_line_that_a_person_types_into_shunters_run_does_not_lift_its_budget(stack):
+    worker, gate = stack.running(then=spends())
+    stack.opencode("POST", f"/session/{worker}/prompt", {"text": "Mind the tests."})
+
+    gate.open()
+
+    eventually(lambda: stack.ticket()["status"] == "blocked")
+    assert "Mind the tests." in stack.model.worker_requests[-1].prompts

@@ -161,3 +161,24 @@ def test_a_rate_limit_that_outlasts_the_hosts_retries_is_on_the_receipt_and_is_t
     assert (receipt["state"], stack.replies()) == ("answered", ["Here at last."])
     assert any("slow down" in step["detail"] and "trying again" in step["detail"] for step in receipt["steps"])
     assert texts(stack.model.router_requests[-1].prompts) == ["Do it."]
+
+
+def test_a_reply_before_a_dispatch_does_not_keep_the_message_from_the_worker(stack):
+    ticket = {"threadID": "T-1", "title": "a", "objective": "a", "acceptance": ["a"], "directory": str(stack.project)}
+    stack.model.router = in_turn(tool("ticket_create", **ticket), Answer("Which colour?"))
+    stack.ask("Paint it.")
+    go = tool("dispatch", ticketID=stack.ticket()["id"], task="Paint.")
+    stack.model.router = in_turn(tool("reply", threadID="T-1", text="Starting."), go, Answer("Noted."))
+
+    assert stack.ask("Red.")["state"] == "done"
+    assert texts(stack.model.worker_requests[0].prompts) == ["Paint it.", "Red."]
+
+
+def test_a_thread_that_got_only_a_reply_is_told_if_the_turn_then_fails(stack):
+    stack.model.router = in_turn(
+        tool("reply", threadID="T-1", text="On it."), Failure(400, "invalid_request_error", "odd")
+    )
+
+    stack.ask("Do it.")
+
+    assert "No Worker was started for this" in stack.replies()[1]

@@ -95,20 +95,23 @@ def test_a_parent_with_three_children_and_a_dependency_finishes_in_order_through
     on_host = sum(stack.opencode("GET", f"/session/{s}")["cost"] for s in {request.session for request in requests})
     assert parent["cost"]["dollars"] == pytest.approx(on_host, abs=1e-5)
     assert [child["parentTicketID"] for child in children] == [parent["id"]] * 3
+    assert stack.post("/v1/triggers", stack.trigger("More."))["sessionID"] == requests[0].session
 
 
 def test_when_a_dependency_fails_its_dependents_are_blocked_and_a_retry_of_it_lets_them_start(stack):
     stack.model.worker = Answer("Outcome: failed")
     first = create(stack, "first")
-    dispatch(stack, create(stack, "second", after=[first["ticketID"]]), first)
+    second = create(stack, "second", after=[first["ticketID"]])
+    dispatch(stack, create(stack, "third", after=[second["ticketID"]]), second)
+    dispatch(stack, first)
 
-    eventually(lambda: statuses(stack) == {"first": "failed", "second": "blocked"})
+    eventually(lambda: statuses(stack) == {"first": "failed", "second": "blocked", "third": "blocked"})
     eventually(lambda: stack.model.told_router(f"it comes after {first['ticketID']}, which is failed"))
     assert {title_of(request) for request in stack.model.worker_requests} == {"first"}
 
     stack.model.worker = DONE
     stack.post(f"/v1/tickets/{first['ticketID']}/retry")
-    eventually(lambda: statuses(stack) == {"first": "done", "second": "done"})
+    eventually(lambda: statuses(stack) == {"first": "done", "second": "done", "third": "done"})
 
 
 @pytest.mark.config("budget.subtasks = 2")
@@ -135,6 +138,20 @@ def test_cycles_depth_and_number_are_refused_and_cancelling_a_parent_cancels_its
 
     eventually(lambda: list(statuses(stack).values()) == ["cancelled"] * 4)
     eventually(lambda: gate.held[0].session not in stack.runtime.host.active())
+
+
+def test_a_parent_that_reports_done_waits_for_its_open_children_and_one_never_started_is_named(stack):
+    _, gate = stack.running()
+    parent = stack.ticket()["id"]
+    child = create(stack, "child", parentTicketID=parent)
+    assert f"waits for {child['ticketID']}, which no Worker was started for" in eventually(stack.replies)[0]
+
+    gate.open()
+    eventually(lambda: stack.ticket(parent)["status"] == "blocked")
+    dispatch(stack, child)
+
+    eventually(lambda: stack.ticket(parent)["status"] == "done")
+    assert stack.ticket(child["ticketID"])["status"] == "done"
 
 
 ROUTES = """

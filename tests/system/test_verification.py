@@ -119,3 +119,12 @@ def test_a_review_judges_each_item_against_the_diff_in_a_new_session_with_no_too
     assert "Review: met" in reply
     stack.quiet()
     assert len(stack.workers()) == 1
+
+
+@pytest.mark.config('review = true\nreviewer_model = "nobody/nothing"\nisolation = "none"')
+def test_a_review_that_cannot_be_made_blocks_the_ticket_and_the_claim_is_told_as_unverified(stack):
+    assert stack.ask("Do it.")["state"] == "blocked"
+
+    claim, why = stack.replies()
+    assert claim == f"{DONE.text}\n\nThis was not verified."
+    assert "its review could not be made" in why

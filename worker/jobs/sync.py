@@ -31,10 +31,24 @@ from shunter.worker.sight import Sight, look
 _LOOK_AGAIN_SECONDS = 0.3
 
 
-@job(Concerns.SESSION)
+def _give_up(tx: Transition, cause: str, session_id: str) -> None:
+    """A session that cannot be read cannot be watched or budgeted, so it must not go on."""
+    session = tx.get(Session, session_id)
+    if session.busy and not session.retired:
+        losses.fail(tx, session, f"its transcript could not be read: {cause}")
+        if session.role is Role.ROUTER:
+            turns.lose(tx, session, cause)
+            session.stopping = True
+
+
+@job(Concerns.SESSION, give_up=_give_up)
 def sync(runtime: Runtime, session_id: str) -> None:
     try:
         session, answers = transact(runtime.store, lambda tx: _sync(runtime, tx, session_id))
+        if session.stopping or session.interrupting:
+            # At once, since each step costs money. One job at a time, or a slow one would interrupt the next run.
+            with halting.alone(runtime, session_id):
+                session, answers = transact(runtime.store, lambda tx: _sync(runtime, tx, session_id, may_stop=True))
         if session.made and not session.gone:
             _act_on_host(runtime, session, answers)
     except SessionGoneError as error:
@@ -43,9 +57,12 @@ def sync(runtime: Runtime, session_id: str) -> None:
         transact(runtime.store, lambda tx: losses.session_gone(tx, tx.get(Session, session_id)))
 
 
-def _sync(runtime: Runtime, tx: Transition, session_id: str) -> tuple[Session, list[Ask]]:
+def _sync(runtime: Runtime, tx: Transition, session_id: str, *, may_stop: bool = False) -> tuple[Session, list[Ask]]:
     """The host is asked inside the transition, so a look that another job has overtaken never commits."""
     session = tx.get(Session, session_id)
+    was_stopped = session.stopping or session.interrupting
+    if was_stopped and not may_stop:
+        return session, []
     if session.stopping and session.role is Role.WORKER and (session.made or session.work.project_directory):
         runtime.host.shell.kill_commands_of(session.id)
     timers.look_soon(tx, session.host, session_id, tx.options.idle)
@@ -53,7 +70,6 @@ def _sync(runtime: Runtime, tx: Transition, session_id: str) -> tuple[Session, l
         if session.stopping:
             losses.stopped(tx, session)
         return session, []
-    was_stopped = session.stopping or session.interrupting
     if session.stopping:
         halting.halt(runtime, tx, session)
     elif session.interrupting:
@@ -116,7 +132,7 @@ def _conclude(runtime: Runtime, tx: Transition, session: Session, untold: list[r
         if session.role is Role.ROUTER:
             turns.finish(tx, session, words)
         else:
-            reviewing.end(tx, session, words, otherwise=run.fault.message if run.fault else "it was not judged")
+            reviewing.finish(tx, session, words)
     if over:
         session.run = Run()
 
@@ -135,9 +151,7 @@ def _watch(tx: Transition, session: Session, sight: Sight) -> None:
     )
     vigil.keep(tx, session, sight.fingerprint, signs)
     if sight.running or sight.working_in_background:
-        vigil.enforce_budget(tx, session)
-    if sight.running and session.retired and session.run.typed_id is None:
-        session.stopping = True
+        vigil.stop_if_unwanted(tx, session)
     if session.stopping or session.interrupting:
         tx.enqueue(Job.SYNC, session.id)
 
@@ -149,14 +163,13 @@ def _confirm_stopped(tx: Transition, session: Session, sight: Sight) -> None:
         losses.stopped(tx, session)
     else:
         session.interrupting, session.run = False, Run()
+        asks.drop_all(tx, session)
         vigil.rest(tx, session)
         tx.enqueue(Job.DELIVER, session.id)
 
 
 def _act_on_host(runtime: Runtime, session: Session, answers: list[Ask]) -> None:
     on_host = runtime.host.session(session.id)
-    if session.interrupting:
-        on_host.interrupt()  # at once, since each step costs money; the next sync stops the rest and confirms
     for ask in answers:
         if ask.answer:
             asking.answer(runtime.host.client, ask.asked, ask.answer)

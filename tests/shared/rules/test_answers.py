@@ -31,7 +31,7 @@ def test_a_reviewers_lines_are_read_as_models_write_them_and_an_item_left_out_is
         "Here is my review.\n\n**1. Met** - it is there\n- Item 2: NOT MET: no test\n4) metal is not a verdict\n9. met"
     )
 
-    found = findings(["a", "b", "c", "d"], answer, otherwise="not judged")
+    found = findings(["a", "b", "c", "d"], answer)
 
     assert [(finding.judgement, finding.reason) for finding in found] == [
         ("met", "it is there"),
