@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+INSTALL := PYTHONWARNINGS=ignore $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
 .PHONY: demo test lint bench
 
@@ -15,11 +16,15 @@ lint: .venv/installed
 	$(BIN)/mypy
 	PYTHONPATH=tests/.typing $(BIN)/lint-imports
 
-bench: .venv/installed
+bench: .venv/peers
 	PYTHONPATH=tests $(BIN)/python -m bench $(ONLY)
 
 .venv/installed: pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Shunter needs Python 3.11 or later; try: make PYTHON=python3.11")'
 	$(PYTHON) -m venv .venv
-	PYTHONWARNINGS=ignore $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable '.[dev]'
+	$(INSTALL) --editable '.[dev]'
+	touch $@
+
+.venv/peers: .venv/installed
+	$(INSTALL) --editable '.[bench]'
 	touch $@

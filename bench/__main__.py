@@ -1,36 +1,43 @@
-"""Runs the benchmarks, each in a process of its own. A benchmark is a module here that has a `main`."""
+"""Runs the benchmarks, each in a process of its own, and prints their rows as one table."""
 
-import pkgutil
 import subprocess
 import sys
-from importlib import import_module
-from pathlib import Path
+import time
 
 import click
 
-MODULES = [found.name for found in pkgutil.iter_modules([str(Path(__file__).parent)]) if found.name[0] != "_"]
+from bench.rig.table import HEADING, hardware
+
+IN_THE_TABLE = (
+    "delivery",
+    "timers",
+    "follow_up",
+    "worker_end",
+    "scaling",
+    "footprint",
+    "watchdog",
+    "large",
+    "idle_sessions",
+)
+ON_REQUEST = ("history",)
 
 
 @click.command()
-@click.argument("names", nargs=-1, type=click.Choice(MODULES))
+@click.argument("names", nargs=-1, type=click.Choice([*IN_THE_TABLE, *ON_REQUEST]))
 def main(names: tuple[str, ...]) -> None:
-    """Run the named benchmarks, or all that need no argument."""
-    failed = []
-    for name in names or MODULES:
-        command = getattr(import_module(f"bench.{name}"), "main", None)
-        if command is None:
-            continue
-        click.secho(f"== {name}", bold=True)
-        if needed := [parameter.human_readable_name for parameter in _required(command)]:
-            click.echo(f"Skipped. Run it as: PYTHONPATH=tests .venv/bin/python -m bench.{name} {' '.join(needed)}")
-        elif subprocess.run([sys.executable, "-m", f"bench.{name}"]).returncode:
+    """Run the named benchmarks, or all but `history`. Rows go to standard output, and details to standard error."""
+    rows, failed, began = [], [], time.monotonic()
+    for name in names or IN_THE_TABLE:
+        click.secho(f"== {name} (at {time.monotonic() - began:.0f} s)", bold=True, err=True)
+        output = subprocess.PIPE if name in IN_THE_TABLE else None
+        done = subprocess.run([sys.executable, "-m", f"bench.{name}"], stdout=output, text=True)
+        rows += (done.stdout or "").splitlines()
+        if done.returncode:
             failed.append(name)
+    if rows:
+        click.echo("\n".join(["", f"{hardware()}; the run took {time.monotonic() - began:.0f} s.", "", HEADING, *rows]))
     if failed:
         raise click.ClickException(f"failed: {', '.join(failed)}")
-
-
-def _required(command: object) -> list[click.Parameter]:
-    return [parameter for parameter in getattr(command, "params", []) if parameter.required]
 
 
 if __name__ == "__main__":

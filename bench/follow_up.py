@@ -1,25 +1,18 @@
 """How long a follow-up takes to reach the model, against a bare prompt call to a like session of the same host.
 
-Usage: PYTHONPATH=tests python -m bench.follow_up
-
 Each follow-up wakes a Worker that has finished, which is the longest way: it also opens a ticket and takes a slot.
 """
 
 import time
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager
-from pathlib import Path
+from collections.abc import Callable
 from queue import SimpleQueue
-from statistics import median, quantiles
-from tempfile import TemporaryDirectory
 
 import click
 
-from shunter.cli.demo.opencode import PrivateOpenCode
-from shunter.cli.demo.standin import Answer, Request, StandIn
-from shunter.cli.supervisor.redis_server import PrivateRedis
+from bench.rig.deployment import on_real_host
+from bench.rig.table import at_most, detail, middle, row
+from shunter.cli.demo.standin import Answer, Request
 from shunter.shared import ids
-from shunter.shared.config import read_machine
 from shunter.shared.opencode.host import MCP_NAME
 from support.model import DONE
 from support.stack import Stack
@@ -27,17 +20,6 @@ from support.waiting import PATIENCE, eventually
 
 WARM_UP_ROUNDS = 5
 STAGES = ("accepted", "batched", "delivered")
-
-
-@contextmanager
-def running_stack() -> Iterator[Stack]:
-    with ExitStack() as held:
-        folder = Path(held.enter_context(TemporaryDirectory(prefix="shunter-bench-")))
-        machine = read_machine({"SHUNTER_HOME": str(folder / "redis")})
-        held.enter_context(PrivateRedis(machine))
-        stand_in = held.enter_context(StandIn(lambda request: DONE))
-        host = held.enter_context(PrivateOpenCode(folder / "opencode", stand_in.url))
-        yield held.enter_context(closing(Stack(folder, machine.redis_url, host, stand_in))).start()
 
 
 class Pair:
@@ -79,24 +61,16 @@ class Pair:
         return DONE
 
 
-def spread(times: list[float]) -> str:
-    deciles = quantiles(times, n=10, method="inclusive")
-    return f"median {median(times):6.1f} ms   10th to 90th percentile {deciles[0]:.1f} to {deciles[-1]:.1f}"
-
-
-@click.command()
-@click.option("--rounds", default=50, show_default=True, type=click.IntRange(2))
+@click.command(help=__doc__)
+@click.option("--rounds", default=30, show_default=True, type=click.IntRange(2))
 def main(rounds: int) -> None:
-    with running_stack() as stack:
-        pair = Pair(stack)
+    with on_real_host() as deployment:
+        pair = Pair(deployment.start())
         taken = [(pair.follow_up(), pair.bare_prompt()) for _ in range(WARM_UP_ROUNDS + rounds)][WARM_UP_ROUNDS:]
-    ours, bare = [steps["model"] for steps, _ in taken], [milliseconds for _, milliseconds in taken]
-    click.echo(f"From the call to the model's request, {rounds} of each in turn, with Redis syncing every write")
-    click.echo(f"bare prompt  {spread(bare)}")
-    click.echo(f"follow-up    {spread(ours)}")
     for stage in STAGES:
-        click.echo(f"  {stage:<10} {spread([steps[stage] for steps, _ in taken])}")
-    click.echo(f"ratio of the medians {median(ours) / median(bare):.2f}")
+        detail(f"{stage:<10} {middle([steps[stage] for steps, _ in taken], 'ms')}")
+    ours, bare = middle([steps["model"] for steps, _ in taken], "ms"), middle([took for _, took in taken], "ms")
+    row("A follow-up to the model's request, real host", ours, ("a bare prompt", bare), at_most(1.5))
 
 
 if __name__ == "__main__":

@@ -1,0 +1,112 @@
+"""A Shunter whose processes start as a user's do, on a Redis of its own that syncs every write."""
+
+import os
+import signal
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from types import SimpleNamespace
+from typing import Self
+
+from bench.rig.fast_host import FastHost
+from bench.rig.table import detail
+from shunter.cli.demo.opencode import PrivateOpenCode
+from shunter.cli.demo.standin import StandIn
+from shunter.cli.supervisor import process, web_port
+from shunter.cli.supervisor.redis_server import PrivateRedis
+from shunter.shared.config import read_machine
+from support.model import DONE
+from support.processes import KINDS
+from support.stack import Stack
+from support.waiting import eventually
+
+BIN = Path(sys.executable).parent
+
+# An installed package has its bytecode, as the peers and the baseline do.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+# As Ctrl-C does, so that what was started is stopped.
+signal.signal(signal.SIGTERM, signal.default_int_handler)
+
+
+class Deployment(Stack):
+    def start(self, *kinds: str) -> Self:
+        for kind in kinds or KINDS:
+            self.processes[kind].append(process.spawn([BIN / "shunter", kind], self.log_file, self.environ))
+        workers, web = len(self.processes["worker"]), self.processes["web"]
+        eventually(lambda: self.redis.scard(self.keys.processes) >= workers)
+        eventually(lambda: not web or web_port.is_healthy(self.runtime.machine))
+        return self
+
+    def kill(self, *kinds: str) -> None:
+        for kind in kinds or KINDS:
+            while self.processes[kind]:
+                process.kill_child(self.processes[kind].pop())
+
+    def run_dry(self, seconds: float = 120) -> None:
+        """Waits until no job is queued or running."""
+        deadline = time.monotonic() + seconds
+        while self.redis.exists(self.keys.queue, self.keys.leases):
+            assert time.monotonic() < deadline, f"jobs are still running after {seconds} s"
+            time.sleep(0.002)
+
+    def command(self, *arguments: object, **more: object) -> None:
+        done = self.cli(*arguments, **more)
+        assert done.returncode == 0, done.stderr
+
+
+@contextmanager
+def own_redis() -> Iterator[tuple[Path, str]]:
+    """A temporary folder, and the URL of a Redis set up as `up` sets it up."""
+    with TemporaryDirectory(prefix="shunter-bench-") as folder:
+        machine = read_machine({"SHUNTER_HOME": f"{folder}/redis"})
+        with PrivateRedis(machine):
+            yield Path(folder), machine.redis_url
+
+
+@contextmanager
+def on_real_host(config: str = "") -> Iterator[Deployment]:
+    with (
+        own_redis() as (folder, redis_url),
+        StandIn(lambda request: DONE) as stand_in,
+        PrivateOpenCode(folder / "opencode", stand_in.url) as host,
+        _checked(Deployment(folder, redis_url, host, stand_in, config)) as deployment,
+    ):
+        yield deployment
+
+
+@contextmanager
+def on_fast_host(idle_policy: str = "off") -> Iterator[Deployment]:
+    config = f"""
+        projects.bench.directory = "$PROJECT"
+        idle.policy = "{idle_policy}"
+        idle.log_file = false
+        watchdog.interval_seconds = 3600
+    """
+    with (
+        own_redis() as (folder, redis_url),
+        FastHost() as host,
+        _checked(Deployment(folder, redis_url, host, SimpleNamespace(), config)) as deployment,
+    ):
+        yield deployment
+
+
+@contextmanager
+def _checked(deployment: Deployment) -> Iterator[Deployment]:
+    """A figure counts only if no job failed on the way to it."""
+    try:
+        yield deployment
+        assert "Traceback" not in deployment.log_file.read_text()
+    except Exception:
+        detail(process.last_lines(deployment.log_file, 30))
+        raise
+    finally:
+        deployment.kill()
+
+
+def milliseconds(call: Callable[[], object]) -> float:
+    began = time.perf_counter()
+    call()
+    return (time.perf_counter() - began) * 1000
