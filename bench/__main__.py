@@ -19,13 +19,13 @@ IN_THE_TABLE = (
     "large",
     "idle_sessions",
 )
-ON_REQUEST = ("history",)
+ON_REQUEST = ("history", "board")
 
 
 @click.command()
 @click.argument("names", nargs=-1, type=click.Choice([*IN_THE_TABLE, *ON_REQUEST]))
 def main(names: tuple[str, ...]) -> None:
-    """Run the named benchmarks, or all but `history`. Rows go to standard output, and details to standard error."""
+    """Run the named benchmarks, or all that are in the table. Details go to standard error."""
     rows, failed, began = [], [], time.monotonic()
     for name in names or IN_THE_TABLE:
         click.secho(f"== {name} (at {time.monotonic() - began:.0f} s)", bold=True, err=True)

@@ -20,8 +20,8 @@ from multiprocessing.synchronize import Event
 import click
 import psutil
 
-from bench.follow_up import running_stack
 from bench.history import THREAD, Subject
+from bench.rig.deployment import on_real_host
 from shunter.shared.records.spend import Spend
 from shunter.shared.store import ledger
 from shunter.shared.store.transition import Transition, transact
@@ -97,7 +97,7 @@ def intake_milliseconds(stack: Stack) -> list[float]:
 @click.option("--boards", default=50, show_default=True)
 @click.option("--rounds", default=5, show_default=True, help="Turns of intake; each page is fetched 5 times as often.")
 def main(tickets: int, boards: int, rounds: int) -> None:
-    with running_stack() as stack:
+    with on_real_host() as stack:
         stack.kill()
         subject = Subject(stack)
         click.echo(f"Storing {tickets:,} tickets...", err=True)
