@@ -49,7 +49,7 @@ def commands(deployment: Deployment, rounds: int) -> None:
 
 
 @click.command(help=__doc__)
-@click.option("--rounds", default=11, show_default=True, type=click.IntRange(1))
+@click.option("--rounds", default=7, show_default=True, type=click.IntRange(1))
 @click.option("--idle-seconds", default=20, show_default=True, type=click.IntRange(1))
 def main(rounds: int, idle_seconds: int) -> None:
     with on_real_host() as deployment:

@@ -25,10 +25,10 @@ _STOCK_INTERVAL_SECONDS = "0.01"  # its default is 60
 def shunters(deployment: Deployment, offsets: Sequence[float]) -> list[float]:
     deployment.start("scheduler")
     eventually(lambda: deployment.redis.exists(deployment.keys.queue))  # the watchdog's first round
-    start = time.time() + _LEAD_SECONDS
-    due = transact(
-        deployment.store, lambda tx: {tx.schedule(Call(Job.ADMIT), at=start + gap): start + gap for gap in offsets}
-    )
+    # Set far ahead and then moved in one command, so that all are set before the first is due.
+    jobs = transact(deployment.store, lambda tx: [tx.schedule(Call(Job.ADMIT), at=tx.now + 3600) for _ in offsets])
+    due = _due(jobs, offsets)
+    deployment.redis.zadd(deployment.keys.timers, due)
     lateness = _lateness(deployment, deployment.keys.queue, due)
     deployment.kill()
     return lateness
@@ -46,13 +46,17 @@ def stock(deployment: Deployment, offsets: Sequence[float]) -> list[float]:
             for job in jobs:
                 job.save(pipeline)
             pipeline.execute()
-        start = time.time() + _LEAD_SECONDS
-        due = {job.id: start + gap for job, gap in zip(jobs, offsets, strict=True)}
+        due = _due([job.id for job in jobs], offsets)
         scores = {job_id: to_unix(datetime.fromtimestamp(at, UTC)) for job_id, at in due.items()}
         queue.connection.zadd(Scheduler.scheduled_jobs_key, scores)
         return _lateness(deployment, queue.key, due)
     finally:
         process.kill_child(scheduler)
+
+
+def _due(job_ids: Sequence[str], offsets: Sequence[float]) -> dict[str, float]:
+    start = time.time() + _LEAD_SECONDS
+    return {job_id: start + offset for job_id, offset in zip(job_ids, offsets, strict=True)}
 
 
 def _lateness(deployment: Deployment, queue: str, due: dict[str, float]) -> list[float]:

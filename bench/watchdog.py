@@ -34,7 +34,7 @@ def one_round(deployment: Deployment) -> tuple[float, int]:
 
 
 @click.command(help=__doc__)
-@click.option("--rounds", default=15, show_default=True, type=click.IntRange(1))
+@click.option("--rounds", default=9, show_default=True, type=click.IntRange(1))
 def main(rounds: int) -> None:
     with on_fast_host() as few, on_fast_host() as many:
         prepare(few, 0)
