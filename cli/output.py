@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from shunter.shared.operations.wire import View
-from shunter.shared.text import printable
+from shunter.shared.text import one_line, printable
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
@@ -35,4 +35,4 @@ def step_line(step: View) -> str:
 def standing_of(worker: View) -> str:
     """Why a Worker waits, or else the watchdog's verdict on it."""
     place = f"number {worker['place']} in the queue: " if "place" in worker else ""
-    return place + str(worker.get("reason") or worker.get("verdictText", ""))
+    return place + one_line(worker.get("reason") or worker.get("verdictText", ""), 300)

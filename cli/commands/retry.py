@@ -11,7 +11,7 @@ from shunter.shared.runtime import Runtime
 @click.argument("name", metavar="[ID]", required=False)
 @json_option
 def retry(name: str | None, as_json: bool) -> None:
-    """Try the ticket ID again with a new Worker: a closed one, or one whose host is down.
+    """Try the ticket ID again with a new Worker: one that is closed, has none, or whose host is down.
 
     With no ID, run failed jobs, dead letters and unsent replies again.
     """

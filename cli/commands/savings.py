@@ -1,9 +1,9 @@
 import click
 
 from shunter.cli.output import json_option, say, show
+from shunter.cli.stored_data import with_redis
 from shunter.shared.operations import savings as operation
 from shunter.shared.operations.wire import View
-from shunter.shared.runtime import Runtime
 
 _LINES = {"keepAlives": "Keep-alives", "compactions": "Compactions", "saved": "Saved, on returns"}
 
@@ -12,7 +12,8 @@ _LINES = {"keepAlives": "Keep-alives", "compactions": "Compactions", "saved": "S
 @json_option
 def savings(as_json: bool) -> None:
     """Show what idle upkeep spent, against what it saved."""
-    show(operation.savings(Runtime.open().store), as_json, _in_words)
+    with with_redis() as runtime:
+        show(operation.savings(runtime.store), as_json, _in_words)
 
 
 def _in_words(found: View) -> None:

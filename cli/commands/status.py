@@ -6,6 +6,8 @@ from shunter.shared.operations.caller import OPERATOR
 from shunter.shared.operations.wire import View
 from shunter.shared.runtime import Runtime
 
+_ANSWERED_BY = {"permission": "`shunter approve` or `deny`", "question": "a message on its thread"}
+
 
 @click.command()
 @json_option
@@ -18,7 +20,7 @@ def _in_words(found: View) -> None:
     for warning in [*filter(None, [found.get("trouble")]), *(alert["text"] for alert in found["alerts"])]:
         say(warning, fg="yellow")
     for ask in found["approvals"]:
-        say(f"{ask['id']} on {ask['threadID']} waits for `shunter approve` or `deny`: {ask['text']}", fg="yellow")
+        say(f"{ask['id']} on {ask['threadID']} waits for {_ANSWERED_BY[ask['kind']]}: {ask['text']}", fg="yellow")
     tickets = ", ".join(f"{count} {state}" for state, count in found["tickets"].items() if count)
     say(
         f"Router    {found.get('router', 'not made yet; the first message makes it')}  {found.get('routerVerdict', '')}"
@@ -38,6 +40,7 @@ def _in_words(found: View) -> None:
         say(f"Unsent    {reply['id']} to {reply['threadID']} ({then}): {reply['cause']}", fg="red")
     say(f"Workers   {found['unfinishedWorkers']} unfinished, {found['endedWorkers']} ended")
     for worker in found["workers"]:
-        say(f"  {worker['state']:<8} {worker['sessionID']}  {worker['title']}")
+        state = "queued" if worker["state"] == "running" and "place" in worker else worker["state"]
+        say(f"  {state:<8} {worker['sessionID']}  {worker['title']}")
         if worker["state"] != "done" and (words := standing_of(worker)):
             say(f"           {words}", dim=True)

@@ -12,7 +12,7 @@ import redis
 from shunter.cli.supervisor import process, web_port
 from shunter.cli.supervisor.child import Child, stop_together
 from shunter.cli.supervisor.claim import REDIS, Claim
-from shunter.cli.supervisor.host import Host, ensure_host
+from shunter.cli.supervisor.host import Host, ensure_host, service_has_crashed
 from shunter.cli.supervisor.logs import Log
 from shunter.cli.supervisor.redis_server import LOAD_SECONDS, PrivateRedis
 from shunter.shared.config import Machine, read_options
@@ -23,6 +23,7 @@ from shunter.shared.runtime import Runtime
 PROCESSES = ("web", "worker", "scheduler")
 _START_SECONDS = 60
 _WATCH_SECONDS = 0.1
+_SERVICE_SECONDS = 2
 
 
 class Supervisor:
@@ -72,6 +73,7 @@ class Supervisor:
             if "web" in self._processes:
                 self._await("web", lambda: web_port.is_healthy(self.machine), _START_SECONDS)
             self._watcher.start()
+            threading.Thread(target=self._watch_service, name="service", daemon=True).start()
             self._undo = undo.pop_all()
         return self
 
@@ -146,6 +148,21 @@ class Supervisor:
                     except OSError as error:
                         self._note(f"while starting {child.name} again: {error}")
             time.sleep(_WATCH_SECONDS)
+
+    def _watch_service(self) -> None:
+        """The user's service is started again if it crashes, but not if they stop it."""
+        runtime = Runtime.open(self._environ)
+        machines = [runtime.at(name).machine for name in runtime.options.host_names]
+        while any(machine.opencode_url is None for machine in machines):
+            time.sleep(_SERVICE_SECONDS)
+            if self._stop_requested:
+                return
+            if service_has_crashed(self._environ):
+                self._note("OpenCode's service has died; starting it again")
+                try:
+                    self._ensure_hosts()
+                except SetupError as error:
+                    self._note(str(error))
 
     def _note(self, text: str) -> None:
         self._log.write(f"{time.strftime('%Y-%m-%d %H:%M:%S')} {text}")

@@ -6,8 +6,29 @@ cd "$repository"
 # The mark is there only until the worktree is whole, so nothing that a Worker wrote is ever removed.
 if [ -e "$path.making" ]; then rm -rf "$path"; fi
 
+# A branch that someone has checked out, to review it, must not move under them.
+is_checked_out_elsewhere() {
+  git worktree list --porcelain | {
+    while IFS= read -r line; do
+      case $line in
+        "worktree "*) where=${line#worktree } ;;
+        "branch refs/heads/$1") [ "$where" = "$path" ] || exit 0 ;;
+      esac
+    done
+    exit 1
+  }
+}
+while is_checked_out_elsewhere "$branch"; do
+  answer note "$branch is checked out elsewhere, so the work goes on in $branch-more."
+  start=$(git rev-parse "refs/heads/$branch") branch=$branch-more
+done
+
 if [ ! -e "$path/.git" ]; then
   touch "$path.making"
+  if [ -n "$start" ] && ! resolves "$start"; then
+    answer note "The commit $start is gone, so the branch starts afresh."
+    start=
+  fi
   if ! resolves "refs/heads/$branch"; then
     if [ -z "$start" ] && [ -n "$base" ]; then
       # Into a ref of its own, so that Workers which start together do not fight over the remote-tracking one.
@@ -51,4 +72,5 @@ fi
 if [ -n "$(git status --porcelain)" ]; then
   answer note "Uncommitted changes in $repository were left behind; this branch does not have them."
 fi
+answer branch "$branch"
 answer head "$(git -C "$path" rev-parse HEAD)"

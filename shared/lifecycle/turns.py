@@ -32,13 +32,15 @@ def finish(tx: Transition, router: Session, closing_words: str) -> None:
 
     # Words meant for one thread, or for a person at the Router, must not reach another.
     speaks_to_one = len(turn.threads) == 1 and router.run.typed_id is None
+    words = closing_words if speaks_to_one else ""
     for thread in _undecided(tx, turn):
-        if speaks_to_one and closing_words:
-            _answer(tx, thread, closing_words)
-        elif ticket := _ticket_for(tx, thread):
-            _answer(
-                tx, thread, f"This is recorded in ticket {ticket.id} ({ticket.status}); no Worker was started for it."
-            )
+        if router.run.call_failed and not turn.reminded:
+            continue  # as when `web` was restarting: what it meant to do was not done
+        if ticket := _ticket_for(tx, thread):
+            recorded = f"This is recorded in ticket {ticket.id} ({ticket.status}); no Worker was started for it."
+            _answer(tx, thread, f"{words}\n\n{recorded}".strip())
+        elif words and not router.run.call_failed:
+            _answer(tx, thread, words)
         elif turn.reminded:
             _drop(tx, router, thread, "the Router neither made a ticket nor replied, even when reminded")
     if silent := [thread.id for thread in _undecided(tx, turn)]:

@@ -80,6 +80,7 @@ def _call(part: dict[str, Any]) -> ToolCall:
         name,
         summary=f"{name} {one_line(_whole(subject), 120)}".strip(),
         running=state["status"] == "running",
+        failed=state["status"] == "error",
         # A shell or subagent sent to the background is a completed call whose own status is still running.
         in_background=state["status"] == "completed" and state.get("metadata", {}).get("status") == "running",
         limit_seconds=_limit_seconds(name, given),

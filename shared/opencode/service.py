@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -29,6 +30,13 @@ def find(machine: Machine, environ: Mapping[str, str] = os.environ) -> Address:
     except (OSError, ValueError, LookupError, TypeError, AttributeError):
         cause = f"cannot read the address of OpenCode's service from {path}"
     raise UnavailableError(f"{cause}; start it with `opencode service start`, or set OPENCODE_URL")
+
+
+def service_pid(environ: Mapping[str, str]) -> int | None:
+    """None once the service has been stopped, since that removes its file."""
+    with suppress(OSError, ValueError, LookupError, TypeError):
+        return int(json.loads(_service_file(environ).read_bytes())["pid"])
+    return None
 
 
 def _service_file(environ: Mapping[str, str]) -> Path:

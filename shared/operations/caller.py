@@ -21,7 +21,11 @@ from shunter.shared.store.transition import Transition, transact
 Owned = TypeVar("Owned", Thread, Ticket, Session)
 
 _RESULT_SECONDS = 24 * 3600
-_WHERE_TO_LOOK = {"thread": "", "ticket": "; list the tickets to find it", "session": "; status lists the Workers"}
+_WHERE_TO_LOOK = {
+    "thread": "; give the name exactly as its trigger does",
+    "ticket": "; list the tickets to find it",
+    "session": "; status lists the Workers",
+}
 
 
 @dataclass(frozen=True)

@@ -94,30 +94,34 @@ def check_agent(runtime: Runtime, directory: str, agent: str) -> None:
 
 
 def retry(runtime: Runtime, name: str) -> View:
-    """Opens and dispatches a linked new ticket for a closed one, or moves an unfinished one off a host that is down."""
+    """Opens and dispatches a linked new ticket for a closed one.
 
+    An unfinished one is dispatched itself, if it has no Worker or its Worker's host is down.
+    """
     store = runtime.store
     asked = OPERATOR.get(store, Ticket, full_id(store, name))
-    if asked.status.final and not asked.attempts:
+    if not asked.attempts:
         # Its directory is a model's word that no dispatch has admitted.
         router = store.get(Session, store.get(Router, asked.router).session_id)
         directories.admit(runtime.at(router.host), Caller(router), asked.directory, code=REJECTED)
 
     def again(tx: Transition) -> View:
-        closed = tx.get(Ticket, asked.id)
-        if not closed.status.final:
-            return _dispatched(tx, closed, failover.move_ticket(tx, closed, by=OPERATOR.name))
-        thread = tx.get(Thread, closed.thread_id)
-        if twin := thread.unfinished.get(closed.dedupe_key):
+        old = tx.get(Ticket, asked.id)
+        if not old.status.final and attempts.worker_of(tx, old) is None:
+            return _dispatched(tx, old, attempts.again(tx, old, like=old, by=OPERATOR.name))
+        if not old.status.final:
+            return _dispatched(tx, old, failover.move_ticket(tx, old, by=OPERATOR.name))
+        thread = tx.get(Thread, old.thread_id)
+        if twin := thread.unfinished.get(old.dedupe_key):
             raise ConflictError(f"{twin} is already at work on the same request")
         same = {"title", "objective", "acceptance", "directory", "priority", "dedupe_key", "parent_id", "triggers"}
-        asked_in = tx.store.get(Trigger, closed.authorization.trigger_id)
-        fields = closed.model_dump(include=same | {"after", "direct", "in_place"})
-        ticket = tickets.open_ticket(tx, thread, asked_in, by=OPERATOR.name, retry_of=closed.id, **fields)
-        tickets.annotate(tx, closed, OPERATOR.name, f"retried as {ticket.id}")
-        subtasks.replace(tx, closed, ticket)
-        worker = attempts.again(tx, ticket, like=closed, by=OPERATOR.name)
-        return _dispatched(tx, ticket, worker) | view(retry_of=closed.id)
+        asked_in = tx.store.get(Trigger, old.authorization.trigger_id)
+        fields = old.model_dump(include=same | {"after", "direct", "in_place"})
+        ticket = tickets.open_ticket(tx, thread, asked_in, by=OPERATOR.name, retry_of=old.id, **fields)
+        tickets.annotate(tx, old, OPERATOR.name, f"retried as {ticket.id}")
+        subtasks.replace(tx, old, ticket)
+        worker = attempts.again(tx, ticket, like=old, by=OPERATOR.name)
+        return _dispatched(tx, ticket, worker) | view(retry_of=old.id)
 
     return transact(runtime.store, again)
 

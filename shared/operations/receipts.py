@@ -43,7 +43,7 @@ def follow(store: Store, trigger_id: str) -> Iterator[View]:
 
 def _receipt(store: Store, trigger: Trigger) -> View:
     steps, tickets = _steps_and_tickets(store, trigger.id)
-    state = standing(current(steps), (Status.IN_PROGRESS if ticket.goes_on else ticket.status for ticket in tickets))
+    state = standing(current(steps), map(_as_its_sender_sees_it, tickets))
     accepted = Step(at=trigger.accepted_at, stage=Stage.ACCEPTED, detail=f"from {trigger.source}")
     replies = store.get_all(Reply, [step.reply_id for step in steps if step.reply_id])
     attempts = store.get_all(Attempt, [ticket.attempts[-1] for ticket in tickets if ticket.attempts])
@@ -61,6 +61,12 @@ def _receipt(store: Store, trigger: Trigger) -> View:
         workers=worker_views(store, store.get_all(Session, workers)),
         replies=[view(id=reply.id, at=reply.at, text=reply.text) for reply in replies],
     )
+
+
+def _as_its_sender_sees_it(ticket: Ticket) -> Status:
+    if ticket.status is Status.IN_PROGRESS and not ticket.attempts:
+        return Status.OPEN  # a Router called it so, and started nothing
+    return Status.IN_PROGRESS if ticket.goes_on else ticket.status
 
 
 def _steps_and_tickets(store: Store, trigger_id: str) -> tuple[list[Step], list[Ticket]]:

@@ -34,7 +34,7 @@ class TicketCreate(Request):
     objective: Words
     acceptance: list[Line] = Field(min_length=1, max_length=10, description="How to tell that it is done.")
     directory: HostPath = Field(description="An absolute path on the host.")
-    priority: Priority = Field(Priority.NORMAL, description="p0 goes first.")
+    priority: Priority = Field(Priority.NORMAL, description="p0 (first), p1 or p2.")
     parent_ticket_id: Label | None = None
     after: list[Label] = Field(default_factory=list, max_length=20, description="Tickets that must be done first.")
     dedupe_key: Label | None = None

@@ -29,11 +29,6 @@ class Priority(StrEnum):
     NORMAL = "p1"
     LOW = "p2"
 
-    @classmethod
-    def _missing_(cls, value: object) -> "Priority | None":
-        """Models write "high" as readily as "p0"."""
-        return cls.__members__.get(str(value).upper())
-
 
 class Authorization(Data):
     trigger_id: str

@@ -43,6 +43,7 @@ class ToolCall:
     name: str
     summary: str = ""  # its name and what it was called on
     running: bool = False
+    failed: bool = False
     in_background: bool = False
     limit_seconds: float | None = None  # after which the host ends it
     pauses: bool = False  # it sleeps, or took long enough to count as sleeping

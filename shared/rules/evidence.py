@@ -12,7 +12,8 @@ def shortfall(evidence: Sequence[Evidence], findings: Sequence[Finding]) -> str 
     """Why the work is not done, if it is not."""
     if failed := next((check for check in evidence if not check.passed), None):
         ending = "ran out of time" if failed.exit_status is None else f"exited with {failed.exit_status}"
-        return f"`{failed.command}` {ending}. The end of its output:\n{failed.output.strip()}"
+        output = f"The end of its output:\n{failed.output.strip()}" if failed.output.strip() else "It printed nothing."
+        return f"`{failed.command}` {ending}. {output}"
     if unmet := [finding for finding in findings if finding.judgement is Judgement.UNMET]:
         return "the review found these unmet:\n" + "\n".join(f"- {finding.item}: {finding.reason}" for finding in unmet)
     return None

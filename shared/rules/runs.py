@@ -36,6 +36,7 @@ def follow(run: Run, messages: Sequence[Message]) -> Run:
             case ModelStep():
                 run = _going(run)
                 run.answer_id = message.id if message.is_answer else None
+                run.call_failed |= any(call.failed for call in message.calls)
                 run.backgrounded |= any(call.in_background for call in message.calls)
                 run.resumes = 0 if message.finished else run.resumes
             case Idle() if run.open and run.ending is None:

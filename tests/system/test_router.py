@@ -182,3 +182,34 @@ def test_a_thread_that_got_only_a_reply_is_told_if_the_turn_then_fails(stack):
     stack.ask("Do it.")
 
     assert "No Worker was started for this" in stack.replies()[1]
+
+
+def test_a_router_whose_call_failed_while_web_was_down_is_reminded_and_its_closing_words_are_no_answer(stack):
+    def gives_up(request):
+        stack.start("web")
+        return Answer("Noted.")
+
+    gate = stack.model.gate(tool("reply", threadID="T-1", text="Lost."))
+    stack.model.router = in_turn(gate, gives_up, tool("reply", threadID="T-1", text="Here."), Answer("Noted."))
+    stack.send("Hello?")
+    eventually(lambda: gate.held)
+    stack.kill("web")
+
+    gate.open()
+
+    eventually(lambda: stack.model.told_router("no ticket and no reply"))
+    assert eventually(stack.replies) == ["Here."]
+
+
+def test_a_ticket_that_the_router_only_calls_in_progress_is_named_on_the_thread_and_retry_starts_it(stack):
+    ticket = {"threadID": "T-1", "title": "a", "objective": "a", "acceptance": ["a"], "directory": str(stack.project)}
+
+    def calls_it_started(request):
+        return tool("ticket_update", ticketID=json.loads(request.new_calls[0].result)["ticketID"], status="in_progress")
+
+    stack.model.router = in_turn(tool("ticket_create", **ticket), calls_it_started, Answer("On it."))
+
+    assert stack.ask("Do it.")["state"] == "blocked"
+    assert "no Worker was started" in stack.replies()[0]
+    stack.post(f"/v1/tickets/{stack.ticket()['id']}/retry")
+    eventually(lambda: stack.ticket()["status"] == "done")

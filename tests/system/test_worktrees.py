@@ -134,7 +134,12 @@ def test_prune_keeps_branches_and_uncommitted_work_and_a_follow_up_gets_its_work
     assert (pruned("--worktrees-older-than", "0s", "--dry-run"), worktree.exists()) == ([True], True)
     assert (pruned("--worktrees-older-than", "0s"), worktree.exists()) == ([True], False)
 
+    reviewed = stack.ticket()["branch"]
+    git(stack.project, "checkout", reviewed)
+    head = git(stack.project, "rev-parse", "HEAD")
     assert stack.ask("cp first second")["state"] == "done"
+    assert (git(stack.project, "rev-parse", "HEAD"), git(stack.project, "status", "--porcelain")) == (head, "")
+    assert f"the work goes on in {reviewed}-more" in stack.replies()[-1]
     assert git(stack.project, "show", f"{stack.ticket()['branch']}:second") == "one"
     assert len(stack.workers()) == 1
 

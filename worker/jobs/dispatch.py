@@ -98,17 +98,22 @@ def _start(runtime: Runtime, tx: Transition, session_id: str) -> None:
 
 
 def _make_session(runtime: Runtime, worker: Session) -> None:
-    directory, options, on_host = str(worker.directory), runtime.options, runtime.host.session(worker.id)
+    directory, on_host = str(worker.directory), runtime.host.session(worker.id)
     if worker.agent:
         check_agent(runtime, directory, worker.agent)
     tools = {f"{MCP_NAME}_*": False}
     on_host.create(
         title=worker.title, directory=directory, role=worker.role, tools=tools, agent=worker.agent, model=worker.model
     )
-    # Its standing rules, which unlike its brief outlive a compaction.
+    _instruct(runtime, worker)
+
+
+def _instruct(runtime: Runtime, worker: Session) -> None:
+    """Its standing rules, which unlike its brief outlive a compaction."""
+    directory, options = worker.directory, runtime.options
     checks, worktree = options.checks_of(worker.work.project), worker.work.worktree
     rules = prompts.render("worker", directory=directory, worktree=worktree, checks=checks, extra=options.worker.prompt)
-    on_host.instruct("shunter", rules)
+    runtime.host.session(worker.id).instruct("shunter", rules)
 
 
 def _make_worktree(
@@ -124,6 +129,8 @@ def _make_worktree(
         if t.change and (t.change.host, t.change.repository) == (worker.host, worktree.repository)
     ]
     start, *to_merge = [change.commit or change.base for change in changes] or [""]
+    if worker.made:  # it had a worktree before, and goes on from there even if someone has deleted its branch
+        start, to_merge = worktree.head or "", []
     base = (project and project.base_branch) or ""
     base = conversations.start_ref(tx, ticket.thread_id) or base
     arguments = (worktree.repository, worktree.path, worktree.branch, base, start, *to_merge)
@@ -132,10 +139,9 @@ def _make_worktree(
         setup = run_configured(runtime, worker, ("setup", worktree.prunings), project.setup)
         if setup.exit_status != 0:
             raise InvalidError(f"the project's setup command failed: {setup.output.strip()[-1000:] or 'no output'}")
-    if not worker.made:
-        worktree.notes = git.answers(output, "note")
-    [worktree.head], worktree.pruned = git.answers(output, "head"), False
-    ticket.change = ticket.change if worker.made and ticket.change else None
-    ticket.change = ticket.change or Change(
-        host=worker.host, repository=worktree.repository, branch=worktree.branch, base=worktree.head
-    )
+    [worktree.branch], [worktree.head] = git.answers(output, "branch"), git.answers(output, "head")
+    worktree.notes, worktree.pruned = git.answers(output, "note"), False
+    since = ticket.change.base if worker.made and ticket.change and worktree.head == start else worktree.head
+    ticket.change = Change(host=worker.host, repository=worktree.repository, branch=worktree.branch, base=since)
+    if worker.made:
+        _instruct(runtime, worker)  # its branch may be another
