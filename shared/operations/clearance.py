@@ -1,5 +1,6 @@
 """Whether the channels may start: each has its secrets, and a stranger's words cannot lead a Worker to Shunter's."""
 
+from collections.abc import Mapping
 from contextlib import suppress
 
 from shunter.shared.channels import channel
@@ -53,13 +54,19 @@ def check_host(runtime: Runtime, name: str) -> None:
     if source.trust_workers or not any(runtime.host_name in options.hosts_with(p) for p in source.projects):
         return
     private = [machine.home, machine.token_file, machine.redis_socket, machine.config_file]
-    variables = ["SHUNTER_TOKEN", "SHUNTER_REDIS_URL", *secret_names(options.sources)]
+    variables = [*operators_variables(runtime.environ), *secret_names(options.sources)]
     if found := runtime.host.shell.run(_WITHIN_REACH, *map(str, private), *variables).split("\0")[1:-1]:
         where = f" on {runtime.host_name}" if options.hosts else ""
         raise SetupError(
             f"sources.{name} does not start, since its Workers{where} could read {', '.join(found)}; run OpenCode as "
             "another user or on another machine, without that access, or set trust_workers = true to accept the risk"
         )
+
+
+def operators_variables(environ: Mapping[str, str]) -> list[str]:
+    """Whoever has one of these is the operator. Unless Shunter uses it, REDIS_URL is some project's own."""
+    is_ours = environ.get("REDIS_URL") and not environ.get("SHUNTER_REDIS_URL")
+    return ["SHUNTER_TOKEN", "SHUNTER_REDIS_URL", *(["REDIS_URL"] if is_ours else [])]
 
 
 def secrets(runtime: Runtime) -> list[str]:

@@ -10,6 +10,7 @@ from shunter.shared.config import Options
 from shunter.shared.config.sources import CronSource
 from shunter.shared.errors import InvalidError
 from shunter.shared.lifecycle.schedules import next_after
+from shunter.shared.operations.clearance import operators_variables
 from shunter.shared.validation import validated
 
 GITHUB = 'kind = "github"\nrepos = { "a/b" = "shop" }\nsecret_env = "S"\ntoken_env = "T"\n'
@@ -74,3 +75,9 @@ for job in worker.Job: importlib.import_module(f"shunter.worker.jobs.{job}")
 print(*{"slack_sdk", "standardwebhooks", "cronsim", "shunter.shared.channels.github"} & sys.modules.keys())"""
 
     assert subprocess.run([sys.executable, "-P", "-c", look], capture_output=True, check=True).stdout == b"\n"
+
+
+def test_a_host_may_have_a_redis_url_only_if_shunter_takes_its_own_from_elsewhere():
+    environs = [{"REDIS_URL": "redis://ours"}, {"REDIS_URL": "redis://theirs", "SHUNTER_REDIS_URL": "redis://ours"}, {}]
+
+    assert ["REDIS_URL" in operators_variables(environ) for environ in environs] == [True, False, False]
