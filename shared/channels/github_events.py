@@ -127,6 +127,9 @@ def _from(source: GitHubSource, user: Payload, association: str, message: Messag
 def _check(repository: str, run: Payload) -> Message | None:
     if run["conclusion"] not in _FAILURES:
         return None
+    # Anyone can push Shunter's commit to a branch of the same name in a fork, and have it fail there.
+    if "head_repository" in run and (run["head_repository"] or {}).get("full_name", "").lower() != repository:
+        return None
     # A workflow run and its jobs' check runs announce one failure, and share a suite.
     suite = run.get("check_suite") or {"id": run["check_suite_id"], "head_branch": run["head_branch"]}
     output = run.get("output") or {}

@@ -133,6 +133,21 @@ def test_a_failed_workflow_and_its_failed_job_are_one_message():
     assert heard(event("check_run", "completed", check_run=job | {"conclusion": "success"})).ignored
 
 
+def test_a_forks_run_is_ignored_though_it_has_shunters_branch_and_commit():
+    name, payload = failed_run("shunter/x", "abc")
+
+    def ignored(origin):
+        return bool(
+            heard((name, payload | {"workflow_run": payload["workflow_run"] | {"head_repository": origin}})).ignored
+        )
+
+    assert [ignored({"full_name": "Acme/Shop"}), ignored({"full_name": "eve/shop"}), ignored(None)] == [
+        False,
+        True,
+        True,
+    ]
+
+
 def test_the_raw_body_is_verified_before_it_is_read_as_json_or_a_form(monkeypatch):
     monkeypatch.setenv("GH_SECRET", SECRET)
     github, (name, payload) = GitHub(SOURCE), comment("@shunter a+b & c")
