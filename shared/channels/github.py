@@ -10,7 +10,16 @@ from shunter.shared.channels import github_events
 from shunter.shared.channels.github_api import Api, iso_time
 from shunter.shared.channels.github_poll import Poll
 from shunter.shared.channels.github_text import MARKER, disarmed
-from shunter.shared.channels.interface import Channel, Handshake, Headers, Post, SignatureError, json_object, secret
+from shunter.shared.channels.interface import (
+    Channel,
+    Handshake,
+    Headers,
+    Post,
+    SignatureError,
+    VendorError,
+    json_object,
+    secret,
+)
 from shunter.shared.config.sources import GitHubSource
 from shunter.shared.errors import InvalidError
 from shunter.shared.records.conversation import Feeds, Head
@@ -45,7 +54,10 @@ class GitHub(Channel):
             raise InvalidError(f"that is not what GitHub sends for {event!r} ({error!r})") from None
 
     def poll(self, repository: str, feeds: Feeds) -> list[Message]:
-        return Poll(self.source, self.api, repository, feeds).messages()
+        try:
+            return Poll(self.source, self.api, repository, feeds).messages()
+        except (LookupError, TypeError, AttributeError, ValueError) as error:
+            raise VendorError(f"GitHub's answer is not as expected ({type(error).__name__}); check api_url") from None
 
     def acknowledge(self, handle: str) -> None:
         repository, path = handle.split()

@@ -1,4 +1,5 @@
 import json
+from contextlib import closing
 from urllib.parse import urlencode
 
 import pytest
@@ -6,11 +7,13 @@ import pytest
 from shunter.shared.channels.github import GitHub
 from shunter.shared.channels.github_events import read
 from shunter.shared.channels.github_text import disarmed, mentions
-from shunter.shared.channels.interface import SignatureError
+from shunter.shared.channels.interface import SignatureError, VendorError
 from shunter.shared.config.sources import GitHubSource
 from shunter.shared.errors import InvalidError
+from shunter.shared.records.conversation import Feeds
 from shunter.shared.rules.messages import About
 from support.github import SECRET, comment, event, failed_run, issue, signed, written
+from support.vendor import Vendor
 
 SOURCE = GitHubSource(
     kind="github",
@@ -160,3 +163,13 @@ def test_the_raw_body_is_verified_before_it_is_read_as_json_or_a_form(monkeypatc
     for body in (b"{", b"[]", b'{"action": "created"}'):
         with pytest.raises(InvalidError):
             github.receive(signed(name, body), body)
+
+
+def test_a_poll_that_gets_an_answer_of_another_shape_fails_as_the_vendors_trouble(monkeypatch):
+    monkeypatch.setenv("GH_SECRET", SECRET)
+    with closing(Vendor()) as other:
+        other.failures = [(200, {"hello": "world"}, {})]
+        github = GitHub(SOURCE.model_copy(update={"api_url": other.url}))
+
+        with pytest.raises(VendorError, match="not as expected"):
+            github.poll("acme/shop", Feeds(id="gh:acme/shop", began=0))
