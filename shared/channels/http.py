@@ -4,20 +4,23 @@ import time
 from collections.abc import Mapping
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
+from functools import cache
 from typing import Any
+from urllib.parse import unquote
+from urllib.request import getproxies_environment, proxy_bypass
 
 import urllib3
 
 from shunter.shared.channels.interface import RefusedError, VendorError
 from shunter.shared.text import one_line
 
-_pool = urllib3.PoolManager(maxsize=8, retries=False, timeout=urllib3.Timeout(connect=5, read=20))
+_POOLING: dict[str, Any] = {"maxsize": 8, "retries": False, "timeout": urllib3.Timeout(connect=5, read=20)}
 
 
 def call(vendor: str, method: str, url: str, **request: Any) -> urllib3.BaseHTTPResponse:
     """Follows no redirect, so a token goes only where the config says."""
     try:
-        response = _pool.request(method, url, **request)
+        response = _pool(_proxy_for(url)).request(method, url, **request)
     except urllib3.exceptions.HTTPError as error:
         raise VendorError(f"{vendor} cannot be reached ({type(error).__name__})") from None
     if response.status < 300 or response.status == 304:
@@ -30,6 +33,22 @@ def call(vendor: str, method: str, url: str, **request: Any) -> urllib3.BaseHTTP
     if response.status >= 500 or response.status == 408:
         raise VendorError(complaint, wait)
     raise RefusedError(complaint)
+
+
+def _proxy_for(url: str) -> str | None:
+    """As HTTPS_PROXY, HTTP_PROXY and NO_PROXY say, which git obeys too."""
+    parts = urllib3.util.parse_url(url)
+    proxy = getproxies_environment().get(str(parts.scheme))
+    return proxy if proxy and not proxy_bypass(str(parts.netloc)) else None
+
+
+@cache
+def _pool(proxy: str | None) -> urllib3.PoolManager:
+    if proxy is None:
+        return urllib3.PoolManager(**_POOLING)
+    parts = urllib3.util.parse_url(proxy if "://" in proxy else f"http://{proxy}")
+    login = urllib3.make_headers(proxy_basic_auth=unquote(parts.auth) if parts.auth else None)
+    return urllib3.ProxyManager(parts.url, proxy_headers=login, **_POOLING)
 
 
 def retry_after(headers: Mapping[str, str]) -> float | None:

@@ -1,17 +1,19 @@
 import subprocess
 import sys
 import tomllib
+from contextlib import closing
 from datetime import datetime
 
 import pytest
 
-from shunter.shared.channels.http import retry_after
+from shunter.shared.channels.http import call, retry_after
 from shunter.shared.config import Options
 from shunter.shared.config.sources import CronSource
 from shunter.shared.errors import InvalidError
 from shunter.shared.lifecycle.schedules import next_after
 from shunter.shared.operations.clearance import operators_variables
 from shunter.shared.validation import validated
+from support.vendor import Vendor
 
 GITHUB = 'kind = "github"\nrepos = { "a/b" = "shop" }\nsecret_env = "S"\ntoken_env = "T"\n'
 CRON = 'kind = "cron"\ntext = "Go."\nproject = "shop"\n'
@@ -65,6 +67,19 @@ def test_a_vendors_wait_is_read_in_each_of_its_forms(monkeypatch):
     ]
 
     assert [retry_after(headers) for headers in forms] == [7, 20, 300, None, None]
+
+
+def test_a_call_goes_through_the_environments_proxy_unless_its_host_is_exempt(monkeypatch):
+    with closing(Vendor()) as proxy, closing(Vendor()) as vendor:
+        monkeypatch.setenv("http_proxy", proxy.url.replace("//", "//ann:p%40ss@"))
+        for path, exempt in (("/proxied", "other.example"), ("/direct", "127.0.0.1")):
+            monkeypatch.setenv("no_proxy", exempt)
+            call("the vendor", "GET", vendor.url + path)
+
+    assert [(got.path, got.headers["proxy-authorization"]) for got in proxy.calls] == [
+        ("/proxied", "Basic YW5uOnBAc3M=")
+    ]
+    assert [got.path for got in vendor.calls] == ["/direct"]
 
 
 def test_no_process_imports_a_vendors_library_until_a_source_needs_it():
