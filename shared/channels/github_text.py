@@ -8,7 +8,8 @@ from markdown_it import MarkdownIt
 MARKER = "<!-- shunter:"
 
 _markdown = MarkdownIt()
-_CODE_OR_AT = re.compile(r"(?<![\\`])(`+)(?!`).+?(?<!`)\1(?!`)|(?<![^\W_])(?P<at>@|&#0*64;|&#x0*40;|&commat;)(?=\w)")
+_AT = re.compile(r"(?<![^\W_])(?P<at>@|&#0*64;|&#x0*40;|&commat;)(?=\w)")
+_CODE_OR_AT = re.compile(rf"(?<![\\`])(`+)(?!`).+?(?<!`)\1(?!`)|{_AT.pattern}")
 _QUOTING_TAG = re.compile(r"<(/?)(?:code|pre|blockquote)\b", re.IGNORECASE)
 
 
@@ -27,12 +28,15 @@ def without(mention: str, text: str) -> str:
 
 def disarmed(text: str) -> str:
     """No @name in it notifies anyone. Code is left as it is, since it notifies nobody and may be copied."""
-    blocks = [token.map for token in _markdown.parse(text) if token.type in ("fence", "code_block") and token.map]
-    code = {number for first, end in blocks for number in range(first, end)}
-    return "\n".join(
-        line if number in code else _CODE_OR_AT.sub(lambda found: "@\u200b" if found["at"] else found[0], line)
-        for number, line in enumerate(re.split(r"\r\n?|\n", text))
-    )
+    kinds = {number: token.type for token in _markdown.parse(text) if token.map for number in range(*token.map)}
+    return "\n".join(_disarmed(line, kinds.get(number)) for number, line in enumerate(re.split(r"\r\n?|\n", text)))
+
+
+def _disarmed(line: str, kind: str | None) -> str:
+    if kind in ("fence", "code_block"):
+        return line
+    pattern = _AT if kind == "html_block" else _CODE_OR_AT  # in a block of HTML, backticks make no code
+    return pattern.sub(lambda found: "@\u200b" if found["at"] else found[0], line)
 
 
 def _pattern(mention: str) -> str:

@@ -72,6 +72,12 @@ def test_a_reply_mentions_nobody_and_its_code_is_unchanged():
     )
 
 
+def test_backticks_in_a_block_of_html_hide_no_mention():
+    reply = "<details>\n`cc @acme/all`\n\n- `@kept`\n  ```\n  @property\n  ```"
+
+    assert disarmed(reply) == reply.replace("@acme", "@\u200bacme")
+
+
 @pytest.mark.parametrize(
     ("happening", "why"),
     [
