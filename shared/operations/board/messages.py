@@ -4,6 +4,7 @@ from contextlib import suppress
 from itertools import islice
 
 from shunter.shared.errors import NotFoundError
+from shunter.shared.lifecycle import mailing
 from shunter.shared.operations import recall
 from shunter.shared.operations.board.cards import cards
 from shunter.shared.operations.caller import OPERATOR
@@ -46,6 +47,7 @@ def conversation(runtime: Runtime, request: recall.ThreadDetail) -> View:
         id=thread_id,
         said=sorted(said, key=lambda entry: entry["at"]),
         is_cut=bool(whole_from),
+        is_posted=mailing.is_posted(store.options, thread_id),
         total=total,
         cost=cost_view(ledger.read(store, store.keys.thread_spend(thread_id))[ledger.TOTAL]),
         tickets=cards(store, store.get_all(Ticket, store.listed(index, _TICKETS_SHOWN, newest_first=True))),
