@@ -24,12 +24,12 @@ def github(runtime: Runtime, name: str) -> "GitHub":
     return cast("GitHub", channel(runtime.options, name))
 
 
-def check_head(runtime: Runtime, thread_id: str) -> None:
-    """Refuses the thread's waiting triggers if their work would start from a stranger's code."""
+def check_head(runtime: Runtime, thread_id: str) -> bool:
+    """Refuses the thread's waiting triggers, and gives False, if their work would start from a stranger's code."""
     store, name = runtime.store, addresses.source_and_place(thread_id)[0]
     conversation = store.find(Conversation, thread_id) if name else None
     if conversation is None or not conversation.on_pull_request:
-        return
+        return True
     try:
         head = conversation.head or _ask(runtime, name, thread_id)
         why = _FORK if head.is_fork and not github(runtime, name).source.allow_forks else None
@@ -37,6 +37,7 @@ def check_head(runtime: Runtime, thread_id: str) -> None:
         why = f"I cannot read this pull request ({error})"
     if why:
         transact(store, lambda tx: conversations.refuse_waiting(tx, tx.get(Thread, thread_id), why))
+    return why is None
 
 
 def wait_out(runtime: Runtime, name: str, outage: VendorError) -> NotYet:

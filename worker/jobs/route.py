@@ -13,7 +13,8 @@ from shunter.worker.pull_requests import check_head
 
 @job()
 def route(runtime: Runtime, thread_id: str) -> None:
-    check_head(runtime, thread_id)
+    if not check_head(runtime, thread_id):
+        return  # a trigger that has come since has a job of its own
     if worker_id := transact(runtime.store, lambda tx: _worker_or_line_up(tx, thread_id)):
         deliver(worker_id)  # here and now: a follow-up should not wait for a second job
 
