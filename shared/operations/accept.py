@@ -61,9 +61,9 @@ def accept(store: Store, incoming: Mapping[str, Incoming]) -> list[View]:
 class Intake:
     """The triggers that one transition takes in. It reads what they need in a few round trips, however many."""
 
-    def __init__(self, tx: Transition, expected: list[Incoming]) -> None:
+    def __init__(self, tx: Transition, expected: list[Incoming], *, will_wait: bool = True) -> None:
         self._tx = tx
-        tx.acknowledge(len(expected))
+        tx.acknowledge(len(expected) if will_wait else 0)
         installation(tx)  # refuses data of a newer format
         tx.find_all(Trigger, [ids.trigger(item.source, item.id) for item in expected if item.id])
         # Threads and Workers are only peeked at, so that a delivery in progress never makes intake start again.

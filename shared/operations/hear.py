@@ -59,7 +59,7 @@ def take(tx: Transition, name: str, message: Message) -> View:
     if earlier:
         return view(id=earlier.id, thread_id=earlier.thread_id, duplicate=True)
     item = _incoming(name, thread_id, message)
-    intake = Intake(tx, [item])
+    intake = Intake(tx, [item], will_wait=False)
     # What was ignored stays so when it comes again, though its thread may have become busy since.
     if not message.addressed and tx.find(Trigger, ids.trigger(DROPPED + name, message.id)):
         return intake.drop(item, None)
@@ -77,6 +77,7 @@ def take(tx: Transition, name: str, message: Message) -> View:
     conversation = conversation or conversations.begin(tx, thread_id, on_pull_request=message.on_pull_request)
     conversation.failed_checks += message.about is About.FAILED_CHECK
     if act is Act.TAKE:
+        tx.acknowledge(1)  # only this adds to the backlog; a stop must get through a full one
         # A new Worker needs the opening, though an earlier one has had it.
         is_known = situation and thread and not situation.muted and (situation.unfinished or thread.workers)
         message = replace(message, opening="") if is_known else message

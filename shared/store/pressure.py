@@ -36,7 +36,7 @@ class Pressure:
             store.redis.zcard(store.keys.pending(router)) for router in {MAIN, *store.listed(indexes.ROUTERS)}
         )
         # An empty backlog takes any one request, so that a list larger than the limit is not refused for ever.
-        if backlog and backlog + arriving > limit:
+        if arriving and backlog and backlog + arriving > limit:
             raise UnavailableError(
                 f"{backlog:,} triggers are waiting, and max_backlog is {limit:,}; nothing was accepted, so try again",
                 code="backlog",

@@ -7,11 +7,13 @@ from contextlib import closing
 from dataclasses import replace
 from datetime import UTC, datetime
 
+import pytest
 from standardwebhooks import Webhook
 
 from shunter.cli.demo import script
 from shunter.cli.demo.standin import Answer
 from shunter.cli.supervisor import supervisor
+from shunter.shared.errors import UnavailableError
 from shunter.shared.operations import clearance
 from shunter.shared.operations.hear import hear, take
 from shunter.shared.operations.pruning import prune_threads
@@ -135,6 +137,23 @@ def test_the_receipts_of_what_a_channel_ignores_are_capped(stopped_stack, monkey
 
     kept = [stack.redis.exists(stack.keys.record("trigger", name), stack.keys.receipt(name)) for name in dropped]
     assert kept == [0, 0, 2, 2, 2]
+
+
+def test_a_full_backlog_refuses_more_work_and_not_a_stop(stopped_stack):
+    stack = stopped_stack
+    stack.configure(f'max_backlog = 1\n[projects.shop]\ndirectory = "$PROJECT"\n{HOOK}')
+
+    def say(text):
+        return transact(
+            stack.store, lambda tx: take(tx, "hook", Message(text, "A", text, project="shop", addressed=True))
+        )
+
+    say("Fix it.")
+    with pytest.raises(UnavailableError, match="max_backlog"):
+        say("And that.")
+    say("stop")
+
+    assert say("And that.")["duplicate"] is False
 
 
 def test_cron_runs_once_after_downtime_with_two_schedulers_and_not_while_unfinished_and_a_command_is_told(
