@@ -4,10 +4,11 @@ from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
-from shunter.shared.channels.github_text import MARKER, mentions, without
+from shunter.shared.channels.github_text import MARKER, as_seen, mentions, without
 from shunter.shared.config.sources import GitHubSource
 from shunter.shared.rules.addresses import branch_place, issue_place
-from shunter.shared.rules.messages import About, Message
+from shunter.shared.rules.commands import command
+from shunter.shared.rules.messages import MERE_EDIT, About, Message
 from shunter.shared.text import clip
 
 Payload = dict[str, Any]
@@ -38,6 +39,9 @@ def read(source: GitHubSource, event: str, delivery: str, payload: Payload) -> M
     projects = {name.lower(): project for name, project in source.repos.items()}
     if repository not in projects:
         return replace(message, ignored=f"{repository} is not in the source's repos")
+    if message.on_pull_request and list(projects.values()).count(projects[repository]) > 1:
+        # Its number would be fetched from the checkout's own remote, where it may be a stranger's pull request.
+        message = message.ignoring(f"work on a pull request needs a project that only {repository} maps to")
     return replace(message, project=projects[repository])
 
 
@@ -48,7 +52,7 @@ def _on_issue(repository: str, payload: Payload) -> Message:
         id=place,
         place=place,
         title=issue["title"],
-        opening=f"{place}, opened by {_login(issue)}: {issue['title']}\n\n{issue.get('body') or ''}".strip(),
+        opening=f"{place}, opened by {_login(issue)}: {issue['title']}\n\n{as_seen(issue.get('body') or '')}".strip(),
         handle=f"{repository} /issues/{issue['number']}",
         on_pull_request="pull_request" in payload or "pull_request" in issue,
     )
@@ -105,10 +109,14 @@ def _said(source: GitHubSource, payload: Payload, written: Payload, message: Mes
         message = message.ignoring("it is Shunter's own")
     message = _from(source, written.get("user") or {}, written["author_association"], message)
     if payload["action"] != "edited":
-        return message
+        # As polling finds it. Anyone with write access can have made the edit.
+        was_edited = written.get("updated_at", at) != written.get("created_at", at)
+        return (
+            message.ignoring("an edited comment approves nothing") if was_edited and command(message.text) else message
+        )
     before = (payload.get("changes") or {}).get("body", {"from": body}).get("from") or ""
     if not message.addressed or mentions(before, source.mention):
-        return message.ignoring("it is an edit that does not add the mention")
+        return message.ignoring(MERE_EDIT)
     by_author = payload["sender"]["login"] == message.author
     return message if by_author else message.ignoring("the mention was added by someone other than its author")
 

@@ -26,6 +26,11 @@ def without(mention: str, text: str) -> str:
     return re.sub(rf"^{pattern}[,:]?|{pattern}$", "", text.strip(), flags=re.IGNORECASE).strip()
 
 
+def as_seen(text: str) -> str:
+    """Without the comments that GitHub hides, which a member who asks for work on a stranger's issue has not read."""
+    return re.sub(r"<!--.*?(?:-->|\Z)", "", text, flags=re.DOTALL)
+
+
 def disarmed(text: str) -> str:
     """No @name in it notifies anyone. Code is left as it is, since it notifies nobody and may be copied."""
     kinds = {number: token.type for token in _markdown.parse(text) if token.map for number in range(*token.map)}

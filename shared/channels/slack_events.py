@@ -5,7 +5,7 @@ from typing import Any
 
 from shunter.shared.channels.slack_text import mentions, plain
 from shunter.shared.config.sources import SlackSource
-from shunter.shared.rules.messages import Message
+from shunter.shared.rules.messages import MERE_EDIT, Message
 
 Payload = dict[str, Any]
 
@@ -49,7 +49,7 @@ def read(source: SlackSource, me: Identity, payload: Payload) -> Message:
         return message.ignoring("the source has no direct_project" if is_direct else f"{channel} is not in channels")
     before = (event.get("previous_message") or said).get("text") or ""
     if is_edit and (not is_mention or mentions(before, me.user)):
-        return message.ignoring("it is an edit that does not add the mention")
+        return message.ignoring(MERE_EDIT)
     if not source.allows(message.author, by_default=True):
         return message.ignoring(f"{message.author} is not in the source's allow list")
     return message

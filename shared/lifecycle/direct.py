@@ -10,7 +10,7 @@ from shunter.shared.records.trigger import Route, Stage, Trigger
 from shunter.shared.rules.routing import Room
 from shunter.shared.store import receipts, streams
 from shunter.shared.store.transition import Transition
-from shunter.shared.text import clip, one_line
+from shunter.shared.text import one_line
 
 
 def route_for(options: Options, trigger: Trigger) -> DirectRoute | None:
@@ -52,7 +52,7 @@ def dispatch(tx: Transition, thread: Thread) -> bool:
         first,
         by=tickets.SHUNTER,
         title=title,
-        objective=f"Carry out the request from {first.source}, quoted below: {clip(title, 80)}",
+        objective=f"Carry out the request from {first.source}, which is quoted below.",
         acceptance=["What the request asks for is done, or its question is answered."],
         directory=tx.options.projects[route.project].directory,
         dedupe_key=mail[0].id,

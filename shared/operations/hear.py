@@ -16,7 +16,7 @@ from shunter.shared.records.thread import Thread
 from shunter.shared.records.ticket import Ticket
 from shunter.shared.records.trigger import Route, Stage, Trigger
 from shunter.shared.rules import addresses
-from shunter.shared.rules.messages import About, Act, Message, Situation, judge
+from shunter.shared.rules.messages import MERE_EDIT, About, Act, Message, Situation, judge
 from shunter.shared.store import receipts
 from shunter.shared.store.jobs import Job
 from shunter.shared.store.reader import Store
@@ -61,7 +61,9 @@ def take(tx: Transition, name: str, message: Message) -> View:
     item = _incoming(name, thread_id, message)
     intake = Intake(tx, [item], will_wait=False)
     # What was ignored stays so when it comes again, though its thread may have become busy since.
-    if not message.addressed and tx.find(Trigger, ids.trigger(DROPPED + name, message.id)):
+    # An edit can overtake its original, and says nothing about that.
+    ignored_for = {step.detail for step in receipts.steps(tx.store, ids.trigger(DROPPED + name, message.id))}
+    if not message.addressed and ignored_for - {MERE_EDIT}:
         return intake.drop(item, None)
 
     conversation, thread = tx.find(Conversation, thread_id), tx.store.find(Thread, thread_id)
@@ -75,7 +77,8 @@ def take(tx: Transition, name: str, message: Message) -> View:
         return intake.drop(item, why)
 
     conversation = conversation or conversations.begin(tx, thread_id, on_pull_request=message.on_pull_request)
-    conversation.failed_checks += message.about is About.FAILED_CHECK
+    if message.about is About.FAILED_CHECK and message.commit != conversation.failed_commit:
+        conversation.failed_checks, conversation.failed_commit = conversation.failed_checks + 1, message.commit
     if act is Act.TAKE:
         tx.acknowledge(1)  # only this adds to the backlog; a stop must get through a full one
         # A new Worker needs the opening, though an earlier one has had it.
@@ -83,6 +86,7 @@ def take(tx: Transition, name: str, message: Message) -> View:
         message = replace(message, opening="") if is_known else message
         return intake.take(item, _taken(tx, name, source, conversation, message))
     if act is Act.STOP:
+        conversation.stopped_at = message.at or 0
         return _stop(tx, intake, item, message, why)
     if act is Act.GIVE_UP:
         mailing.to_thread(tx, thread_id, "The checks still fail, and I have stopped trying. Mention me to go on.", [])
@@ -123,6 +127,8 @@ def _situation(
         muted=thread.muted is not None,
         by_link=addresses.source_and_place(thread.id)[1] != message.place,
         asked_at=conversation.asked_at,
+        stopped_at=conversation.stopped_at,
+        failed_commit=conversation.failed_commit,
         pushed=[branch.commit for branch in branches if is_still_there(branch.ticket_id)],
         checks_left=(source.check_rounds if isinstance(source, GitHubSource) else 0) - conversation.failed_checks,
     )
@@ -131,7 +137,7 @@ def _situation(
 def _taken(tx: Transition, name: str, source: ChannelSource, conversation: Conversation, message: Message) -> Origin:
     from_person = message.about is not About.FAILED_CHECK
     if from_person:
-        conversation.failed_checks = 0
+        conversation.failed_checks, conversation.failed_commit = 0, None
     if message.addressed:
         conversation.asked_at = max(conversation.asked_at, message.at or 0)
     begins_burst = conversation.gathering_until <= tx.now

@@ -27,12 +27,14 @@ class Conversation(Record):
     kind = "conversation"
 
     asked_at: float = 0  # by the vendor's clock
+    stopped_at: float = 0
     gathering_until: float = 0
     between: list[str] = Field(default_factory=list)  # what allowed authors have said since the last trigger
     on_pull_request: bool = False
     head: Head | None = None
     branches: dict[str, Pushed] = Field(default_factory=dict)
-    failed_checks: int = 0  # since a person last spoke
+    failed_checks: int = 0  # commits that failed, since a person last spoke
+    failed_commit: str | None = None
 
 
 class Link(Record):

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from enum import Enum, auto
 
 NO_MENTION = "it does not mention Shunter, and its thread has no unfinished ticket"
+MERE_EDIT = "it is an edit that does not add the mention"
 
 
 class About(Enum):
@@ -45,6 +46,8 @@ class Situation:
     muted: bool = False
     by_link: bool = False  # the message is on a branch or a pull request of Shunter's
     asked_at: float = 0
+    stopped_at: float = 0
+    failed_commit: str | None = None  # the last one that was counted
     pushed: Collection[str | None] = ()  # the latest commits of the branches whose Workers are still there
     checks_left: int = 0
 
@@ -64,11 +67,13 @@ def judge(message: Message, thread: Situation | None) -> tuple[Act, str]:
     if thread is None:
         starts = message.addressed and not stops
         return (Act.TAKE, "") if starts else (Act.IGNORE, "Shunter is not in its thread, and it asks for no work")
-    if stops:
-        return Act.STOP, f"{message.author or 'its sender'} said stop"
-    if message.about is About.CLOSING:
-        is_late = message.at is not None and message.at < thread.asked_at
-        return (Act.IGNORE, "work was asked for after that") if is_late else (Act.STOP, message.text)
+    # Vendors deliver in any order, so what was written last decides.
+    if stops or message.about is About.CLOSING:
+        if message.at is not None and message.at < thread.asked_at:
+            return Act.IGNORE, "work was asked for after that"
+        return Act.STOP, f"{message.author or 'its sender'} said stop" if stops else message.text
+    if message.at is not None and message.at < thread.stopped_at:
+        return Act.IGNORE, "its thread was stopped or closed after it was written"
     if message.about is About.FAILED_CHECK:
         return _judge_check(message, thread)
     if message.addressed:
@@ -85,6 +90,6 @@ def _judge_check(message: Message, thread: Situation) -> tuple[Act, str]:
         return Act.IGNORE, "its thread was stopped or closed"
     if message.commit not in thread.pushed:
         return Act.IGNORE, "it is not about the latest commit of a Worker that is still there"
-    if thread.checks_left > 0:
+    if thread.checks_left + (message.commit == thread.failed_commit) > 0:
         return Act.TAKE, ""
     return Act.GIVE_UP if thread.checks_left == 0 else Act.IGNORE, "its Worker has had check_rounds failures already"

@@ -6,11 +6,13 @@ import psutil
 import pytest
 
 from shunter.cli.demo.opencode import NO_OUTBOUND_CALLS, QUIET_CONFIG, install
-from shunter.cli.supervisor.host import Host, ensure_host
+from shunter.cli.supervisor.host import Health, Host, ensure_host, probe, service_has_crashed
 from shunter.cli.supervisor.process import free_port, kill
+from shunter.cli.supervisor.supervisor import Supervisor
 from shunter.shared.config import read_machine
 from shunter.shared.errors import SetupError, UnavailableError
-from shunter.shared.opencode.service import find
+from shunter.shared.opencode.service import find, service_pid
+from support.waiting import eventually
 
 
 def ensure(environ, *secret_names):
@@ -50,9 +52,15 @@ def test_the_users_service_is_started_once_without_secrets_and_again_after_a_cra
     with pytest.raises(SetupError, match="set OPENCODE_PASSWORD"):
         ensure(named | {"OPENCODE_PASSWORD": "wrong"})
 
-    kill([first])
-    assert ensure(user).is_up
-    assert service() != first
+    environ = user | {"SHUNTER_HOME": str(tmp_path / "state")}
+    with Supervisor(read_machine(environ), environ, processes=()):
+        kill([first])
+        eventually(
+            lambda: service_pid(user) not in (None, first.pid) and probe(find(read_machine({}), user)) is Health.READY
+        )
+
+    subprocess.run(["opencode", "service", "stop"], env=user, cwd=tmp_path, check=True)
+    assert not service_has_crashed(user)
 
 
 def test_a_named_host_that_is_down_is_not_refused():
