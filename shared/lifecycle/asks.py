@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from shunter.shared import ids
 from shunter.shared.errors import ConflictError
-from shunter.shared.lifecycle import alerts, attempts, hosts, mailing, tickets
+from shunter.shared.lifecycle import alerts, attempts, hosts, mailing, tickets, waits
 from shunter.shared.records.ask import Answer, Ask, Asked, AskKind
 from shunter.shared.records.attempt import Attempt, Phase
 from shunter.shared.records.session import Role, Session
@@ -25,7 +25,7 @@ def reconcile(tx: Transition, worker: Session, on_host: Sequence[Asked]) -> list
     worker.work.asks = [ask.id for ask in asks]
     if not asks:
         if was_asking:
-            attempts.carry_on(tx, worker)
+            waits.carry_on(tx, worker)
         return []
 
     limit = tx.options.watchdog.approval_seconds
@@ -35,7 +35,7 @@ def reconcile(tx: Transition, worker: Session, on_host: Sequence[Asked]) -> list
             answer(tx, ask, Answer(granted=False, text=reason, by="the deadline"))
     answered = [ask for ask in asks if ask.answer]
     if not answered:
-        attempts.wait_for_person(tx, worker, f"waiting for an answer to {', '.join(worker.work.asks)}")
+        waits.wait_for_person(tx, worker, f"waiting for an answer to {', '.join(worker.work.asks)}")
     if tx.get(Attempt, worker.work.attempt_id).phase is not Phase.RUNNING:
         return []
     for ask in answered:
@@ -62,7 +62,7 @@ def answer(tx: Transition, ask: Ask, given: Answer) -> None:
     said = f"{ask.id} was {verb} by {given.by}" + (f": {given.text}" if given.text else ".")
     mailing.to_thread(tx, ask.thread_id, said, triggers, ask.ticket_id)
     tickets.annotate(tx, attempts.ticket_of(tx, worker), given.by, f"{verb} {ask.id}")
-    attempts.ask_to_go_on(tx, worker)
+    waits.ask_to_go_on(tx, worker)
     tx.enqueue(Job.SYNC, worker.id)
 
 

@@ -1,9 +1,9 @@
-"""A Worker's life: dispatched, woken by mail, set aside, ended."""
+"""A Worker's life: dispatched, woken by mail, ended."""
 
 from collections.abc import Sequence
 
 from shunter.shared import ids
-from shunter.shared.lifecycle import mailing, slots, spending, tickets
+from shunter.shared.lifecycle import mailing, slots, tickets
 from shunter.shared.lifecycle.installation import installation
 from shunter.shared.records.attempt import Attempt, Phase
 from shunter.shared.records.mail import Mail, MailKind
@@ -48,7 +48,7 @@ def dispatch(
     receipts.note(tx, ticket.triggers, Stage.DISPATCHED, f"to {worker.id}", ticket_id=ticket.id, session_id=worker.id)
     brief = mailing.compose(MailKind.BRIEF, thread.id, triggers=ticket.triggers, ticket_id=ticket.id, task=task)
     streams.append_mail(tx, worker.mailbox, brief)
-    if _request_slot(tx, attempt, ticket.triggers):
+    if request_slot(tx, attempt, ticket.triggers):
         tx.enqueue(Job.DISPATCH, worker.id)
     return worker
 
@@ -75,8 +75,8 @@ def wake(tx: Transition, worker: Session, mail: Sequence[Mail]) -> bool:
         attempt = _follow_up(tx, worker, attempt, mail[0])
     tickets.move(tx, tx.get(Ticket, attempt.ticket_id), Status.IN_PROGRESS, "a message woke the Worker")
     attempt.reminded = False
-    _set_state(tx, worker, WorkerState.RUNNING)
-    has_slot = _request_slot(tx, attempt, [trigger for item in mail for trigger in item.triggers])
+    set_state(tx, worker, WorkerState.RUNNING)
+    has_slot = request_slot(tx, attempt, [trigger for item in mail for trigger in item.triggers])
     if has_slot and worker.needs_starting:
         tx.enqueue(Job.DISPATCH, worker.id)
     may_run = has_slot and not worker.needs_starting
@@ -84,70 +84,10 @@ def wake(tx: Transition, worker: Session, mail: Sequence[Mail]) -> bool:
     return may_run
 
 
-def set_aside(tx: Transition, worker: Session, reason: str) -> None:
-    """The attempt waits, holding no slot, until mail wakes it."""
-    slots.release(tx, tx.get(Attempt, worker.work.attempt_id), Phase.WAITING, reason)
-    _set_state(tx, worker, WorkerState.IDLE)
-
-
-def mark_idle(tx: Transition, worker: Session) -> None:
-    """For one that stays in the queue while its ticket is blocked."""
-    _set_state(tx, worker, WorkerState.IDLE)
-
-
-def wait_for_person(tx: Transition, worker: Session, reason: str) -> None:
-    """Its run is alive on the host, and goes on once it has an answer."""
-    ticket = ticket_of(tx, worker)
-    if not ticket.goes_on or worker.work.state is not WorkerState.IDLE:
-        tickets.move(tx, ticket, Status.BLOCKED, reason)
-        ticket.goes_on = True
-        set_aside(tx, worker, reason)
-
-
-def ask_to_go_on(tx: Transition, worker: Session) -> None:
-    attempt = tx.get(Attempt, worker.work.attempt_id)
-    if attempt.phase is Phase.WAITING and _request_slot(tx, attempt, worker.work.answering):
-        admitted(tx, worker)
-
-
-def carry_on(tx: Transition, worker: Session) -> None:
-    """Its run has gone on, perhaps on an answer given in OpenCode, so it has a slot whether or not one is free."""
-    slots.take(tx, tx.get(Attempt, worker.work.attempt_id))
-    admitted(tx, worker)
-
-
-def admitted(tx: Transition, worker: Session) -> None:
-    if worker.work.state is WorkerState.IDLE:
-        tickets.move(tx, ticket_of(tx, worker), Status.IN_PROGRESS, "the Worker goes on")
-        _set_state(tx, worker, WorkerState.RUNNING)
-    tx.enqueue(Job.DISPATCH if worker.needs_starting else Job.SYNC if worker.work.asks else Job.DELIVER, worker.id)
-
-
-def hold_back(tx: Transition, worker: Session, why: str, status: Status) -> None:
-    """Sends a Worker back to the queue, with the mail that will continue it once the admission rule allows."""
-    attempt, ticket = tx.get(Attempt, worker.work.attempt_id), ticket_of(tx, worker)
-    slots.release(tx, attempt, Phase.QUEUED, why)
-    tickets.move(tx, ticket, status, why)
-    _set_state(tx, worker, WorkerState.IDLE if status is Status.BLOCKED else WorkerState.RUNNING)
-    streams.append_mail(tx, worker.mailbox, mailing.compose(MailKind.CONTINUE))
-    triggers = worker.work.answering or ticket.triggers
-    receipts.note(tx, triggers, Stage.WAITING, why)
-    if status is Status.BLOCKED:
-        mailing.to_thread(tx, ticket.thread_id, f"Ticket {ticket.id} is blocked: {why}", triggers, ticket.id)
-    else:
-        mailing.tell_of_hold_up(tx, tx.get(Thread, ticket.thread_id), why, triggers)
-
-
-def grant(tx: Transition, ticket: Ticket, dollars: float | None, *, by: str) -> None:
-    spending.grant_ticket(tx, ticket, dollars)
-    tickets.annotate(tx, ticket, by, "granted more budget")
-    ticket.goes_on |= any(attempt.phase is Phase.QUEUED for attempt in tx.get_all(Attempt, ticket.attempts[-1:]))
-
-
 def end(tx: Transition, worker: Session, state: WorkerState, reason: str) -> None:
     tell_held_reports(tx, worker)
     slots.release(tx, tx.get(Attempt, worker.work.attempt_id), Phase.ENDED, reason)
-    _set_state(tx, worker, state)
+    set_state(tx, worker, state)
     tx.enqueue(Job.SYNC, worker.id)
 
 
@@ -245,7 +185,7 @@ def _new_attempt(tx: Transition, ticket: Ticket, thread: Thread, task: str, sess
     return tx.add(attempt)
 
 
-def _request_slot(tx: Transition, attempt: Attempt, triggers: Sequence[str]) -> bool:
+def request_slot(tx: Transition, attempt: Attempt, triggers: Sequence[str]) -> bool:
     if slots.request(tx, attempt):
         return True
     receipts.note(tx, triggers, Stage.WAITING, attempt.reason)
@@ -254,5 +194,5 @@ def _request_slot(tx: Transition, attempt: Attempt, triggers: Sequence[str]) -> 
     return False
 
 
-def _set_state(tx: Transition, worker: Session, state: WorkerState) -> None:
+def set_state(tx: Transition, worker: Session, state: WorkerState) -> None:
     worker.work.state, worker.work.changed_at = state, tx.now

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from shunter.shared.lifecycle import attempts, lockouts, mailing, tickets
+from shunter.shared.lifecycle import attempts, lockouts, mailing, tickets, waits
 from shunter.shared.records.attempt import Attempt, Phase
 from shunter.shared.records.mail import MailKind
 from shunter.shared.records.report import REPORT_LIMIT, SUMMARY_LIMIT, Outcome, Report
@@ -89,7 +89,7 @@ def tell_router(tx: Transition, worker: Session, report: Report) -> None:
 
 def _begin_verifying(tx: Transition, worker: Session, attempt: Attempt) -> None:
     if worker.work.state is WorkerState.IDLE:  # a person unblocked it in OpenCode
-        attempts.carry_on(tx, worker)
+        waits.carry_on(tx, worker)
     attempt.phase, attempt.claim = Phase.VERIFYING, worker.run.answer_id
     attempt.reason = "its work is being committed and checked"
     tx.enqueue(Job.VERIFY, worker.id)
@@ -104,7 +104,7 @@ def settle(tx: Transition, worker: Session, conclusion: Conclusion, *, and_tell_
     if conclusion.status is Status.DONE:
         attempts.end(tx, worker, WorkerState.DONE, conclusion.why)
     elif conclusion.status is Status.BLOCKED:
-        attempts.set_aside(tx, worker, conclusion.why)
+        waits.set_aside(tx, worker, conclusion.why)
     else:
         attempts.stop(tx, worker, WorkerState.FAILED, conclusion.why)
     if not conclusion.in_report:
@@ -119,7 +119,7 @@ def _conclusion(tx: Transition, worker: Session) -> Conclusion | None:
     attempt = tx.get(Attempt, worker.work.attempt_id)
     fault = worker.run.fault
     if fault and fault.kind is FaultKind.ACCOUNT and worker.work.state is WorkerState.RUNNING:
-        attempts.hold_back(tx, worker, lockouts.begin(tx, worker, fault), Status.IN_PROGRESS)
+        waits.hold_back(tx, worker, lockouts.begin(tx, worker, fault), Status.IN_PROGRESS)
         return None
     last = tx.find(Report, worker.run.answer_id) if worker.run.answer_id else None
     # A run that a person began on a blocked ticket is their conversation, until it states an outcome.

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from shunter.shared.errors import ConflictError
-from shunter.shared.lifecycle import attempts, closing, mailing, tickets
+from shunter.shared.lifecycle import attempts, closing, mailing, tickets, waits
 from shunter.shared.records.mail import Mail, MailKind
 from shunter.shared.records.session import Session
 from shunter.shared.records.thread import Thread
@@ -107,7 +107,7 @@ def _block(tx: Transition, ticket: Ticket, why: str) -> None:
     tickets.move(tx, ticket, Status.BLOCKED, why)
     worker = attempts.worker_of(tx, ticket)
     if worker:
-        attempts.mark_idle(tx, worker)
+        waits.mark_idle(tx, worker)
     tx.get(Thread, ticket.thread_id).taken = "a ticket on the thread is blocked by another"
     tx.enqueue(Job.ROUTE, ticket.thread_id)
     mailing.to_thread(tx, ticket.thread_id, f"Ticket {ticket.id} is blocked: {why}", ticket.triggers, ticket.id)

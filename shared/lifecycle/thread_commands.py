@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from shunter.shared.lifecycle import asks, attempts, mailing, spending
+from shunter.shared.lifecycle import asks, attempts, mailing, spending, waits
 from shunter.shared.records.ask import Answer, Ask, AskKind
 from shunter.shared.records.session import Session, WorkerState
 from shunter.shared.records.trigger import Route, Stage, Trigger
@@ -56,7 +56,7 @@ def _grant(tx: Transition, trigger: Trigger, said: Command, worker: Session) -> 
     if not spending.over_ticket_budget(tx, ticket):
         return False
     if _is_approver(tx, trigger):
-        attempts.grant(tx, ticket, said.dollars, by=str(trigger.author))
+        waits.grant(tx, ticket, said.dollars, by=str(trigger.author))
     return True
 
 

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from shunter.shared.lifecycle import alerts, attempts, hosts, losses, mailing, reports, spending
+from shunter.shared.lifecycle import alerts, attempts, hosts, losses, mailing, reports, spending, waits
 from shunter.shared.records.attempt import Attempt, Phase
 from shunter.shared.records.mail import MailKind
 from shunter.shared.records.session import Role, Session, WorkerState
@@ -64,7 +64,7 @@ def stop_if_unwanted(tx: Transition, session: Session) -> None:
             session.interrupting = True  # something woke it, such as a shell that outlived its run
         elif why := spending.over_ticket_budget(tx, ticket) or spending.over_day_budget(tx):
             session.interrupting = True
-            attempts.hold_back(tx, session, why, Status.BLOCKED)
+            waits.hold_back(tx, session, why, Status.BLOCKED)
 
 
 def _is_ours(tx: Transition, session: Session) -> bool:

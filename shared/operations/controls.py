@@ -3,7 +3,7 @@
 from pydantic import Field
 
 from shunter.shared.errors import ConflictError, InvalidError, NotFoundError
-from shunter.shared.lifecycle import asks, attempts, hosts, lockouts, spending
+from shunter.shared.lifecycle import asks, hosts, lockouts, spending, waits
 from shunter.shared.operations.caller import OPERATOR
 from shunter.shared.operations.status import host_views
 from shunter.shared.operations.tickets import brief_view, full_id
@@ -48,7 +48,7 @@ def grant(store: Store, request: Grant) -> View:
         ticket = OPERATOR.get(tx, Ticket, full_id(store, request.ticket_id))
         if ticket.status.final:
             raise ConflictError(f"{ticket.id} is {ticket.status}, so it will spend no more")
-        attempts.grant(tx, ticket, request.dollars, by=OPERATOR.name)
+        waits.grant(tx, ticket, request.dollars, by=OPERATOR.name)
         return brief_view(ticket) | view(waiting=spending.over_day_budget(tx))
 
     return transact(store, give)

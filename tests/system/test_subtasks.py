@@ -31,11 +31,12 @@ def new_ticket(stack, name, **more):
 
 
 def create(stack, name, **more):
-    return stack.router_call("ticket_create", **new_ticket(stack, name, **more))
+    return stack.router_call("ticket_create", saying=f"Work in {stack.project}", **new_ticket(stack, name, **more))
 
 
 def dispatch(stack, *tickets):
-    return stack.router_calls(*(("dispatch", {"ticketID": ticket["ticketID"], "task": "Go."}) for ticket in tickets))
+    results = stack.router_calls(*(("dispatch", {"ticketID": ticket["ticketID"], "task": "Go."}) for ticket in tickets))
+    assert not [result for result in results if isinstance(result, Refusal)]
 
 
 def title_of(request):

@@ -1,6 +1,6 @@
 """Starts the attempts that wait, in turn, for as long as any can run."""
 
-from shunter.shared.lifecycle import attempts, brake, slots
+from shunter.shared.lifecycle import brake, slots, waits
 from shunter.shared.records.attempt import Attempt, Phase
 from shunter.shared.records.session import Session
 from shunter.shared.runtime import Runtime
@@ -18,6 +18,6 @@ def admit(runtime: Runtime) -> None:
 def _admit_next(tx: Transition) -> bool:
     for attempt in tx.get_all(Attempt, [attempt.id for attempt in slots.queue(tx.store)]):
         if attempt.phase is Phase.QUEUED and slots.admit(tx, attempt):
-            attempts.admitted(tx, tx.get(Session, attempt.session_id))
+            waits.admitted(tx, tx.get(Session, attempt.session_id))
             return True
     return False
