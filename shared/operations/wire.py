@@ -1,5 +1,6 @@
 """How requests and answers are spelt for HTTP, the Router's tools and `--json`."""
 
+from functools import cache
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
@@ -10,6 +11,7 @@ from shunter.shared.text import printable
 View = dict[str, Any]
 
 
+@cache
 def wire_name(name: str) -> str:
     """thread_id is threadID, as in the plugins that Shunter replaces."""
     return to_camel(name.removesuffix("_id")) + "ID" if name.endswith("_id") else to_camel(name)
