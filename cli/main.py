@@ -1,5 +1,6 @@
 """The entry point. It imports a command's module only to run it, so that each command starts quickly."""
 
+import gc
 from importlib import import_module
 from keyword import iskeyword
 from typing import Any
@@ -71,6 +72,7 @@ class Commands(click.Group):
             return None
         name = f"{cmd_name}_" if iskeyword(cmd_name) else cmd_name
         command: click.Command = getattr(import_module(f"shunter.cli.commands.{name}"), name)
+        gc.freeze()  # or a short command spends a fifth of its time collecting its imports as it exits
         return command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
