@@ -1,0 +1,149 @@
+"""The world outside Shunter: who sends triggers, who receives replies, and what the model says."""
+
+import json
+import queue
+import re
+import secrets
+import threading
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import standardwebhooks
+import urllib3
+
+from shunter.cli.demo import script as demo
+from shunter.cli.demo.standin import Answer, Call
+
+SOURCE = "chaos"
+REPORT = re.compile(r"Report ([0-9a-f]{12})\.")
+_LANES = 4
+_MOST_TRIES = 600
+
+
+class Sender:
+    """Sends each thread's next trigger once the last is acknowledged, and repeats one until it is."""
+
+    def __init__(self, url, secret):
+        self.acknowledged = {}  # text to time, in order
+        self.sent = self.repeats = 0
+        self._url, self._signer = f"{url}/hooks/{SOURCE}", standardwebhooks.Webhook(secret)
+        self._http = urllib3.PoolManager(maxsize=_LANES, retries=False, timeout=3)
+        self._counts, self._closed = {}, threading.Event()
+        self._lanes = [queue.Queue() for _ in range(_LANES)]
+        for lane in self._lanes:
+            threading.Thread(target=self._work, args=(lane,), daemon=True).start()
+
+    def send(self, thread):
+        number = self._counts[thread] = self._counts.get(thread, 0) + 1
+        self.sent += 1
+        self._lanes[thread % _LANES].put((f"T{thread}", f"Job {number} of T{thread}"))
+
+    def close(self):
+        self._closed.set()
+        for lane in self._lanes:
+            lane.put(None)
+
+    def _work(self, lane):
+        for thread, text in iter(lane.get, None):
+            for _ in range(_MOST_TRIES):
+                if self._post(thread, text):
+                    self.acknowledged[text] = time.time()
+                    break
+                self.repeats += 1
+                if self._closed.wait(0.2):
+                    return
+
+    def _post(self, thread, text):
+        body, name, now = json.dumps({"threadID": thread, "text": text}), text.replace(" ", "-"), datetime.now(UTC)
+        headers = {
+            "webhook-id": name,
+            "webhook-timestamp": str(int(now.timestamp())),
+            "webhook-signature": self._signer.sign(name, now, body),
+        }
+        with suppress(urllib3.exceptions.HTTPError):
+            return self._http.request("POST", self._url, body=body, headers=headers).status == 202
+        return False
+
+
+@dataclass(frozen=True)
+class Reply:
+    thread: str
+    text: str
+    ticket: str | None
+    at: float
+
+
+class Receiver(ThreadingHTTPServer):
+    """Keeps the first post of each `webhook-id`, as Standard Webhooks asks of a receiver."""
+
+    request_queue_size = 128
+
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), _ReplyHandler)
+        self.replies, self.posts = {}, []
+        threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
+
+    def close(self):
+        self.shutdown()
+        self.server_close()
+
+    def handle_error(self, request, client_address):
+        """A killed poster hangs up in mid-request."""
+
+
+class _ReplyHandler(BaseHTTPRequestHandler):
+    def do_POST(self):
+        body, name = json.loads(self.rfile.read(int(self.headers["content-length"]))), self.headers["webhook-id"]
+        self.server.replies.setdefault(name, Reply(body["threadID"], body["text"], body["ticketID"], time.time()))
+        self.server.posts.append(name)
+        self.send_response(204)
+        self.end_headers()
+
+    def log_message(self, *_):
+        pass
+
+
+class Model:
+    """A Worker gives a report that no other has. A Router gives each thread one Worker, and repeats a failed call."""
+
+    def __init__(self):
+        self.written = {}  # each report's mark, to when it was written
+
+    def __call__(self, request):
+        if demo.is_router(request):
+            return _route(request)
+        mark = secrets.token_hex(6)
+        self.written[mark] = time.time()
+        return Answer(f"Report {mark}.\nOutcome: done")
+
+
+def _route(request):
+    """It knows only what its conversation shows, as a real model would."""
+    shown = {trigger.attributes["thread"]: trigger for trigger in demo.triggers_in(request.prompts)}
+    made = [call for call in request.calls if call.name == "shunter_ticket_create" and not call.failed]
+    tickets = {call.input["threadID"]: json.loads(call.result)["ticketID"] for call in made}
+    dispatched = {
+        call.input["ticketID"]
+        for call in request.calls
+        if call.name == "shunter_dispatch" and (not call.failed or "dispatch.rejected" in call.result)
+    }
+    calls = [
+        Call("shunter_dispatch", {"ticketID": tickets[thread], "task": "Do as the thread asks."})
+        if thread in tickets
+        else Call("shunter_ticket_create", _ticket(thread, trigger))
+        for thread, trigger in shown.items()
+        if tickets.get(thread) not in dispatched
+    ]
+    if calls and "shunter_dispatch" not in request.tools:
+        return Answer("I have no tools.")
+    if any(call.failed for call in request.new_calls):
+        time.sleep(0.5)
+    return Answer(calls=calls) if calls else Answer("Noted.")
+
+
+def _ticket(thread, trigger):
+    words = {"title": "The request", "objective": "Do what the thread asks.", "acceptance": ["It is done."]}
+    return {"threadID": thread, "directory": trigger.attributes["directories"][0], **words}
