@@ -1,6 +1,10 @@
+import secrets
 import threading
 
+import pytest
+
 from shunter.scheduler.timers import Timers
+from shunter.shared.store.connection import lua
 from shunter.shared.store.jobs import Call, Job
 from shunter.shared.store.transition import transact
 from support.waiting import PATIENCE, eventually
@@ -41,3 +45,29 @@ def test_a_job_that_kills_every_process_that_runs_it_is_failed_in_the_end(stoppe
 
     assert (runs, redis.zrange(keys.failed_jobs, 0, -1)) == (21, [job_id])
     assert "died" in redis.hget(keys.job(job_id), "cause")
+
+
+@pytest.mark.parametrize(
+    "steps",
+    ["set fire claim set finish fire", "set fire set claim finish fire", "set fire claim set fire claim finish die"],
+)
+def test_a_timer_that_is_set_again_while_its_job_is_queued_or_running_is_not_lost(stopped_stack, steps):
+    redis, keys, leases = stopped_stack.redis, stopped_stack.keys, []
+    timers, no_waiting = Timers(stopped_stack.runtime), threading.Event()
+    no_waiting.set()
+
+    def claim(finished="", execution=None):
+        execution = secrets.token_hex(4) if execution is None else execution
+        return redis.eval(lua("claim"), 2, keys.queue, keys.leases, finished, execution, 5, "worker", "") or [""]
+
+    moves = {
+        "set": lambda: transact(stopped_stack.store, lambda tx: tx.schedule(Call(Job.ADMIT), at=0, name="same")),
+        "fire": lambda: timers.fire_and_wait(no_waiting),
+        "claim": lambda: leases.append(claim()[0]),
+        "finish": lambda: claim(leases.pop(0), ""),
+        "die": lambda: (redis.zadd(keys.leases, {leases.pop(): 0}), timers.fire_and_wait(no_waiting)),
+    }
+    for step in steps.split():
+        moves[step]()
+
+    assert str(Call(Job.ADMIT)) in claim()[-1]
