@@ -54,7 +54,7 @@ def job(concerns: Concerns = Concerns.NOTHING, *, give_up: Body | None = None) -
                 runtime = _at_its_host(runtime, concerns, args)
                 body(runtime, *args)
             except OUTAGES:
-                raise  # its lease runs out, and it is queued again
+                raise  # its lease ends, and it is queued again
             except NotFoundError as gone:
                 log.info("job %s has nothing to do: %s", call, gone)  # its thread was pruned
             except NotYet as wait:

@@ -37,6 +37,7 @@ class ThreadedWorker(SimpleWorker):
         self._executions_begun = itertools.count()
         self._jobs_done = 0
         self._leases: set[bytes] = set()
+        self._broken_off: set[bytes] = set()
         self._next_in_line = threading.Lock()
 
     def run_until(self, stopping: threading.Event) -> None:
@@ -63,6 +64,9 @@ class ThreadedWorker(SimpleWorker):
                 succeeded = self._perform(lease, fields)
                 arguments = self._claim_arguments(lease if succeeded else b"")
                 claimed = self._claim_script(keys=[self._keys.queue, self._keys.leases], args=arguments)
+            except OUTAGES:
+                self._broken_off.add(lease)
+                raise
             finally:
                 self._leases.discard(lease)
 
@@ -94,6 +98,7 @@ class ThreadedWorker(SimpleWorker):
 
     def _beat(self, finished: threading.Event) -> None:
         leases = dict.fromkeys(self._leases.copy(), self._store.now() + LEASE_SECONDS)
+        broken_off = self._broken_off.copy()  # ended now, or their jobs would wait as if this process had died
         with self._redis.pipeline() as pipeline:
             # All of it each time, so that the worker is listed again after an outage that outlasted its key.
             pipeline.hset(self.key, mapping=self.serialize() | {"shunter_config": self._config})
@@ -102,7 +107,8 @@ class ThreadedWorker(SimpleWorker):
             pipeline.hset(self.key, "successful_job_count", self._jobs_done)
             self.set_state(WorkerStatus.BUSY if leases else WorkerStatus.IDLE, pipeline)
             self.heartbeat(LEASE_SECONDS, pipeline)
-            if leases:
-                pipeline.zadd(self._keys.leases, leases, xx=True)
+            if leases or broken_off:
+                pipeline.zadd(self._keys.leases, leases | dict.fromkeys(broken_off, 0), xx=True)
             pipeline.execute()
+        self._broken_off -= broken_off
         finished.wait(1)
