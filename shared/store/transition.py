@@ -81,6 +81,10 @@ class Transition:
     def acknowledge(self, arriving: int) -> None:
         """For a transition whose sender will be told that its triggers are safe."""
         self.store.pressure.check(arriving)
+        self.await_replicas()
+
+    def await_replicas(self) -> None:
+        """For a transition that the outside will act on, and that a failover must therefore not forget."""
         self._replicas = self.options.wait_for_replicas
 
     def write(self, *command: str | float) -> None:
@@ -90,7 +94,7 @@ class Transition:
         self._jobs[Call(job, args)] = None
 
     def schedule(self, call: Call, *, at: float, name: str | None = None) -> str:
-        """Sets a timer and gives its job ID. Setting the same name again only moves a timer that is still waiting."""
+        """Sets a timer and gives its job ID. Setting the same name again moves one whose job has not started."""
         job_id = self.keys.job_id(name or ids.fresh(f"{call.job}-"))
         self.write("HSET", self.keys.job(job_id), *call.rq_fields(self.keys.queue_name, "scheduled", self.now))
         self.write("ZADD", self.keys.timers, at, job_id)

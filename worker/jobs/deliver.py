@@ -65,6 +65,7 @@ def _next(runtime: Runtime, tx: Transition, session_id: str) -> _Sending | None:
         raise DirectoryGoneError(404, "the worktree is gone")
     # Before the commit: with the host away nothing is sealed, and what gathers meanwhile goes as one batch.
     ready(runtime, tx, session)
+    tx.await_replicas()  # a seal that was forgotten could be made again with more mail, under another ID
     return _Sending(session, batch, again=unsent is not None, restore=had_ended and runtime.options.hide_workers)
 
 
