@@ -159,7 +159,7 @@ def _compact(runtime: Runtime, due: _Due, idle: Idle) -> None:
             upkeep.timer, stretch.over = None, True
 
     decisions.decide(runtime, idle, record)
-    if not error_name and _is_overtaken(runtime, due):
+    if _is_overtaken(runtime, due):  # after an error too, since only the answer may have been lost
         runtime.host.session(session_id).cancel(compaction_id)
         decisions.decide(runtime, idle, lambda tx: decisions.note(tx, Event.COMPACTION_WITHDRAWN, session_id))
 
