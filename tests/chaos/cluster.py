@@ -91,7 +91,11 @@ class Cluster(ExitStack):
         self.stand_in = self.enter_context(StandIn(self.model))
         self.stand_in.requests = _Forgetful()
         self.redis = self.enter_context(PrivateRedis(read_machine({"SHUNTER_HOME": str(self.folder / "redis")})))
-        self.hosts = {name: PrivateOpenCode(self.folder / name, self.stand_in.url) for name in self._host_names}
+        # Both only spare the processor: the hosts' git snapshots of each step, and their last compiler tier.
+        lean, os.environ["BUN_JSC_useFTLJIT"] = {"snapshots": False}, "0"
+        self.hosts = {
+            name: PrivateOpenCode(self.folder / name, self.stand_in.url, config=lean) for name in self._host_names
+        }
         for host in self.hosts.values():
             self.callback(host.kill)
             host.start()

@@ -38,13 +38,13 @@ def run(folder, seed, *, triggers=2000, threads=100, fault_count=40, kinds=fault
                 cluster.sender.send(thread)
 
         send_a_share()
-        _seconds_to_resume(cluster, patience)
+        seconds_to_resume(cluster, patience)
         for together in rounds:
             send_a_share()
             time.sleep(chance.uniform(0, 0.4))
             list(pool.map(lambda fault: fault.strike(cluster), together))
             send_a_share()
-            recoveries.append((_seconds_to_resume(cluster, patience), ", ".join(map(str, together))))
+            recoveries.append((seconds_to_resume(cluster, patience), ", ".join(map(str, together))))
             loads.append(os.getloadavg()[0])
 
         verdict = settled_verdict(cluster, patience)
@@ -83,7 +83,7 @@ def _order(chance, triggers, threads):
     return [thread for _, thread in sorted(times)]
 
 
-def _seconds_to_resume(cluster, patience):
+def seconds_to_resume(cluster, patience):
     """Until the receiver has a report that was written from now on, which takes Redis, a host and each kind of job."""
     since, known = time.time(), len(cluster.receiver.replies)
 

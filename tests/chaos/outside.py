@@ -111,37 +111,34 @@ class Model:
 
     def __init__(self):
         self.written = {}  # each report's mark, to when it was written
+        self._tickets, self._dispatched = {}, set()  # from results that it was shown, which a compaction flattens
 
     def __call__(self, request):
         if demo.is_router(request):
-            return _route(request)
+            return self._route(request)
         mark = secrets.token_hex(6)
         self.written[mark] = time.time()
         return Answer(f"Report {mark}.\nOutcome: done")
 
-
-def _route(request):
-    """It knows only what its conversation shows, as a real model would."""
-    shown = {trigger.attributes["thread"]: trigger for trigger in demo.triggers_in(request.prompts)}
-    made = [call for call in request.calls if call.name == "shunter_ticket_create" and not call.failed]
-    tickets = {call.input["threadID"]: json.loads(call.result)["ticketID"] for call in made}
-    dispatched = {
-        call.input["ticketID"]
-        for call in request.calls
-        if call.name == "shunter_dispatch" and (not call.failed or "dispatch.rejected" in call.result)
-    }
-    calls = [
-        Call("shunter_dispatch", {"ticketID": tickets[thread], "task": "Do as the thread asks."})
-        if thread in tickets
-        else Call("shunter_ticket_create", _ticket(thread, trigger))
-        for thread, trigger in shown.items()
-        if tickets.get(thread) not in dispatched
-    ]
-    if calls and "shunter_dispatch" not in request.tools:
-        return Answer("I have no tools.")
-    if any(call.failed for call in request.new_calls):
-        time.sleep(0.5)
-    return Answer(calls=calls) if calls else Answer("Noted.")
+    def _route(self, request):
+        for call in request.calls:
+            if call.name == "shunter_ticket_create" and not call.failed:
+                self._tickets[call.input["threadID"]] = json.loads(call.result)["ticketID"]
+            elif call.name == "shunter_dispatch" and (not call.failed or "dispatch.rejected" in call.result):
+                self._dispatched.add(call.input["ticketID"])
+        shown = {trigger.attributes["thread"]: trigger for trigger in demo.triggers_in(request.prompts)}
+        calls = [
+            Call("shunter_dispatch", {"ticketID": self._tickets[thread], "task": "Do as the thread asks."})
+            if thread in self._tickets
+            else Call("shunter_ticket_create", _ticket(thread, trigger))
+            for thread, trigger in shown.items()
+            if self._tickets.get(thread) not in self._dispatched
+        ]
+        if calls and "shunter_dispatch" not in request.tools:
+            return Answer("I have no tools.")
+        if any(call.failed for call in request.new_calls):
+            time.sleep(0.5)
+        return Answer(calls=calls) if calls else Answer("Noted.")
 
 
 def _ticket(thread, trigger):

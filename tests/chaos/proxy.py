@@ -23,13 +23,13 @@ class _Link:
 class Proxy:
     """Each server is a loopback port or a unix socket. Connections take turns among those that answer."""
 
-    def __init__(self, *servers):
+    def __init__(self, *servers, listener=None):
         self.refusing = False
         self.answers_lost = 0
         self._servers, self._links, self._losing = list(servers), set(), None
-        self._listener = socket.create_server(("127.0.0.1", 0), backlog=socket.SOMAXCONN)
-        self.port = self._listener.getsockname()[1]
-        self.url = f"http://127.0.0.1:{self.port}"
+        self._listener = listener or socket.create_server(("127.0.0.1", 0), backlog=socket.SOMAXCONN)
+        address, self.port = self._listener.getsockname()
+        self.url = f"http://{address}:{self.port}"
         threading.Thread(target=self._accept, daemon=True).start()
 
     def cut(self):
