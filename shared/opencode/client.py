@@ -81,9 +81,10 @@ class Client:
         if response.status == 401:
             self._address = None
             return UnavailableError(f"OpenCode at {address.url} refused the password; check OPENCODE_PASSWORD")
-        if "json" not in response.headers.get("content-type", "") and response.status in (502, 503, 504):
-            return UnavailableError(f"OpenCode at {address.url} is not ready ({response.status})")
         error = json.loads(response.data) if response.data.startswith(b"{") else {}
+        # A route's own errors have a tag. One without is from a host that is still starting, or from a gateway.
+        if "_tag" not in error and response.status in (502, 503, 504):
+            return UnavailableError(f"OpenCode at {address.url} is not ready ({response.status})")
         if error.get("_tag") == "SessionNotFoundError":
             return SessionGoneError(error["sessionID"])
         kind = DirectoryGoneError if error.get("_tag") == "LocationNotFoundError" else HostError
