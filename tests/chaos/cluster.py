@@ -92,7 +92,8 @@ class Cluster(ExitStack):
         self.stand_in.requests = _Forgetful()
         self.redis = self.enter_context(PrivateRedis(read_machine({"SHUNTER_HOME": str(self.folder / "redis")})))
         # Both only spare the processor: the hosts' git snapshots of each step, and their last compiler tier.
-        lean, os.environ["BUN_JSC_useFTLJIT"] = {"snapshots": False}, "0"
+        lean = {"snapshots": False}
+        os.environ.update(BUN_JSC_useFTLJIT="0")
         self.hosts = {
             name: PrivateOpenCode(self.folder / name, self.stand_in.url, config=lean) for name in self._host_names
         }
