@@ -19,6 +19,16 @@ lint: .venv/installed
 bench: .venv/peers
 	PYTHONPATH=tests $(BIN)/python -m bench $(ONLY)
 
+.PHONY: chaos soak
+SEED ?= 1
+
+chaos: .venv/installed
+	PYTHONPATH=tests $(BIN)/python -m chaos $(SEED)
+	$(BIN)/pytest -s -rs --timeout 900 tests/chaos/full_*.py
+
+soak: .venv/installed
+	PYTHONPATH=tests $(BIN)/python -m chaos.soak
+
 .venv/installed: pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Shunter needs Python 3.11 or later; try: make PYTHON=python3.11")'
 	$(PYTHON) -m venv .venv
