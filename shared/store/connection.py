@@ -34,6 +34,8 @@ def lua(name: str) -> str:
 def check_durable(redis: Any) -> None:
     # INFO, because hosted Redis often hides CONFIG.
     info = redis.info()
+    if info["loading"]:  # until it is done, it says that it has no append-only file
+        raise exceptions.BusyLoadingError("Redis is loading its data")
     way_out = "or set allow_volatile_redis = true to accept the risk"
     if info["maxmemory_policy"] != "noeviction":
         raise SetupError(
