@@ -7,7 +7,7 @@ from chaos import crash_points
 from chaos.judge import transcripts_on
 from support.waiting import eventually
 
-PATIENCE = 180
+PATIENCE = 600
 _threads = itertools.count()
 
 
@@ -40,7 +40,7 @@ def the_host_is_away_when_work_comes(cluster, _):
     eventually(lambda: len(cluster.receiver.replies) > before, PATIENCE)
 
 
-@pytest.mark.timeout(900)
+@pytest.mark.timeout(1200)
 def test_a_crash_after_any_write_or_outside_call_of_any_job_loses_and_doubles_nothing(tmp_path):
     stories = [
         two_threads_share_one_slot_until_no_point_is_new,

@@ -13,6 +13,7 @@ from chaos.outside import REPORT
 from shunter.shared.polling import poll
 
 RECOVERY_SECONDS = 10
+_LONGEST_DRAIN_SECONDS = 900
 _LIFE_OF_A_THREAD = 0.12  # as a share of the run, so that Workers are being made under every fault
 
 
@@ -67,12 +68,17 @@ def settled_verdict(cluster, patience):
         verdict.wrong["processes that died"] = [place for place, p in cluster.processes.items() if not p.is_alive()]
         return verdict
 
-    deadline = time.time() + patience
+    def has_stalled():
+        """A backlog may take any time to drain, so long as replies keep coming."""
+        latest = max((reply.at for reply in list(cluster.receiver.replies.values())), default=0)
+        return time.time() > max(began, latest) + patience
+
+    began = time.time()
     while True:
-        poll(cluster.is_quiet, until=bool, seconds=max(deadline - time.time(), 0))
+        poll(lambda: cluster.is_quiet() or has_stalled(), until=bool, seconds=_LONGEST_DRAIN_SECONDS)
         verdict = look()
         may_mend = any(name.endswith(("lost", "unfinished", "acknowledged")) for name in verdict.failures)
-        if not may_mend or time.time() > deadline:
+        if not may_mend or has_stalled() or time.time() > began + _LONGEST_DRAIN_SECONDS:
             return verdict
         time.sleep(0.5)
 

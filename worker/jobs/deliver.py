@@ -6,12 +6,14 @@ from shunter.shared.lifecycle import brake, losses, sealing
 from shunter.shared.opencode.client import DirectoryGoneError, SessionGoneError
 from shunter.shared.records.mail import Batch
 from shunter.shared.records.session import Role, Session, WorkerState
+from shunter.shared.rules.idle.record import Upkeep
 from shunter.shared.runtime import Runtime
 from shunter.shared.store.jobs import Call, Job
 from shunter.shared.store.transition import Transition, transact
 from shunter.worker.job import Concerns, job
 from shunter.worker.jobs.equip import ready
 from shunter.worker.rendering import render
+from shunter.worker.twins import taking_turns
 
 # How long a batch is left to the job that sealed it. Sending it twice is safe, so this only saves requests.
 _SENDERS_SECONDS = 1
@@ -33,6 +35,7 @@ def _give_up(tx: Transition, cause: str, session_id: str) -> None:
 
 
 @job(Concerns.SESSION, give_up=_give_up)
+@taking_turns
 def deliver(runtime: Runtime, session_id: str) -> None:
     store = runtime.store
     try:
@@ -74,6 +77,7 @@ def _send(runtime: Runtime, sending: _Sending) -> bool:
     on_host = runtime.host.session(session.id)
     # Repeating a prompt that was read would start an empty run.
     if not (sending.again and on_host.message(batch.id)):
+        _withdraw_compaction(runtime, session.id)
         metadata = {"shunter": {"mail": [mail.id for mail in batch.mail]}}
         if not on_host.prompt(batch.id, render(runtime, session, batch), metadata):
             return False  # retired while this job was on its way
@@ -81,6 +85,13 @@ def _send(runtime: Runtime, sending: _Sending) -> bool:
     if sending.restore:
         on_host.set_archived(False)
     return True
+
+
+def _withdraw_compaction(runtime: Runtime, session_id: str) -> None:
+    """One that a crash of the host has parked would be woken by this prompt, and run behind it."""
+    upkeep = runtime.store.find(Upkeep, session_id)
+    if upkeep and upkeep.stretch and upkeep.stretch.compaction_id:
+        runtime.host.session(session_id).cancel(upkeep.stretch.compaction_id)
 
 
 def _admitted(tx: Transition, session_id: str, batch_id: str) -> None:

@@ -7,9 +7,11 @@ from shunter.shared.records.session import Role, Session
 from shunter.shared.runtime import Runtime
 from shunter.shared.store.transition import Transition, transact
 from shunter.worker.job import Concerns, job
+from shunter.worker.twins import taking_turns
 
 
 @job(Concerns.SESSION)
+@taking_turns
 def equip(runtime: Runtime, session_id: str) -> None:
     def equip_if_there(tx: Transition) -> None:
         session = tx.get(Session, session_id)

@@ -27,6 +27,7 @@ from shunter.shared.upkeep import timers
 from shunter.worker import halting
 from shunter.worker.job import Concerns, job
 from shunter.worker.sight import Sight, look
+from shunter.worker.twins import taking_turns
 
 _LOOK_AGAIN_SECONDS = 0.3
 
@@ -42,6 +43,7 @@ def _give_up(tx: Transition, cause: str, session_id: str) -> None:
 
 
 @job(Concerns.SESSION, give_up=_give_up)
+@taking_turns
 def sync(runtime: Runtime, session_id: str) -> None:
     try:
         session, answers = transact(runtime.store, lambda tx: _sync(runtime, tx, session_id))
