@@ -32,7 +32,8 @@ def prune_threads(
     lines = (_prune(runtime, thread_id, cutoff, dry_run=dry_run) for thread_id in quiet)
     pruned = list(islice(filter(None, lines), at_most))
     if pruned and not dry_run:
-        store.redis.xtrim(store.keys.news, minid=max(0, round(cutoff * 1000)), approximate=False)
+        for log in (store.keys.news, store.keys.latest_triggers):
+            store.redis.xtrim(log, minid=max(0, round(cutoff * 1000)), approximate=False)
     return pruned
 
 

@@ -56,7 +56,7 @@ def test_each_command_shows_what_http_does_and_obeys_no_control_code_from_outsid
         (["report", "ses_none"], "not one of Shunter's Workers"),
         (["tickets", "--since", "yesterday"], "ISO 8601"),
         (["tickets", "--watch", "--json"], "--watch goes with"),
-        (["retry", later], "is still open"),
+        (["retry", "tk_none"], "there is no ticket"),
         (["abort", worker, "--all"], "exactly one"),
         (["call", "nothing"], "there is no tool"),
         (["call", "status", "{"], "not JSON"),

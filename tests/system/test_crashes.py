@@ -6,6 +6,7 @@ import signal
 from collections import Counter
 
 import pytest
+from chaos.outside import Model
 
 from shunter.cli.demo.standin import Answer
 from shunter.shared.lifecycle import sealing
@@ -35,7 +36,7 @@ def kill_worker(stack):
 
 @pytest.mark.parametrize("faults", [{}, {1: kill_worker, 3: restart_host, 6: kill_worker, 8: restart_host}])
 def test_200_triggers_sent_twice_reach_20_workers_once_and_in_order(stack, faults):
-    stack.model.worker = numbered_report
+    stack.model.router, stack.model.worker = Model(), numbered_report  # a Router that repeats a call that was cut off
     for number in range(10):
         for thread in THREADS:
             trigger = stack.trigger(f"Job {number} of {thread}.", thread, id=f"{thread}.{number}")

@@ -141,7 +141,7 @@ def test_a_compaction_that_a_prompt_beats_to_the_host_is_taken_back(stopped_stac
     stack = stopped_stack
     session_id = own_session(stack)
     talk(stack, session_id)
-    plan_upkeep.__wrapped__(stack.runtime, session_id)
+    plan_upkeep.__wrapped__(stack.runtime, "default", session_id)
     gate, compact = stack.model.gate(), caching.compact
     stack.model.worker = gate
 
@@ -152,7 +152,7 @@ def test_a_compaction_that_a_prompt_beats_to_the_host_is_taken_back(stopped_stac
 
     monkeypatch.setattr(caching, "compact", compact_too_late)
 
-    do_upkeep.__wrapped__(stack.runtime, session_id, stack.store.get(Upkeep, session_id).timer.name)
+    do_upkeep.__wrapped__(stack.runtime, "default", session_id, stack.store.get(Upkeep, session_id).timer.name)
 
     gate.open()
     stack.opencode("POST", f"/experimental/session/{session_id}/wait")

@@ -16,7 +16,18 @@ from support.waiting import eventually
 
 KEPT_FOR_THE_WHOLE = (
     *("installation:", "router:", "directories:", "slots:", "host", "watchdog:", "index:routers", "accepted:"),
-    *("day-spend:", "sources", "events", "news", "timers", "intake", "mail:router-"),
+    *(
+        "day-spend:",
+        "sources",
+        "events",
+        "news",
+        "timers",
+        "intake",
+        "mail:router-",
+        "counters",
+        "heartbeats",
+        "latest-triggers",
+    ),
 )
 
 
@@ -54,6 +65,7 @@ def test_an_export_carries_everything_and_unfinished_work_goes_on_where_it_is_im
         if stack.redis.type(stack.keys.prefix + key) != "stream"
     } <= {
         "watchdog:only",
+        "heartbeats",
         "host-connected:default",
         "timers",
     }

@@ -5,7 +5,7 @@ from shunter.shared.records.attempt import Attempt, Slots
 from shunter.shared.rules.admission import in_turn
 
 
-def attempt(name, queued_at, *, priority="normal", source="cli", thread="T-1"):
+def attempt(name, queued_at, *, priority="p1", source="cli", thread="T-1"):
     places = dict.fromkeys(("ticket_id", "router", "session_id", "directory", "task"), "")
     return Attempt(
         id=name, queued_at=queued_at, created_at=0, priority=priority, source=source, thread_id=thread, **places
@@ -22,7 +22,7 @@ def order(queued, **served):
             attempt("urgent", 9, priority="p0"),
             attempt("old", 2),
             attempt("new", 3),
-            attempt("low", 1, priority="low"),
+            attempt("low", 1, priority="p2"),
         ]
     )
 )
