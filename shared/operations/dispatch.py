@@ -100,7 +100,7 @@ def retry(runtime: Runtime, name: str) -> View:
     """
     store = runtime.store
     asked = OPERATOR.get(store, Ticket, full_id(store, name))
-    if not asked.attempts:
+    if not asked.attempts and asked.history[0].by != OPERATOR.name:
         # Its directory is a model's word that no dispatch has admitted.
         router = store.get(Session, store.get(Router, asked.router).session_id)
         directories.admit(runtime.at(router.host), Caller(router), asked.directory, code=REJECTED)

@@ -243,6 +243,8 @@ def test_a_round_finds_a_report_that_no_event_announced(stack):
 
     # What a scheduler does for a timer that is due, with no scheduler to hear the host's events.
     eventually(lambda: not stack.redis.exists(stack.keys.queue, stack.keys.leases))
-    stack.redis.rpush(stack.keys.queue, stack.store.get(WatchdogClock, ONLY).job_id)
+    timer = stack.store.get(WatchdogClock, ONLY).job_id
+    stack.redis.hset(stack.keys.job(timer), "status", "queued")
+    stack.redis.rpush(stack.keys.queue, timer)
 
     assert eventually(stack.replies) == [DONE.text]

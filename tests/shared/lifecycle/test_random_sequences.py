@@ -8,6 +8,7 @@ import secrets
 from contextlib import suppress
 from itertools import pairwise
 
+import hypothesis
 from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule
@@ -207,7 +208,8 @@ def test_no_sequence_of_tickets_dispatches_reports_and_aborts_breaks_an_invarian
 
     run_machine(
         lambda: Sequences(stack.redis, stack.environ, host, directories, reached),
-        settings=settings(max_examples=25, stateful_step_count=30),
+        # With no shrinking: IDs are random, so a sequence does not replay.
+        settings=settings(max_examples=25, stateful_step_count=30, phases=[hypothesis.Phase.generate]),
     )
 
     assert {status for by, status in reached if by == tickets.SHUNTER} >= {"open", "blocked", "done", "failed"}
