@@ -14,13 +14,18 @@ from shunter.shared.store.transition import Transition
 _OLDEST_PENDING = 1000
 
 
-def requeue_unstarted(tx: Transition, host: str) -> None:
-    """A Worker whose session was never made has done nothing, so it can go anywhere."""
+def requeue_untouched(tx: Transition, host: str) -> None:
+    """A Worker that has not begun to start can go anywhere. One that has may have a session there, unconfirmed."""
     for worker in _unfinished_on(tx, host):
-        attempt = tx.get(Attempt, worker.work.attempt_id)
-        if attempt.phase is Phase.STARTING and not worker.made:
-            worker.work.worktree, attempt.in_place = None, False
-            slots.release(tx, attempt, Phase.QUEUED, f"the host {host} is down")
+        if worker.work.project_directory is None:
+            _requeue(tx, worker)
+
+
+def _requeue(tx: Transition, worker: Session) -> None:
+    attempt = tx.get(Attempt, worker.work.attempt_id)
+    if attempt.phase is Phase.STARTING:
+        worker.work.worktree, worker.work.project_directory, attempt.in_place = None, None, False
+        slots.release(tx, attempt, Phase.QUEUED, f"the host {worker.host} is down")
 
 
 def leave(tx: Transition, host: str) -> None:
@@ -35,9 +40,11 @@ def leave(tx: Transition, host: str) -> None:
             session.stopping = True
     for worker in _unfinished_on(tx, host):
         ticket = attempts.ticket_of(tx, worker)
-        if not (worker.made and _elsewhere(tx, ticket)):
+        if not _elsewhere(tx, ticket):
             continue
-        if tx.options.failover or worker.work.waking:  # the second was resting, and has been sent nothing
+        if not worker.made:
+            _requeue(tx, worker)  # it has been sent nothing
+        elif tx.options.failover or worker.work.waking:  # the second was resting, and has been sent nothing
             move_ticket(tx, ticket, by=tickets.SHUNTER)
         else:
             why = f"the host {host} is down, and may still be working; `shunter retry {ticket.id}` starts elsewhere"

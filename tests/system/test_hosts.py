@@ -15,7 +15,7 @@ from support.waiting import eventually
 CONFIG = """
 {more}
 watchdog.interval_seconds = 0.3
-host_down_seconds = 0.5
+host_down_seconds = {down}
 projects.shop.directory = "$PROJECT"
 projects.lab.directory = "{lab}"
 hosts.far = {{ url = "{url}", password_env = "FAR_PASSWORD", max_workers = 1, projects = ["shop"] }}
@@ -31,9 +31,9 @@ def far_host(tmp_path_factory, shared_stand_in):
 
 @pytest.fixture
 def two_hosts(stopped_stack, far_host, tmp_path):
-    def start(more=""):
+    def start(more="", down=0.5):
         stopped_stack.environ["FAR_PASSWORD"] = far_host.password
-        stopped_stack.configure(CONFIG.format(more=more, url=far_host.url, lab=tmp_path.resolve() / "lab"))
+        stopped_stack.configure(CONFIG.format(more=more, down=down, url=far_host.url, lab=tmp_path.resolve() / "lab"))
         return stopped_stack.start()
 
     make_repository(stopped_stack.project)
@@ -66,7 +66,7 @@ def test_a_worker_goes_to_the_least_loaded_host_that_has_its_project_and_stays_t
     checks = {check["name"]: check["result"] for check in json.loads(stack.cli("doctor", "--json").stdout)["checks"]}
     assert [checks[name] for name in ("tools (far)", "tools (near)", "projects (far)", "configs")] == ["ok"] * 4
 
-    stack.configure(CONFIG.format(more="max_backlog = 5", url=far_host.url, lab="/lab"))
+    stack.configure(CONFIG.format(more="max_backlog = 5", down=0.5, url=far_host.url, lab="/lab"))
     assert "runs with other values of projects, max_backlog" in stack.cli("doctor").stdout
 
 
@@ -114,3 +114,18 @@ def test_with_failover_a_ticket_moves_with_its_history_and_the_old_workers_repor
     fresh.open()
     eventually(lambda: stack.ticket()["status"] == "done")
     assert not any("old host" in reply for reply in stack.replies())
+
+
+def test_a_worker_that_has_begun_to_start_waits_for_its_host_so_that_it_leaves_nothing_there(two_hosts, far_host):
+    setup = "touch $PROJECT/begun; until [ -e $PROJECT/go ]; do sleep 0.05; done"
+    stack = two_hosts(f'projects.shop.setup = "{setup}"', down=300)
+    trigger = stack.send("Do it.")
+    eventually((stack.project / "begun").exists)
+
+    far_host.kill()
+    eventually(lambda: any("-unpark-far-" in timer for timer in stack.redis.zrange(stack.keys.timers, 0, -1)))
+    eventually(lambda: not stack.get("/v1/status")["hosts"][0]["up"])
+    (stack.project / "go").touch()
+    far_host.start()
+
+    assert (stack.finished(trigger)["state"], host_of(stack, "T-1")) == ("done", "far")

@@ -26,7 +26,7 @@ def unpark(runtime: Runtime, host: str) -> None:
 def _mark_down(tx: Transition, host: str, outage: str) -> None:
     hosts.change(tx, host).outage = outage
     if len(tx.options.host_names) > 1:
-        failover.requeue_unstarted(tx, host)
+        failover.requeue_untouched(tx, host)
 
 
 def _release(tx: Transition, host: str) -> None:
