@@ -1,10 +1,17 @@
 """The host's permission requests and questions."""
 
+import re
 from typing import Any
 
 from shunter.shared.opencode.client import Client, HostError
 from shunter.shared.records.ask import Answer, Asked, AskKind
 from shunter.shared.text import clip
+
+_URL_CHARACTERS = (
+    1_000  # a form's refusal travels in the query, at up to 12 bytes a character, and the host takes 16 KiB
+)
+_TRUTHS = {"yes": True, "true": True, "done": True, "no": False, "false": False}
+_NUMBER = re.compile(r"-?\d{1,15}(\.\d+)?")
 
 
 def open_asks(client: Client, session_id: str) -> list[Asked]:
@@ -28,25 +35,43 @@ def answer(client: Client, asked: Asked, given: Answer) -> None:
             decision = {"decision": "once"} if given.granted else {"decision": "reject", "message": reason}
             client.call("POST", f"{path}/reply", decision)
         elif given.granted:
-            fields, text = client.call("GET", path)["data"]["fields"], given.text or "Yes."
-            values = {field["key"]: [text] if field["type"] == "multiselect" else text for field in fields}
-            client.call("POST", f"{path}/reply", {"answer": values})
+            _fill_in(client, path, given.text or "Yes.")
         else:
-            client.call("DELETE", path, message=reason)
+            client.call("DELETE", path, message=clip(reason, _URL_CHARACTERS))
     except HostError as error:
-        if error.host_status == 400 and given.granted:  # a form that takes no free text
-            client.call("DELETE", path, message=f"The answer, in words: {clip(given.text, 2_000)}")
-        elif error.host_status not in (404, 409):  # settled meanwhile
+        if error.host_status not in (404, 409):  # settled meanwhile
             raise
 
 
+def _fill_in(client: Client, path: str, text: str) -> None:
+    fields = client.call("GET", path)["data"]["fields"]
+    try:
+        client.call("POST", f"{path}/reply", {"answer": {field["key"]: _value(field, text) for field in fields}})
+    except HostError as error:
+        if error.host_status != 400:  # the words do not fit the form
+            raise
+        client.call("DELETE", path, message=f"The answer, in words: {clip(text, _URL_CHARACTERS)}")
+
+
+def _value(field: dict[str, Any], text: str) -> object:
+    """The words as the field's type, or unchanged if they are not of it."""
+    word = text.strip(" \n!").removesuffix(".").casefold()
+    if field["type"] in ("boolean", "external"):
+        return _TRUTHS.get(word, text)
+    if field["type"] in ("number", "integer"):
+        return float(word) if _NUMBER.fullmatch(word) else text
+    chosen = next((option["value"] for option in field.get("options", []) if option["label"].casefold() == word), text)
+    return [chosen] if field["type"] == "multiselect" else chosen
+
+
 def _request(raw: dict[str, Any]) -> str:
-    return f"{raw['action']} {', '.join(raw['resources'])}"
+    return f"{raw['action']} {', '.join(raw['resources'])}" + (f" ({raw['message']})" if raw.get("message") else "")
 
 
 def _questions(form: dict[str, Any]) -> str:
     lines = []
     for field in form["fields"]:
-        choices = ", ".join(option["label"] for option in field.get("options", []))
-        lines.append(field.get("description", field.get("title", "")) + (f" ({choices})" if choices else ""))
+        choices = field.get("url") or ", ".join(option["label"] for option in field.get("options", []))
+        words = field.get("description") or field.get("title") or f"{form['title']}: {field['key']}"
+        lines.append(words + (f" ({choices})" if choices else ""))
     return "\n".join(lines)

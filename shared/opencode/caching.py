@@ -7,6 +7,7 @@ from typing import Any
 
 from shunter.shared.opencode import messages
 from shunter.shared.opencode.client import Client, HostError
+from shunter.shared.opencode.session import pages
 from shunter.shared.records.hosting import Hosting, Prices, Warming
 from shunter.shared.records.transcript import Message
 
@@ -14,10 +15,19 @@ from shunter.shared.records.transcript import Message
 WARMING_PROMPT = "This is a keep-alive request. Do not perform any work or use tools. Reply with exactly: OK"
 
 _USUAL_WARMING = {"interval": "4 minutes", "duration": "30 minutes", "prompt": WARMING_PROMPT}
-_DURATION = re.compile(r"(\d+(?:\.\d+)?) ?(nano|micro|milli|s|m|h|d|w)[a-z]*")
-_SECONDS_IN = {"nano": 1e-9, "micro": 1e-6, "milli": 1e-3, "s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
+_DURATION = re.compile(r"\+?(\d*\.?\d+(?:[Ee][+-]?\d+)?) ?(nano|micro|milli|ms|s|m|h|d|w)[a-z]*")
+_SECONDS_IN = {
+    "nano": 1e-9,
+    "micro": 1e-6,
+    "milli": 1e-3,
+    "ms": 1e-3,
+    "s": 1,
+    "m": 60,
+    "h": 3600,
+    "d": 86_400,
+    "w": 604_800,
+}
 _KEEP_ALIVE_SECONDS = 60
-_PAGE = 200
 
 
 @dataclass(frozen=True)
@@ -40,10 +50,7 @@ def latest_messages(client: Client, session_id: str, limit: int) -> list[Message
 
 def root_sessions(client: Client) -> Iterator[str]:
     """Newest first."""
-    cursor = None
-    while (page := client.call("GET", "/session", parentID="null", limit=_PAGE, cursor=cursor))["data"]:
-        yield from (raw["id"] for raw in page["data"])
-        cursor = page["cursor"]["next"]
+    return (raw["id"] for raw in pages(client, "/session", parentID="null"))
 
 
 def keep_alive(client: Client, session_id: str, prompt: str) -> None:

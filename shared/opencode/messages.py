@@ -22,7 +22,7 @@ _ACCOUNT_FAULTS = {
     f"provider.{name}"
     for name in ("auth", "quota", "budget-limit", "model-budget-limit", "free-limit", "go-limit", "chatgpt-limit")
 }
-_PASSING_FAULTS = {"provider.rate-limit", "provider.transport", "provider.internal", "provider.timeout"}
+_PASSING_FAULTS = {f"provider.{name}" for name in ("rate-limit", "transport", "internal", "timeout", "invalid-output")}
 _SHELL_MILLISECONDS = 120_000  # the host's default; 0 means no limit
 _LONGEST_TOOL_SECONDS = 12 * 3600
 _LONGEST_SLEEP_SECONDS = 600
@@ -37,13 +37,15 @@ def parse(raw: dict[str, Any]) -> Message:
             by_person = raw["type"] == "user" and not ids.is_our_message(message_id)
             return Prompt(message_id, at, _whole(raw["text"]), by_person)
         case "assistant":
+            tools = [part for part in raw["content"] if part["type"] == "tool"]
             return ModelStep(
                 message_id,
                 at,
                 finished="completed" in raw["time"],
-                is_answer=raw.get("finish") == "stop",
+                # Some providers say "stop" with tool calls too. The run goes on, unless the provider `executed` them.
+                is_answer=raw.get("finish") == "stop" and all(tool.get("executed") for tool in tools),
                 text=_whole("\n\n".join(part["text"] for part in raw["content"] if part["type"] == "text")).strip(),
-                calls=tuple(_call(part) for part in raw["content"] if part["type"] == "tool"),
+                calls=tuple(map(_call, tools)),
                 model=f"{raw['model']['providerID']}/{raw['model']['id']}",
                 failed="error" in raw,
                 retrying=_fault(raw["retry"]["error"]) if "retry" in raw else None,

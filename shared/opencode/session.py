@@ -62,7 +62,7 @@ class HostSession:
 
     def descendants(self) -> list[SessionInfo]:
         found = []
-        for raw in self._pages("/session", parentID=self.id, first=_PAGE):
+        for raw in pages(self._client, "/session", parentID=self.id):
             found += [_info(raw), *HostSession(self._client, raw["id"]).descendants()]
         return found
 
@@ -135,7 +135,7 @@ class HostSession:
         took our cursor's message, what is newer than that one counts, along with the `awaited` IDs.
         """
         newer: list[Message] = []
-        for raw in self._pages(f"{self._path}/message", first=_FIRST_PAGE):
+        for raw in pages(self._client, f"{self._path}/message", first=_FIRST_PAGE):
             if cursor and raw["id"] == cursor.message_id:
                 return newer[::-1]
             newer.append(messages.parse(raw))
@@ -150,15 +150,16 @@ class HostSession:
         page = self._client.call("GET", f"{self._path}/message", type="user", limit=among)["data"]
         return [said for said in map(messages.parse, page[::-1]) if isinstance(said, Prompt) and said.by_person]
 
-    def _pages(self, path: str, *, first: int, **query: Any) -> Iterator[dict[str, Any]]:
-        """Newest first. The host gives a next cursor even on the last page."""
-        limit, cursor = first, None
-        while True:
-            page = self._client.call("GET", path, limit=limit, cursor=cursor, **query)
-            yield from page["data"]
-            if len(page["data"]) < limit:
-                return
-            limit, cursor = _PAGE, page["cursor"]["next"]
+
+def pages(client: Client, path: str, *, first: int = _PAGE, **query: Any) -> Iterator[dict[str, Any]]:
+    """Newest first. The host may give a next cursor even on the last page."""
+    limit, cursor = first, None
+    while True:
+        page = client.call("GET", path, limit=limit, cursor=cursor, **query)
+        yield from page["data"]
+        if len(page["data"]) < limit or not (cursor := page["cursor"].get("next")):
+            return
+        limit = _PAGE
 
 
 def _model(name: str) -> dict[str, str]:
