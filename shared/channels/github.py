@@ -73,7 +73,7 @@ class GitHub(Channel):
     def has_posted(self, post: Post, since: float) -> bool:
         repository, number = _in_parts(post.place)
         comments = self.api.all(repository, f"/issues/{number}/comments", since=iso_time(since - _CLOCK_SKEW_SECONDS))
-        return any(comment["body"].startswith(_marked(post.marker, "").strip()) for comment in comments)
+        return any((comment.get("body") or "").startswith(_marked(post.marker, "").strip()) for comment in comments)
 
     def head_of(self, place: str) -> Head:
         repository, number = _in_parts(place)

@@ -12,7 +12,7 @@ import jwt
 from urllib3 import BaseHTTPResponse
 
 from shunter.shared.channels import http
-from shunter.shared.channels.interface import VendorError, secret
+from shunter.shared.channels.interface import RefusedError, VendorError, secret
 from shunter.shared.config.sources import GitHubSource
 from shunter.shared.errors import SetupError
 
@@ -33,10 +33,10 @@ class Api:
             self._as_app()
 
     def get(self, repository: str, path: str, **query: object) -> Any:
-        return _decoded(self._call("GET", self._url(repository, path, query), self.token(repository)))
+        return _decoded(self._call_for(repository, "GET", self._url(repository, path, query)))
 
     def post(self, repository: str, path: str, **body: object) -> Any:
-        return _decoded(self._call("POST", self._url(repository, path, {}), self.token(repository), json=body))
+        return _decoded(self._call_for(repository, "POST", self._url(repository, path, {}), json=body))
 
     def pages(
         self, repository: str, path: str, *, etag: str | None = None, **query: object
@@ -44,7 +44,7 @@ class Api:
         """Each page with its ETag. There are none if the first still has `etag`."""
         url = self._url(repository, path, {"per_page": 100, **query})
         for _ in range(_MOST_PAGES):
-            response = self._call("GET", url, self.token(repository), etag=etag)
+            response = self._call_for(repository, "GET", url, etag=etag)
             if response.status == 304:
                 return
             yield _decoded(response), response.headers.get("etag")
@@ -60,6 +60,17 @@ class Api:
         """An App's is good for this one repository."""
         with self._renewing:
             return self._token or self._installation_token(repository)
+
+    def _call_for(self, repository: str, method: str, url: str, **more: Any) -> BaseHTTPResponse:
+        token = self.token(repository)
+        try:
+            return self._call(method, url, token, **more)
+        except RefusedError as error:
+            # An App's token dies before its hour if it is revoked, or the App is installed afresh.
+            if error.vendor_status != 401 or self._token:
+                raise
+        self._installed.pop(repository, None)
+        return self._call(method, url, self.token(repository), **more)
 
     def _installation_token(self, repository: str) -> str:
         token, kept_until = self._installed.get(repository, ("", 0))

@@ -61,7 +61,8 @@ def _on_issue(repository: str, payload: Payload) -> Message:
 def _issue(source: GitHubSource, repository: str, payload: Payload) -> Message | None:
     issue, message = payload.get("issue") or payload["pull_request"], _on_issue(repository, payload)
     if payload["action"] == "closed":
-        text = f"{message.place} was {'merged' if issue.get('merged') else 'closed'}"
+        merged = issue.get("merged") or (issue.get("pull_request") or {}).get("merged_at")  # the second when polled
+        text = f"{message.place} was {'merged' if merged else 'closed'}"
         closed_at = issue["closed_at"]
         return Message(f"{message.id} closed {closed_at}", message.place, text, About.CLOSING, at=_time(closed_at))
     if payload["action"] == "labeled":

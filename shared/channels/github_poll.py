@@ -46,7 +46,7 @@ class Poll:
             for review in reviews:
                 if (review.get("submitted_at") or "") >= since:
                     yield "pull_request_review", {"action": "submitted", "review": review, "pull_request": issue}
-            if issue["state"] == "closed" and issue["closed_at"] >= since:
+            if issue["state"] == "closed" and (issue["closed_at"] or "") >= since:
                 yield "issues", {"action": "closed", "issue": issue}
 
     def _labellings(self, issue: Payload, since: str) -> Iterator[Event]:
@@ -66,13 +66,14 @@ class Poll:
 
     def _failed_runs(self) -> Iterator[Event]:
         """These cannot be asked for by when they changed, so only the newest page is read."""
-        feed = self._feed("/actions/runs")
-        page, feed.etag = next(
-            self._api.pages(self._repository, "/actions/runs", etag=feed.etag, status="failure", per_page=30),
-            ({"workflow_runs": []}, feed.etag),
-        )
-        for run in _unseen(feed, page["workflow_runs"]):
-            yield "workflow_run", {"action": "completed", "workflow_run": run}
+        for status in ("failure", "timed_out"):  # GitHub takes one at a time, and none for a failure to start
+            feed = self._feed(f"/actions/runs?status={status}")
+            page, feed.etag = next(
+                self._api.pages(self._repository, "/actions/runs", etag=feed.etag, status=status, per_page=30),
+                ({"workflow_runs": []}, feed.etag),
+            )
+            for run in _unseen(feed, page["workflow_runs"]):
+                yield "workflow_run", {"action": "completed", "workflow_run": run}
 
     def _changed(self, path: str, **query: Any) -> list[Payload]:
         """Newest first is asked for: a change while paging then repeats an item, and never hides one."""
@@ -86,7 +87,9 @@ class Poll:
         if number not in self._issues:
             try:
                 self._issues[number] = self._api.get(self._repository, f"/issues/{number}")
-            except RefusedError:  # deleted or moved since
+            except RefusedError as error:
+                if error.vendor_status not in (301, 404, 410):  # moved or deleted since
+                    raise
                 self._issues[number] = None
         return self._issues[number]
 

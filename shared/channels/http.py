@@ -1,5 +1,6 @@
 """One HTTP call to a vendor, with its failures sorted into those that pass and those that last."""
 
+import re
 import time
 from collections.abc import Mapping
 from contextlib import suppress
@@ -11,10 +12,11 @@ from urllib.request import getproxies_environment, proxy_bypass
 
 import urllib3
 
-from shunter.shared.channels.interface import RefusedError, VendorError
+from shunter.shared.channels.interface import LimitedError, RefusedError, VendorError
 from shunter.shared.text import one_line
 
 _POOLING: dict[str, Any] = {"maxsize": 8, "retries": False, "timeout": urllib3.Timeout(connect=5, read=20)}
+_TOO_FAST = re.compile("rate limit|was submitted too quickly")  # GitHub's words, with a 403 or a 422
 
 
 def call(vendor: str, method: str, url: str, **request: Any) -> urllib3.BaseHTTPResponse:
@@ -23,16 +25,19 @@ def call(vendor: str, method: str, url: str, **request: Any) -> urllib3.BaseHTTP
         response = _pool(_proxy_for(url)).request(method, url, **request)
     except urllib3.exceptions.HTTPError as error:
         raise VendorError(f"{vendor} cannot be reached ({type(error).__name__})") from None
-    if response.status < 300 or response.status == 304:
+    if response.status < 300 or (response.status == 304 and "If-None-Match" in request.get("headers", {})):
         return response
     said = response.data[:2000].decode(errors="replace")
     complaint = f"{vendor} answered {response.status}: {one_line(said, 200)}"
     wait = retry_after(response.headers)
-    if response.status == 429 or (response.status == 403 and (wait is not None or "rate limit" in said)):
-        raise VendorError(complaint, 60 if wait is None else wait)
+    is_limit = response.status == 429 or (response.status in (403, 422) and _TOO_FAST.search(said))
+    if is_limit or (response.status == 403 and wait is not None):
+        raise LimitedError(complaint) if wait is None else VendorError(complaint, wait)
     if response.status >= 500 or response.status == 408:
         raise VendorError(complaint, wait)
-    raise RefusedError(complaint)
+    if response.status in (301, 302, 307, 308):
+        complaint = f"{vendor} answered {response.status}: that has moved; put its new name or URL in shunter.toml"
+    raise RefusedError(complaint, response.status)
 
 
 def _proxy_for(url: str) -> str | None:

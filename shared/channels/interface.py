@@ -31,11 +31,28 @@ class VendorError(ShunterError):
         super().__init__(message)
         self.retry_after = retry_after
 
+    def wait_after(self, failures: int) -> float | None:
+        return self.retry_after
+
+
+class LimitedError(VendorError):
+    """A rate limit that names no time. GitHub asks for a minute then, and for longer each time that it comes again."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(message, 60)
+
+    def wait_after(self, failures: int) -> float:
+        return 60 * 2.0 ** min(failures, 4)
+
 
 class RefusedError(VendorError):
     """The same call will be refused until someone changes something."""
 
     code = "vendor.refused"
+
+    def __init__(self, message: str, vendor_status: int | None = None) -> None:
+        super().__init__(message)
+        self.vendor_status = vendor_status
 
 
 @dataclass(frozen=True)
@@ -63,6 +80,10 @@ class Channel:
 
     def vouch(self, message: Message) -> Message:
         """Checks an author whom the payload says too little about. Asked only of messages that could matter."""
+        return message
+
+    def with_opening(self, message: Message) -> Message:
+        """Asks what the thread began with, where the payload does not say. For the first message that Shunter takes."""
         return message
 
     def acknowledge(self, handle: str) -> None:

@@ -2,7 +2,8 @@
 
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from dataclasses import replace
 from functools import cached_property, lru_cache
 from http.client import HTTPException
 from typing import Any
@@ -19,6 +20,7 @@ from shunter.shared.channels.interface import (
     Channel,
     Handshake,
     Headers,
+    LimitedError,
     Post,
     RefusedError,
     SignatureError,
@@ -30,12 +32,14 @@ from shunter.shared.channels.slack_text import mrkdwn
 from shunter.shared.config.sources import SlackSource
 from shunter.shared.errors import InvalidError
 from shunter.shared.rules import posts
-from shunter.shared.rules.messages import Message
+from shunter.shared.rules.messages import REMARKS_KEPT, Message
 
 _SECTION_CHARACTERS = 3_000
 _MEMBER_KEPT_SECONDS = 30
 _CLOCK_SKEW_SECONDS = 600
-_PASSING_ERRORS = ("ratelimited", "internal_error", "fatal_error", "service_unavailable", "request_timeout")
+_LIMITS = ("ratelimited", "rate_limited")
+_OUTAGES = ("internal_error", "fatal_error", "service_unavailable", "request_timeout")
+_MIGRATIONS = ("org_login_required", "team_added_to_org")  # of the workspace, to an Enterprise organisation
 
 
 class Slack(Channel):
@@ -105,6 +109,22 @@ class Slack(Channel):
         with _calling():
             return slack_events.outsider(self._quick_api.users_info(user=user)["user"], self._me)
 
+    def with_opening(self, message: Message) -> Message:
+        """The thread's first message, whoever wrote it, and the last replies of those who may ask."""
+        if message.id == message.place:
+            return message
+        channel, _, thread = message.place.partition("/")
+        try:
+            with _calling():
+                page = self._quick_api.conversations_replies(channel=channel, ts=thread)["messages"]
+            earlier = [said for said in page if float(said["ts"]) < (message.at or 0)]
+            lines = [slack_events.opening(said, self._me) for said in earlier if said["ts"] == thread]
+            replies = [self._read({"event": said | {"channel": channel}}) for said in earlier if said["ts"] != thread]
+            allowed = [said for said in replies[-REMARKS_KEPT:] if not (said.ignored or self.vouch(said).ignored)]
+        except (VendorError, InvalidError) as error:  # the work need not wait for its background
+            return replace(message, opening=f"The thread's earlier messages could not be read: {error}")
+        return replace(message, opening="\n\n".join([*lines, *(said.as_remark() for said in allowed)]))
+
     def acknowledge(self, handle: str) -> None:
         channel, _, ts = handle.partition("/")
         with _calling(harmless="already_reacted"):
@@ -128,9 +148,10 @@ class Slack(Channel):
             )
 
     def has_posted(self, post: Post, since: float) -> bool:
+        """A token may post where it may not read. The reply then risks going twice, or it could never go at all."""
         channel, _, thread = post.place.partition("/")
         query: dict[str, Any] = {"channel": channel, "oldest": f"{since - _CLOCK_SKEW_SECONDS:.6f}", "limit": 200}
-        with _calling():
+        with suppress(RefusedError), _calling():
             pages = (
                 self._api.conversations_replies(ts=thread, **query)
                 if thread
@@ -138,6 +159,7 @@ class Slack(Channel):
             )
             blocks = (block for page in pages for message in page["messages"] for block in message.get("blocks", []))
             return any(block.get("block_id") == post.marker for block in blocks)
+        return False
 
 
 @contextmanager
@@ -149,10 +171,13 @@ def _calling(harmless: str = "") -> Iterator[None]:
         if isinstance(response, dict):  # as the SDK gives an answer that is not JSON
             raise VendorError(f"Slack answered {response.get('status')}, and not with JSON") from None
         code = str(response.get("error"))[:200]
-        if response.status_code == 429 or response.status_code >= 500 or code in _PASSING_ERRORS:
-            raise VendorError(f"Slack answered {code}", http.retry_after(response.headers)) from None
+        complaint, wait = f"Slack answered {code}", http.retry_after(response.headers)
+        if response.status_code == 429 or code in _LIMITS:
+            raise (LimitedError(complaint) if wait is None else VendorError(complaint, wait)) from None
+        if response.status_code >= 500 or code in (*_OUTAGES, *_MIGRATIONS):
+            raise VendorError(complaint, wait) from None
         if code != harmless:
             needed = response.get("needed")
-            raise RefusedError(f"Slack answered {code}" + (f"; add the scope {needed}" if needed else "")) from None
+            raise RefusedError(complaint + (f"; add the scope {needed}" if needed else "")) from None
     except (OSError, HTTPException, SlackClientError) as error:
         raise VendorError(f"Slack cannot be reached ({type(error).__name__})") from None

@@ -6,10 +6,12 @@ from typing import Any
 from shunter.shared.channels.slack_text import mentions, plain
 from shunter.shared.config.sources import SlackSource
 from shunter.shared.rules.messages import MERE_EDIT, Message
+from shunter.shared.text import clip
 
 Payload = dict[str, Any]
 
-_SPOKEN = (None, "thread_broadcast", "file_share", "bot_message")
+_SPOKEN = (None, "thread_broadcast", "file_share", "me_message", "bot_message")
+_QUOTED_CHARACTERS = 20_000
 
 
 @dataclass(frozen=True)
@@ -31,7 +33,10 @@ def read(source: SlackSource, me: Identity, payload: Payload) -> Message:
     channel, text = event["channel"], said.get("text") or ""
     is_direct, is_mention = channel.startswith("D"), mentions(text, me.user)
     project = source.channels.get(channel) or (source.direct_project if is_direct else None)
-    files = ", ".join(file.get("name", "?") for file in said.get("files", []))
+    files = ", ".join(file.get("name") or "?" for file in said.get("files", []))
+    shared = [_attached(item, me) for item in said.get("attachments", []) if item.get("is_share")]
+    details = [f"Forwarded with it: {words}" for words in shared]
+    details += [f"Attached, and not passed on: {files}"] if files else []
     message = Message(
         id=f"{channel}/{said['ts']}",  # which `message` and `app_mention` share
         place=f"{channel}/{said.get('thread_ts') or said['ts']}",
@@ -40,7 +45,7 @@ def read(source: SlackSource, me: Identity, payload: Payload) -> Message:
         author=said.get("user"),
         at=float(said["ts"]),
         addressed=is_direct or is_mention,
-        detail=f"Attached, and not passed on: {files}" if files else "",
+        detail="\n".join(details),
         handle=f"{channel}/{said['ts']}",
     )
     if said.get("bot_id") or message.author in (None, me.user):
@@ -53,6 +58,18 @@ def read(source: SlackSource, me: Identity, payload: Payload) -> Message:
     if not source.allows(message.author, by_default=True):
         return message.ignoring(f"{message.author} is not in the source's allow list")
     return message
+
+
+def opening(said: Payload, me: Identity) -> str:
+    """A thread's first message. An alert from a bot often has its words in attachments."""
+    words = [plain(said.get("text") or "", me.user), *(_attached(item, me) for item in said.get("attachments", []))]
+    author = said.get("user") or said.get("username") or "a bot"
+    return clip(f"The thread was begun by {author}: " + "\n".join(filter(None, words)), _QUOTED_CHARACTERS)
+
+
+def _attached(item: Payload, me: Identity) -> str:
+    words = "\n".join(filter(None, map(item.get, ("pretext", "title", "text")))) or item.get("fallback") or ""
+    return clip(plain(words, me.user), _QUOTED_CHARACTERS)
 
 
 def outsider(user: Payload, me: Identity) -> str | None:

@@ -1,6 +1,8 @@
 """Triggers in and replies out, both signed as Standard Webhooks."""
 
+import base64
 import json
+from contextlib import suppress
 from datetime import UTC, datetime
 
 import standardwebhooks
@@ -12,6 +14,8 @@ from shunter.shared.config.sources import WebhookSource
 from shunter.shared.errors import SetupError
 from shunter.shared.rules.messages import Message
 from shunter.shared.validation import validated
+
+_SHORTEST_KEY_BYTES = 24  # as the standard has it; its library takes any
 
 
 class _Body(BaseModel):
@@ -28,12 +32,15 @@ class _Body(BaseModel):
 class Webhook(Channel):
     def __init__(self, source: WebhookSource) -> None:
         self._source = source
-        try:
-            self._signer = standardwebhooks.Webhook(secret(source.secret_env))
-        except (ValueError, standardwebhooks.webhooks.EmptyWebhookSecretError):
+        key = b""
+        with suppress(ValueError):
+            key = base64.b64decode(secret(source.secret_env).removeprefix("whsec_") + "==")
+        if len(key) < _SHORTEST_KEY_BYTES:
             raise SetupError(
-                f"{source.secret_env} is not base64; make one with: echo whsec_$(openssl rand -base64 32)"
-            ) from None
+                f"{source.secret_env} must be at least {_SHORTEST_KEY_BYTES} bytes in base64; "
+                "make one with: echo whsec_$(openssl rand -base64 32)"
+            )
+        self._signer = standardwebhooks.Webhook(key)
 
     def receive(self, headers: Headers, body: bytes) -> Message:
         try:

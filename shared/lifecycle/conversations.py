@@ -2,7 +2,9 @@
 
 from shunter.shared.config.sources import GitHubSource
 from shunter.shared.lifecycle import attempts, closing, mailing, sealing, tickets
-from shunter.shared.records.conversation import Conversation, Link, Pushed
+from shunter.shared.records.attempt import Attempt
+from shunter.shared.records.conversation import Conversation, Link, Overheard, Pushed
+from shunter.shared.records.mail import MailKind
 from shunter.shared.records.session import Session, WorkerState
 from shunter.shared.records.thread import Thread
 from shunter.shared.records.ticket import Status, Ticket
@@ -13,8 +15,20 @@ from shunter.shared.store.jobs import Job
 from shunter.shared.store.reader import Store
 from shunter.shared.store.transition import Transition
 
+_OVERHEARD_KEPT = 50
+_OVERHEARD_SECONDS = 15 * 60  # GitHub says that a delivery can lag by minutes
+
+
+def overhear(tx: Transition, thread_id: str, said: Overheard) -> None:
+    """For a thread that does not exist."""
+    conversation = tx.find(Conversation, thread_id) or Conversation(id=thread_id)
+    others = [other for other in conversation.overheard if other.id != said.id]
+    conversation.overheard = [*others, said][-_OVERHEARD_KEPT:]
+    tx.add(conversation, lifetime=_OVERHEARD_SECONDS)
+
 
 def begin(tx: Transition, thread_id: str, *, on_pull_request: bool) -> Conversation:
+    """Takes the place of one that held what was overheard, which the caller must have read."""
     streams.keep_with(tx, thread_id, tx.keys.record(Conversation.kind, thread_id))
     return tx.add(Conversation(id=thread_id, on_pull_request=on_pull_request))
 
@@ -73,6 +87,23 @@ def publish_if_wanted(tx: Transition, ticket: Ticket) -> None:
     if ticket.change and (conversation := tx.find(Conversation, ticket.thread_id)):
         conversation.branches.setdefault(ticket.change.branch, Pushed(ticket_id=ticket.id)).ticket_id = ticket.id
         tx.enqueue(Job.PUBLISH, ticket.change.host, ticket.id)
+
+
+def worker_on(tx: Transition, branch: Pushed) -> Session | None:
+    """The Worker that made it, unless that one takes no more mail."""
+    attempt = tx.store.get(Attempt, tx.store.get(Ticket, branch.ticket_id).attempts[-1])
+    worker = tx.get(Session, attempt.session_id)
+    return None if worker.retired else worker
+
+
+def send_back(tx: Transition, worker: Session, trigger_id: str) -> None:
+    """Gives a failed check to this Worker, whichever one the thread's follow-ups go to."""
+    thread = tx.get(Thread, worker.work.thread_id)
+    thread.asked_again(trigger_id)
+    worker.work.changed_at = tx.now  # so that a Worker being retired at this instant sees the mail
+    mailing.to_session(tx, worker, mailing.compose(MailKind.TRIGGER, thread.id, triggers=[trigger_id]))
+    why = "to the Worker whose branch failed"
+    receipts.note(tx, [trigger_id], Stage.ROUTED, why, route=Route.WORKER, session_id=worker.id)
 
 
 def link(tx: Transition, conversation: Conversation, place: str) -> None:

@@ -1,5 +1,6 @@
 """What a channel hears: accepted as a trigger, obeyed, or given a receipt that says why not."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from shunter.shared import ids
@@ -10,13 +11,22 @@ from shunter.shared.lifecycle import alerts, conversations, mailing
 from shunter.shared.operations.accept import DROPPED, Intake, Origin
 from shunter.shared.operations.incoming import Incoming
 from shunter.shared.operations.wire import View, view
-from shunter.shared.records.attempt import Attempt
 from shunter.shared.records.conversation import Conversation, Link
+from shunter.shared.records.session import Session
 from shunter.shared.records.thread import Thread
-from shunter.shared.records.ticket import Ticket
 from shunter.shared.records.trigger import Route, Stage, Trigger
 from shunter.shared.rules import addresses
-from shunter.shared.rules.messages import MERE_EDIT, About, Act, Message, Situation, judge
+from shunter.shared.rules.messages import (
+    MERE_EDIT,
+    REMARKS_KEPT,
+    About,
+    Act,
+    Message,
+    Situation,
+    judge,
+    overheard,
+    overtakers,
+)
 from shunter.shared.store import receipts
 from shunter.shared.store.jobs import Job
 from shunter.shared.store.reader import Store
@@ -24,8 +34,6 @@ from shunter.shared.store.transition import Transition, transact
 from shunter.shared.text import clip
 from shunter.shared.validation import validated
 
-_BETWEEN_KEPT = 20
-_REMARK_CHARACTERS = 2_000
 _OPENING_CHARACTERS = 66_000  # all of an issue
 
 
@@ -41,16 +49,30 @@ def receive(store: Store, name: str, headers: Headers, body: bytes) -> View | Ha
 
 
 def hear(store: Store, name: str, message: Message) -> View:
-    if not message.ignored:
-        if message.addressed or store.find(Conversation, _thread_id(store, name, message)):
-            message = channel(store.options, name).vouch(message)
-        else:
-            message = message.ignoring(judge(message, None)[1])
-    return transact(store, lambda tx: take(tx, name, message))
+    """The vendor is asked inside the transition, so a mention and a message that races it see each other."""
+
+    def decide(tx: Transition) -> View:
+        if message.ignored:
+            return take(tx, name, message)
+        vendor, thread_id = channel(store.options, name), _thread_id(tx, name, message)
+        conversation = tx.find(Conversation, thread_id)
+        if store.find(Thread, thread_id):
+            return take(tx, name, vendor.vouch(message))
+        act, why = judge(message, None)
+        if act is Act.IGNORE:
+            if said := overheard(message):
+                conversations.overhear(tx, thread_id, said)
+            return take(tx, name, message.ignoring(why))
+        if (first := vendor.vouch(message)).ignored:
+            return take(tx, name, first)
+        early = map(vendor.vouch, overtakers(first, conversation.overheard if conversation else ()))
+        return take(tx, name, vendor.with_opening(first), [said for said in early if not said.ignored])
+
+    return transact(store, decide)
 
 
-def take(tx: Transition, name: str, message: Message) -> View:
-    """For a message whose author has been vouched for."""
+def take(tx: Transition, name: str, message: Message, followers: Sequence[Message] = ()) -> View:
+    """For messages whose authors have been vouched for. The followers are taken after it, if it is taken."""
     source, thread_id = channels_in(tx.options.sources)[name], _thread_id(tx, name, message)
     alerts.clear(tx, f"intake-{name}")
     earlier = tx.find(Trigger, ids.trigger(name, message.id))
@@ -76,23 +98,31 @@ def take(tx: Transition, name: str, message: Message) -> View:
     if act is Act.IGNORE:
         return intake.drop(item, why)
 
-    conversation = conversation or conversations.begin(tx, thread_id, on_pull_request=message.on_pull_request)
+    if conversation is None or thread is None:
+        conversation = conversations.begin(tx, thread_id, on_pull_request=message.on_pull_request)
     if message.about is About.FAILED_CHECK and message.commit != conversation.failed_commit:
         conversation.failed_checks, conversation.failed_commit = conversation.failed_checks + 1, message.commit
+    if act is Act.TAKE and (worker := _worker_whose_branch_failed(tx, conversation, message)):
+        trigger = intake.keep(item, Origin(message.project, None, context=message.detail))
+        conversations.send_back(tx, worker, trigger.id)
+        return view(id=trigger.id, thread_id=thread_id, route=Route.WORKER, session_id=worker.id, duplicate=False)
     if act is Act.TAKE:
-        tx.acknowledge(1)  # only this adds to the backlog; a stop must get through a full one
         # A new Worker needs the opening, though an earlier one has had it.
         is_known = situation and thread and not situation.muted and (situation.unfinished or thread.workers)
         message = replace(message, opening="") if is_known else message
-        return intake.take(item, _taken(tx, name, source, conversation, message))
+        taken = intake.take(item, _taken(tx, name, source, conversation, message))
+        for follower in followers:
+            intake.take(_incoming(name, thread_id, follower), _taken(tx, name, source, conversation, follower))
+        # Only what waits for a session adds to the backlog. An answer, like a stop, must get through a full one.
+        tx.acknowledge(len(tx.pending("XADD", tx.keys.triggers(thread_id))))
+        return taken
     if act is Act.STOP:
         conversation.stopped_at = message.at or 0
         return _stop(tx, intake, item, message, why)
     if act is Act.GIVE_UP:
         mailing.to_thread(tx, thread_id, "The checks still fail, and I have stopped trying. Mention me to go on.", [])
     else:
-        remark = clip(f"{message.author}: {message.text}\n{message.detail}".strip(), _REMARK_CHARACTERS)
-        conversation.between = [*conversation.between, remark][-_BETWEEN_KEPT:]
+        conversation.between = [*conversation.between, message.as_remark()][-REMARKS_KEPT:]
     return intake.drop(item, why)
 
 
@@ -118,10 +148,7 @@ def _incoming(name: str, thread_id: str, message: Message) -> Incoming:
 def _situation(
     tx: Transition, source: ChannelSource, conversation: Conversation, thread: Thread, message: Message
 ) -> Situation:
-    def is_still_there(ticket_id: str) -> bool:
-        return tx.store.get(Attempt, tx.store.get(Ticket, ticket_id).attempts[-1]).session_id in thread.workers
-
-    branches = conversation.branches.values() if message.about is About.FAILED_CHECK else ()
+    has_worker = _worker_whose_branch_failed(tx, conversation, message) is not None
     return Situation(
         unfinished=conversations.is_unfinished(tx.store, thread),
         muted=thread.muted is not None,
@@ -129,15 +156,18 @@ def _situation(
         asked_at=conversation.asked_at,
         stopped_at=conversation.stopped_at,
         failed_commit=conversation.failed_commit,
-        pushed=[branch.commit for branch in branches if is_still_there(branch.ticket_id)],
+        pushed=[conversation.branches[addresses.branch_of(message.place)].commit] if has_worker else [],
         checks_left=(source.check_rounds if isinstance(source, GitHubSource) else 0) - conversation.failed_checks,
     )
 
 
+def _worker_whose_branch_failed(tx: Transition, conversation: Conversation, message: Message) -> Session | None:
+    branch = conversation.branches.get(addresses.branch_of(message.place))
+    return conversations.worker_on(tx, branch) if branch and message.about is About.FAILED_CHECK else None
+
+
 def _taken(tx: Transition, name: str, source: ChannelSource, conversation: Conversation, message: Message) -> Origin:
-    from_person = message.about is not About.FAILED_CHECK
-    if from_person:
-        conversation.failed_checks, conversation.failed_commit = 0, None
+    conversation.failed_checks, conversation.failed_commit = 0, None
     if message.addressed:
         conversation.asked_at = max(conversation.asked_at, message.at or 0)
     begins_burst = conversation.gathering_until <= tx.now
@@ -151,10 +181,9 @@ def _taken(tx: Transition, name: str, source: ChannelSource, conversation: Conve
     conversation.between = []
     return Origin(
         project=message.project,
-        place=message.place if from_person else None,
+        place=message.place,
         context="\n\n".join(filter(None, [*context, message.detail])),
         addressed=message.addressed,
-        from_person=from_person,
         not_before=conversation.gathering_until,
     )
 

@@ -21,8 +21,23 @@ class Pushed(Data):
     told: str | None = None  # the latest that the thread has heard of
 
 
+class Overheard(Data):
+    """A message with no mention, on a thread that Shunter is not in."""
+
+    id: str
+    author: str | None
+    at: float | None
+    text: str
+    detail: str
+    handle: str
+    in_review: bool
+
+
 class Conversation(Record):
-    """A channel's side of a thread. It is a record of its own so that intake never waits for a delivery."""
+    """A channel's side of a thread. It is a record of its own so that intake never waits for a delivery.
+
+    Until there is a thread it holds only what was overheard, and soon expires.
+    """
 
     kind = "conversation"
 
@@ -30,6 +45,7 @@ class Conversation(Record):
     stopped_at: float = 0
     gathering_until: float = 0
     between: list[str] = Field(default_factory=list)  # what allowed authors have said since the last trigger
+    overheard: list[Overheard] = Field(default_factory=list)
     on_pull_request: bool = False
     head: Head | None = None
     branches: dict[str, Pushed] = Field(default_factory=dict)

@@ -33,6 +33,10 @@ def branch_place(repository: str, branch: str) -> str:
     return f"{repository}@{branch}"
 
 
+def branch_of(place: str) -> str:
+    return place.partition("@")[2]
+
+
 def repository_of(place: str) -> str:
     return place.partition("#")[0]
 

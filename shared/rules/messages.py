@@ -4,8 +4,14 @@ from collections.abc import Collection
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 
+from shunter.shared.records.conversation import Overheard
+from shunter.shared.text import clip
+
 NO_MENTION = "it does not mention Shunter, and its thread has no unfinished ticket"
 MERE_EDIT = "it is an edit that does not add the mention"
+REMARKS_KEPT = 20
+
+_REMARK_CHARACTERS = 2_000
 
 
 class About(Enum):
@@ -37,6 +43,10 @@ class Message:
         """The first reason stands."""
         return replace(self, ignored=self.ignored or why)
 
+    def as_remark(self) -> str:
+        """As background to another message."""
+        return clip(f"{self.author}: {self.text}\n{self.detail}".strip(), _REMARK_CHARACTERS)
+
 
 @dataclass(frozen=True)
 class Situation:
@@ -48,7 +58,7 @@ class Situation:
     asked_at: float = 0
     stopped_at: float = 0
     failed_commit: str | None = None  # the last one that was counted
-    pushed: Collection[str | None] = ()  # the latest commits of the branches whose Workers are still there
+    pushed: Collection[str | None] = ()  # the latest commit of the message's branch, if its Worker is still there
     checks_left: int = 0
 
 
@@ -83,6 +93,29 @@ def judge(message: Message, thread: Situation | None) -> tuple[Act, str]:
     if thread.unfinished or (message.about is About.REVIEW and thread.by_link):
         return Act.TAKE, ""
     return Act.REMEMBER, NO_MENTION
+
+
+def overheard(message: Message) -> Overheard | None:
+    """What is kept of a message on a thread that Shunter is not in, since a mention may be on its way."""
+    if message.ignored or message.addressed or message.id == message.place:
+        return None
+    if message.about not in (About.WORDS, About.REVIEW):
+        return None
+    words = {name: getattr(message, name) for name in ("id", "author", "at", "text", "detail", "handle")}
+    return Overheard(**words, in_review=message.about is About.REVIEW)
+
+
+def overtakers(first: Message, heard: Collection[Overheard]) -> list[Message]:
+    """What arrived before a thread's first mention and belongs after it, oldest first.
+
+    That includes the asker's own review comments, which are written before the review's summary and sent with it.
+    """
+    return [
+        replace(first, **said.model_dump(exclude={"in_review"}), addressed=False, opening="")
+        for said in sorted(heard, key=lambda said: said.at or 0)
+        if said.id != first.id
+        and ((said.at or 0) >= (first.at or 0) or (said.in_review and said.author == first.author))
+    ]
 
 
 def _judge_check(message: Message, thread: Situation) -> tuple[Act, str]:

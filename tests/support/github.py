@@ -75,7 +75,7 @@ class GitHub(Vendor):
 
     def __init__(self, git_root=None):
         super().__init__()
-        self.git_root, self.app_key = git_root, None
+        self.git_root, self.app_key, self.token = git_root, None, TOKEN
         self.lists, self.pulls, self.unchanged = {}, {}, 0
 
     def config(self, *more, login='token_env = "GH_TOKEN"'):
@@ -95,8 +95,8 @@ class GitHub(Vendor):
         token, path = call.headers["authorization"].removeprefix("Bearer "), call.path.removeprefix("/repos/acme/shop")
         if path in ("/installation", "/app/installations/9/access_tokens"):
             assert jwt.decode(token, self.app_key, algorithms=["RS256"])["iss"] == "42"
-            return 200, {"id": 9, "token": TOKEN}, {}
-        if token != TOKEN:
+            return 200, {"id": 9, "token": self.token}, {}
+        if token != self.token:
             return 401, {"message": "Bad credentials"}, {}
         if path.endswith("/reactions"):
             return 201, {}, {}
@@ -107,6 +107,9 @@ class GitHub(Vendor):
             if call.method == "POST":
                 return self.take_post(call, written(call.json["body"], number=number))
             return self._page(call, [post for post in self.posts if post["number"] == number])
+        if path == "/actions/runs":
+            runs = [run for run in self.lists.get(path, []) if run["conclusion"] == call.query["status"]]
+            return 200, {"workflow_runs": runs}, {}
         if path == "/pulls":
             return self._pulls(call)
         if found := re.fullmatch(r"/(pulls|issues)/(\d+)", path):

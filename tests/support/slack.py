@@ -47,6 +47,7 @@ class Slack(Vendor):
     def __init__(self):
         super().__init__()
         self.sockets, self.acknowledged = [], []
+        self.history, self.errors = [], {}  # what people have said, and the error that a method gives
         self._socket_server = serve(self._serve_socket, "127.0.0.1", 0, close_timeout=0.1)
         threading.Thread(target=self._socket_server.serve_forever, daemon=True).start()
 
@@ -64,15 +65,18 @@ class Slack(Vendor):
         method, token = call.path[1:], call.headers["authorization"].removeprefix("Bearer ")
         if token != (APP_TOKEN if method == "apps.connections.open" else TOKEN):
             return 200, {"ok": False, "error": "invalid_auth"}, {}
+        if method in self.errors:
+            return 200, {"ok": False, "error": self.errors[method]}, {}
         if method == "chat.postMessage":
             assert len(given["blocks"][0]["text"]["text"]) <= 3000
             return self.take_post(call, given, {"ok": True})
+        in_thread = [said for said in self.history + self.posts if said.get("thread_ts") == given.get("ts")]
         answers = {
             "apps.connections.open": {"url": f"ws://127.0.0.1:{self._socket_server.socket.getsockname()[1]}/link"},
             "auth.test": {"user_id": BOT, "team_id": TEAM},
             "users.info": {"user": USERS.get(given.get("user"))},
             "reactions.add": {},
-            "conversations.replies": {"messages": [p for p in self.posts if p.get("thread_ts") == given.get("ts")]},
+            "conversations.replies": {"messages": in_thread},
         }
         return 200, {"ok": True} | answers[method], {}
 

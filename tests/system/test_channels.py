@@ -11,16 +11,19 @@ import pytest
 from standardwebhooks import Webhook
 
 from shunter.cli.demo import script
-from shunter.cli.demo.standin import Answer
+from shunter.cli.demo.standin import Answer, Call
 from shunter.cli.supervisor import supervisor
 from shunter.shared.errors import UnavailableError
 from shunter.shared.operations import clearance
 from shunter.shared.operations.hear import hear, take
 from shunter.shared.operations.pruning import prune_threads
+from shunter.shared.records.ask import Ask
 from shunter.shared.records.conversation import Schedule
+from shunter.shared.records.session import Session
+from shunter.shared.records.thread import Thread
 from shunter.shared.rules.messages import Message
 from shunter.shared.store.transition import transact
-from support.model import tool
+from support.model import DONE, in_turn, tool
 from support.stack import result_of
 from support.vendor import Vendor, with_channel
 from support.waiting import eventually
@@ -154,6 +157,32 @@ def test_a_full_backlog_refuses_more_work_and_not_a_stop(stopped_stack):
     say("stop")
 
     assert say("And that.")["duplicate"] is False
+
+
+def test_a_full_backlog_takes_an_approval(stopped_stack):
+    stack = stopped_stack
+    (stack.project / ".env").touch()
+    stack.model.worker = in_turn(Answer(calls=[Call("read", {"path": ".env"})]), DONE)
+    stack.configure(
+        f'max_backlog = 1\n[projects.shop]\ndirectory = "$PROJECT"\n{TRUSTED}approvers = ["ann"]\n[[routes]]'
+    )
+
+    def say(text):
+        message = Message(text, "A", text, project="shop", author="ann", addressed=True)
+        return transact(stack.store, lambda tx: take(tx, "hook", message))
+
+    say("Read it.")
+    stack.environ["HOOK_SECRET"] = SECRET
+    stack.start("worker", "scheduler")
+    [worker] = eventually(lambda: stack.store.get(Thread, "hook:A").workers)
+    [ask] = eventually(lambda: stack.store.get(Session, worker).work.asks)
+    stack.kill()
+    say("And that.")
+    with pytest.raises(UnavailableError, match="max_backlog"):
+        say("And more.")
+    say("approve")
+
+    assert stack.store.get(Ask, ask).answer.granted
 
 
 def test_cron_runs_once_after_downtime_with_two_schedulers_and_not_while_unfinished_and_a_command_is_told(

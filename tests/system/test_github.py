@@ -28,6 +28,7 @@ from support.github import (
 )
 from support.model import DONE, shell, texts
 from support.repositories import commit, git, make_repository
+from support.tickets import a_ticket
 from support.vendor import all_said_to_models, with_channel
 from support.waiting import eventually
 
@@ -133,13 +134,20 @@ def test_verified_work_is_one_draft_pull_request_whose_reviews_and_failed_checks
         deliver(stack, review_comment(f"Remark {number}.", 50))
     _, second = pushed(2)
     assert deliver(stack, failed_run(branch, first))["route"] == "dropped"
+    # A later Worker, which is the one that a follow-up would go to.
+    [worker], mending, other = stack.workers(), stack.model.worker, stack.model.gate()
+    stack.model.worker = lambda request: (mending if request.session == worker["sessionID"] else other)(request)
+    stack.post("/v1/tools/ticket_create", a_ticket(stack, threadID="gh:acme/shop#1"))
+    stack.post("/v1/tools/dispatch", {"ticketID": stack.ticket()["id"], "task": "Something else."})
+    eventually(lambda: other.held)
     deliver(stack, failed_run(branch, second))
     _, third = pushed(3)
     assert "check_rounds" in why(stack, deliver(stack, failed_run(branch, third))["id"])
 
-    [pull], [_] = github.pulls.values(), stack.workers()
+    [pull], [_] = github.pulls.values(), other.held
     assert (pull["draft"], pull["head"], pull["base"]) == (True, branch, "main")
-    _, review, check = (request.new_prompts for request in stack.model.worker_requests if not request.new_calls)
+    its_own = [request for request in stack.model.worker_requests if request.session == worker["sessionID"]]
+    _, review, check = (request.new_prompts for request in its_own if not request.new_calls)
     assert texts(review) == ["Remark 0.", "Remark 1.", "Remark 2."]
     assert "prices.py, line 7:\n@@ -1 +1 @@" in review[-1]
     assert "'CI' ended in failure" in texts(check)[0]

@@ -41,7 +41,7 @@ def post(runtime: Runtime, thread_id: str) -> None:
         if (box := tx.get(Outbox, thread_id)).sender != sender:
             return
         if isinstance(outcome, VendorError):
-            why, wait = blanked(str(outcome), hidden), outcome.retry_after
+            why, wait = blanked(str(outcome), hidden), outcome.wait_after(unsent.failures)
             outbox.hold(tx, name, wait)
             outbox.failed(tx, box, why, lasting=isinstance(outcome, RefusedError), retry_after=wait)
         else:

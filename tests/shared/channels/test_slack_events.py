@@ -48,6 +48,13 @@ def test_an_edit_that_adds_the_mention_is_the_original_message():
     assert (edited.id, edited.addressed, edited.ignored, edited.text) == (heard(original).id, True, None, "go")
 
 
+def test_a_me_message_is_heard_and_a_forwarded_one_comes_along_but_not_a_links_preview():
+    attachments = [{"is_share": True, "text": "a &lt; b"}, {"title": "A page", "text": "Its first lines"}]
+    said = heard(message("<@UBOT> look", subtype="me_message", attachments=attachments))
+
+    assert (said.ignored, said.detail) == (None, "Forwarded with it: a < b")
+
+
 def test_slacks_markup_becomes_words_and_a_quoted_mention_is_none():
     said = heard(
         message("&gt; <@UBOT> go\nsee <http://setup.py|setup.py>, <http://x.example/a|this> &amp;lt; `<@UBOT>`")
