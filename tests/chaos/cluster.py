@@ -72,6 +72,7 @@ class Cluster(ExitStack):
 
     def start(self, kind, machine):
         self.processes[kind, machine] = start_patched(kind, self.environs[machine], self.log_file, self._patch)
+        return self.processes[kind, machine]
 
     def kill(self, kind, machine):
         self.processes[kind, machine].kill()

@@ -6,29 +6,42 @@ import signal
 import sys
 import threading
 import time
+import traceback
+from contextlib import contextmanager
 from functools import partial, wraps
 from pathlib import Path
+from urllib.parse import urlsplit
+
+from slack_sdk import WebClient
 
 from chaos.cluster import Cluster
 from chaos.killing import settled_verdict
 from shunter.shared.channels import http
 from shunter.shared.opencode.client import Client
 from shunter.shared.store.transition import Transition
+from shunter.worker import pushing
 from shunter.worker.threaded import ThreadedWorker
 
-_IDS = re.compile(r"\b(ses|msg|sh)_\w+")
+_IDS = re.compile(r"\b(ses|msg|sh|per|frm)_\w+|\b\d+\b")
 _PASSING_THROUGH = ("transact", "decide")
+_ACTING = re.compile(r"shunter\.(worker|shared\.operations)")
+_SLACK_WRITES = ("chat.postMessage", "reactions.add")
+_WAKE_MILLISECONDS = 400  # within which the end of a shell has woken its owner
 _current = threading.local()
 
 
 def crash_once_at_each_point(folder, wanted):
-    """Runs in the worker process. A point is a job and the step just made; its file says that it has been hit."""
+    """Runs in the worker process. A point is a job and the step just made; its file says that it has been hit.
+
+    A step reads `JOB after WHAT; DETAILS`. What `wanted` matches of that is the point, so it also says how finely
+    steps are told apart.
+    """
 
     def passed(step):
-        point = f"{getattr(_current, 'job', None)} after {step}"
-        if hasattr(_current, "job") and re.search(wanted, point):
+        point = f"{getattr(_current, 'job', None)} after {step}; from {_callers()}"
+        if hasattr(_current, "job") and (found := re.match(wanted, point)):
             try:
-                (folder / point.replace("/", " ")).touch(exist_ok=False)
+                (folder / found[0].replace("/", " ")).touch(exist_ok=False)
             except FileExistsError:
                 return
             os.kill(os.getpid(), signal.SIGKILL)
@@ -52,23 +65,32 @@ def crash_once_at_each_point(folder, wanted):
     ThreadedWorker._perform = perform_named
     Transition.commit = after(Transition.commit, _commit_step)
     Client.call = after(Client.call, lambda _, __, method, path, *___: method != "GET" and _call_step(method, path))
-    http.call = after(http.call, lambda *_: "posting the reply")
+    http.call = after(http.call, lambda _, __, method, url: method != "GET" and _call_step(method, urlsplit(url).path))
+    WebClient.api_call = after(WebClient.api_call, lambda _, __, method: method in _SLACK_WRITES and method)
+    pushing._git = after(pushing._git, lambda _, __, verb, *___: verb == "push" and "git push")
 
 
 def _commit_step(committed, tx):
     """Named for where it was asked for and the jobs that it queued, which tells a job's outcomes apart."""
-    changed = any(read.record and read.record.version != read.version for read in tx._reads.values())
+    changed = {read.record.kind for read in tx._reads.values() if read.record and read.record.version != read.version}
     if not (committed and (changed or tx._commands or tx._jobs)):
         return None
     frame = sys._getframe(2)
     while frame.f_code.co_name in _PASSING_THROUGH:
         frame = frame.f_back
     queued = " ".join(sorted({call.job for call in tx._jobs})) or "nothing"
-    return f"the commit at {Path(frame.f_code.co_filename).name}:{frame.f_lineno}, which queued {queued}"
+    place = f"{Path(frame.f_code.co_filename).name}:{frame.f_lineno}"
+    return f"the commit at {place}, which queued {queued}; of {' '.join(sorted(changed)) or 'no record'}"
 
 
 def _call_step(method, path):
     return f"{method} {_IDS.sub('ID', path)}"
+
+
+def _callers():
+    stack = traceback.walk_stack(sys._getframe())
+    names = [f"{frame.f_code.co_name}:{line}" for frame, line in stack if _ACTING.match(frame.f_globals["__name__"])]
+    return " ".join(names[:2])
 
 
 def sweep(folder, wanted, stories):
@@ -77,28 +99,37 @@ def sweep(folder, wanted, stories):
     hit.mkdir()
     config = "max_workers = 1\nwatchdog.interval_seconds = 5"
     patch = partial(crash_once_at_each_point, hit, wanted)
-    with Cluster(folder, hosts="A", machines=1, config=config, patch=patch) as cluster:
-        done = threading.Event()
-        reviver = threading.Thread(target=_keep_reviving, args=(cluster, done))
-        reviver.start()
-        try:
-            for story in stories:
-                story(cluster, lambda: len(list(hit.iterdir())))
-            verdict = settled_verdict(cluster, patience=30)
-        finally:
-            done.set()
-            reviver.join()
+    with (
+        Cluster(folder, hosts="A", machines=1, config=config, patch=patch) as cluster,
+        revived(cluster.runtime.store, cluster.processes["worker", 0], partial(cluster.start, "worker", 0)),
+    ):
+        for story in stories:
+            story(cluster, lambda: len(list(hit.iterdir())))
+        verdict = settled_verdict(cluster, patience=30)
     del verdict.wrong["processes that died"]
     return sorted(point.name for point in hit.iterdir()), verdict
 
 
-def _keep_reviving(cluster, done):
-    store = cluster.runtime.store
+@contextmanager
+def revived(store, worker, start_another):
+    done = threading.Event()
+    reviver = threading.Thread(target=_keep_reviving, args=(store, worker, start_another, done))
+    reviver.start()
+    try:
+        yield
+    finally:
+        done.set()
+        reviver.join()
+
+
+def _keep_reviving(store, worker, start_another, done):
     while not done.is_set():
-        if cluster.processes["worker", 0].is_alive():
+        if worker.is_alive():
             time.sleep(0.01)
             continue
-        # Every lease is the dead worker's. Ending them now only saves the wait.
+        # Every lease and lock is the dead worker's. Ending them early only saves the wait.
         for lease in store.redis.zrange(store.keys.leases, 0, -1):
             store.redis.zadd(store.keys.leases, {lease: 0}, xx=True)
-        cluster.start("worker", 0)
+        for lock in store.redis.keys(store.keys.halting("*")):
+            store.redis.pexpire(lock, _WAKE_MILLISECONDS)
+        worker = start_another()

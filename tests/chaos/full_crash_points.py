@@ -1,56 +1,60 @@
-import itertools
 from collections import Counter
 
 import pytest
 
 from chaos import crash_points
-from chaos.judge import transcripts_on
-from support.waiting import eventually
+from chaos.stage import Stage
+from chaos.stories import aborts, approvals, messages, publishing, retention, reviews, subtasks, ticks
+from shunter.shared.store.jobs import Job
 
-PATIENCE = 600
-_threads = itertools.count()
-
-
-def answered(cluster, threads):
-    before = len(cluster.receiver.replies)
-    for thread in threads:
-        cluster.sender.send(thread)
-    eventually(lambda: len(cluster.receiver.replies) >= before + len(threads) and cluster.is_quiet(), PATIENCE)
-
-
-def two_threads_share_one_slot_until_no_point_is_new(cluster, points):
-    for _ in range(5):
-        before, threads = points(), [next(_threads), next(_threads)]
-        answered(cluster, threads)
-        answered(cluster, threads)
-        if points() == before:
-            return
-
-
-def idle_sessions_are_compacted(cluster, _):
-    eventually(lambda: any(said.texts("compaction") for said in transcripts_on(cluster.hosts["A"])), PATIENCE)
+JOBS_OF_MESSAGES = {
+    *(Job.ROUTE, Job.DELIVER, Job.DISPATCH, Job.ADMIT, Job.SYNC, Job.VERIFY, Job.POST),
+    *(Job.PLAN_UPKEEP, Job.DO_UPKEEP, Job.WATCHDOG, Job.CHECK_HOST, Job.CATCH_UP, Job.EQUIP, Job.UNPARK),
+}
+# The jobs that crash in each story, and the outside calls that a crash must have followed.
+STORIES = {
+    publishing.play: ({Job.PUBLISH, Job.REACT, Job.POST}, ["git push", "shop pulls;", "ID comments", "reactions"]),
+    ticks.cron: ({Job.TICK}, []),
+    ticks.polling: ({Job.TICK}, []),
+    approvals.play: ({Job.SYNC, Job.REACT, Job.POST}, ["permission ID reply", "form ID reply", "chat.postMessage"]),
+    aborts.abort: ({Job.SYNC, Job.ROUTE}, ["interrupt", "ID model", "inbox ID", "DELETE  shell"]),
+    aborts.stop: ({Job.SYNC}, ["interrupt", "ID model", "DELETE  shell"]),
+    reviews.play: ({Job.VERIFY, Job.DELIVER, Job.SYNC}, ["deliver after POST  session;"]),
+    subtasks.play: ({Job.PASS_ON}, []),
+    retention.removal: ({Job.RETAIN}, []),
+}
 
 
-def the_host_is_away_when_work_comes(cluster, _):
-    store, before = cluster.runtime.store, len(cluster.receiver.replies)
-    cluster.hosts["A"].kill()
-    cluster.sender.send(0)
-    eventually(lambda: store.redis.exists(store.keys.parked("A")))
-    cluster.hosts["A"].start()
-    eventually(lambda: len(cluster.receiver.replies) > before, PATIENCE)
+def jobs_crashed(points):
+    by_job = Counter(point.split()[0] for point in points)
+    print(f"\n{len(points)} crash points: {dict(by_job)}")
+    return set(by_job)
+
+
+def test_every_job_has_a_story_in_which_it_must_crash():
+    assert JOBS_OF_MESSAGES.union(*(jobs for jobs, _ in STORIES.values())) == set(Job)
 
 
 @pytest.mark.timeout(1200)
-def test_a_crash_after_any_write_or_outside_call_of_any_job_loses_and_doubles_nothing(tmp_path):
+def test_a_crash_after_any_write_or_outside_call_on_the_way_of_a_message_loses_and_doubles_nothing(tmp_path):
     stories = [
-        two_threads_share_one_slot_until_no_point_is_new,
-        idle_sessions_are_compacted,
-        the_host_is_away_when_work_comes,
+        messages.two_threads_share_one_slot_until_no_point_is_new,
+        messages.idle_sessions_are_compacted,
+        messages.the_host_is_away_when_work_comes,
     ]
 
-    points, verdict = crash_points.sweep(tmp_path, "", stories)
+    points, verdict = crash_points.sweep(tmp_path, "[^;]*", stories)
 
-    by_job = Counter(point.split()[0] for point in points)
-    print(f"\n{len(points)} crash points: {dict(by_job)}\n{verdict.seen}")
-    assert verdict.failures == {}
-    assert {"route", "deliver", "dispatch", "admit", "sync", "verify", "post", "do_upkeep", "unpark"} <= set(by_job)
+    assert (verdict.failures, jobs_crashed(points)) == ({}, JOBS_OF_MESSAGES)
+
+
+@pytest.mark.timeout(600)
+@pytest.mark.parametrize("story", STORIES, ids=lambda story: f"{story.__module__.split('.')[-1]}.{story.__name__}")
+def test_a_crash_after_any_write_or_outside_call_leaves_the_outcome_as_it_would_be(stopped_stack, tmp_path, story):
+    jobs, calls = STORIES[story]
+
+    with Stage(stopped_stack, tmp_path, f"({'|'.join(jobs)}) .*") as stage:
+        story(stage)
+
+    assert jobs_crashed(stage.points) == jobs
+    assert [call for call in calls if not any(call in point for point in stage.points)] == []

@@ -9,9 +9,9 @@ def a_request_and_a_follow_up(cluster, _):
 
 
 def test_a_job_that_dies_just_after_sealing_prompting_or_posting_does_it_once(tmp_path):
-    wanted = r"^(deliver|route) after (POST /session/ID/prompt|the commit at deliver)|posting the reply"
+    wanted = r"(deliver|route) after (POST /session/ID/prompt|the commit at deliver[^;]*)|post after POST"
 
     points, verdict = crash_points.sweep(tmp_path, wanted, [a_request_and_a_follow_up])
 
-    assert {"deliver after POST  session ID prompt", "post after posting the reply"} < set(points)
+    assert {"deliver after POST  session ID prompt", "post after POST"} < set(points)
     assert (verdict.failures, verdict.seen["reports"]) == ({}, 2)
