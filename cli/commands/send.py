@@ -4,6 +4,7 @@ from typing import Any, BinaryIO
 
 import click
 
+from shunter.cli.outdated import warn_if_outdated
 from shunter.cli.output import json_option, say, show, step_line
 from shunter.cli.trigger_file import read_lines, read_text
 from shunter.shared import ids
@@ -61,7 +62,9 @@ def send(
         new_thread = "t-" + (ids.digest(source, external_id, length=8) if external_id else ids.fresh("", 8))
         items = {"": {"threadID": new_thread, "id": external_id, "text": _text(text), **given}}
 
-    store = Runtime.open().store
+    runtime = Runtime.open()
+    warn_if_outdated(runtime)
+    store = runtime.store
     answers = accept(store, incoming.parse(items, limit=incoming.FILE_TRIGGERS))
     if not wait:
         show(answers if file else answers[0], as_json, lambda _: _announce(answers, err=False))

@@ -1,5 +1,6 @@
 import click
 
+from shunter.cli.outdated import warn_if_outdated
 from shunter.cli.output import json_option, say, show, standing_of
 from shunter.shared.operations import status as operation
 from shunter.shared.operations.caller import OPERATOR
@@ -13,7 +14,9 @@ _ANSWERED_BY = {"permission": "`shunter approve` or `deny`", "question": "a mess
 @json_option
 def status(as_json: bool) -> None:
     """Show the Router, the Workers and what waits."""
-    show(operation.status(Runtime.open().store, OPERATOR), as_json, _in_words)
+    runtime = Runtime.open()
+    warn_if_outdated(runtime)
+    show(operation.status(runtime.store, OPERATOR), as_json, _in_words)
 
 
 def _in_words(found: View) -> None:

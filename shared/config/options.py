@@ -53,8 +53,9 @@ class Options(Working):
         return list(self.hosts) or [DEFAULT_HOST]
 
     def digests(self) -> dict[str, str]:
-        """For telling which options differ between machines."""
-        return {name: ids.digest(value, length=8) for name, value in self.model_dump(mode="json").items()}
+        """Of the options that the file sets, for telling which differ between processes."""
+        given = self.model_dump(mode="json", exclude_unset=True)
+        return {name: ids.digest(value, length=8) for name, value in given.items()}
 
     def max_workers_on(self, host: str) -> int:
         return (self.hosts[host].max_workers if host in self.hosts else None) or self.max_workers

@@ -5,7 +5,9 @@ from click.testing import CliRunner
 from shunter.cli.main import main
 from shunter.cli.supervisor.redis_server import PrivateRedis
 from shunter.shared.config import read_machine
+from shunter.shared.store import heartbeats
 from shunter.shared.store.connection import connect
+from support.waiting import eventually
 
 
 def doctor(stack, **environ):
@@ -20,6 +22,8 @@ def doctor(stack, **environ):
 
 def test_a_sound_installation_passes_and_then_each_fault_is_named_with_its_fix(stack, tmp_path):
     assert doctor(stack) == {}
+    stack.post("/v1/pause")
+    assert doctor(stack) == {"pause": "warning: Shunter is paused, so messages wait"}
 
     plugins = stack.project / ".opencode" / "plugins"
     plugins.mkdir(parents=True)
@@ -59,3 +63,42 @@ def test_with_no_redis_no_host_or_a_broken_config_it_says_that_and_skips_what_de
     assert (found["tools"], "refused the password" in found["host"]) == ("skipped: needs redis and host", True)
     (tmp_path / "shunter.toml").write_text("max_worker = 2")
     assert "'max_workers'" in doctor(stopped_stack)["config"]
+
+
+def restart(stack, *kinds):
+    stack.kill(*kinds)
+    stack.start(*kinds)
+    eventually(lambda: len(heartbeats.running(stack.store)) == 3)
+
+
+def warnings_of(stack, *arguments):
+    return CliRunner().invoke(main, arguments, env=stack.environ, catch_exceptions=False).stderr
+
+
+def test_each_process_that_was_not_restarted_after_an_edit_is_named_and_send_and_status_warn(stack):
+    stack.post("/v1/pause")
+    stack.configure("max_workers = 2\nfailover = true")
+    restart(stack, "worker")
+    assert doctor(stack)["configs"].endswith("runs with other values of max_workers, failover (in scheduler, web)")
+    for command in (["send", "Hello."], ["status"]):
+        assert "other values of failover, max_workers" in warnings_of(stack, *command)
+
+    restart(stack, "scheduler", "web")
+    assert ("configs" in doctor(stack), warnings_of(stack, "status")) == (False, "")
+
+    stack.configure("max_workers = 2")
+    assert doctor(stack)["configs"].endswith("other values of failover (in scheduler, web, worker)")
+
+
+def test_a_secret_that_only_the_running_processes_were_given_is_not_missed(stopped_stack):
+    stack = stopped_stack
+    stack.configure(
+        '[projects.shop]\ndirectory = "$PROJECT"\n'
+        '[sources.ci]\nkind = "webhook"\nsecret_env = "CI_SECRET"\nproject = "shop"\ntrust_workers = true'
+    )
+    assert doctor(stack)["channels"] == "failed: sources.ci: the variable CI_SECRET is not set"
+
+    stack.environ["CI_SECRET"] = "whsec_" + "c2VjcmV0" * 4
+    restart(stack)
+    del stack.environ["CI_SECRET"]
+    assert doctor(stack) == {}
