@@ -1,6 +1,7 @@
 """The entry point. It imports a command's module only to run it, so that each command starts quickly."""
 
 import gc
+from difflib import get_close_matches
 from importlib import import_module
 from keyword import iskeyword
 from typing import Any
@@ -75,6 +76,16 @@ class Commands(click.Group):
         gc.freeze()  # or a short command spends a fifth of its time collecting its imports as it exits
         return command
 
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        """Click suggests only among the commands that it has loaded, which is none."""
+        names = self.list_commands(ctx)
+        is_mistyped = args[0] not in names and not ctx.resilient_parsing
+        if is_mistyped and (close := get_close_matches(args[0].lower(), names, n=1, cutoff=0.7)):
+            ctx.fail(f"No such command {args[0]!r}. Did you mean {close[0]!r}?")
+        return super().resolve_command(ctx, args)
+
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for heading, group in COMMANDS.items():
             with formatter.section(heading):
@@ -101,7 +112,7 @@ class Commands(click.Group):
             raise click.ClickException(f"{error.object[-80:]!a} cannot be written as {error.encoding}") from None
 
 
-@click.group(cls=Commands)
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="shunter")
 def main() -> None:
     """Put OpenCode coding agents to work on messages."""

@@ -1,5 +1,9 @@
+import time
+from datetime import UTC, datetime
+
 import click
 
+from shunter.cli.durations import seconds_in
 from shunter.cli.output import json_option, say, show
 from shunter.cli.ticket_states import LOOKS, assurance
 from shunter.shared.operations.caller import OPERATOR
@@ -13,7 +17,9 @@ from shunter.shared.validation import validated
 @click.command()
 @click.option("--status", type=click.Choice([status.value for status in Status]))
 @click.option("--thread")
-@click.option("--since", metavar="TIME", help="Only those opened since: ISO 8601, or epoch milliseconds.")
+@click.option(
+    "--since", metavar="TIME", help="Only those opened since: an age such as 2h or 7d, ISO 8601, or epoch ms."
+)
 @click.option("--limit", type=click.IntRange(1, 100), help="How many of the newest.  [default: 20]")
 @click.option("--cursor", help="Go on from where an earlier list stopped.")
 @click.option("--watch", is_flag=True, help="Show a live panel, narrow enough to sit beside OpenCode.")
@@ -21,6 +27,8 @@ from shunter.shared.validation import validated
 def tickets(watch: bool, as_json: bool, thread: str | None, **filters: object) -> None:
     """List the newest tickets by state, or watch them."""
     given = {name: value for name, value in filters.items() if value is not None}
+    if (age := seconds_in(str(given.get("since")))) is not None:
+        given["since"] = datetime.fromtimestamp(max(time.time() - age, 0), UTC).isoformat()
     request = validated(TicketList, given | {"threadID": thread})
     if not watch:
         show(listing(Runtime.open(), OPERATOR, request), as_json, _in_words)

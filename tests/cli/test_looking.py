@@ -44,6 +44,8 @@ def test_each_command_shows_what_http_does_and_obeys_no_control_code_from_outsid
         for word in words:
             assert word in rest, arguments
             rest = rest.partition(word)[2]
+    assert failed in run(stack, "tickets", "--since", "1h").stdout
+    assert "No tickets." in run(stack, "tickets", "--since", "0s").stdout
     assert all(f"  {name}  (" in run(stack, "tools").stdout for name in TOOLS)
 
     stack.model.worker = Answer("Outcome: done")
@@ -58,6 +60,8 @@ def test_each_command_shows_what_http_does_and_obeys_no_control_code_from_outsid
         (["tickets", "--watch", "--json"], "--watch goes with"),
         (["retry", "tk_none"], "there is no ticket"),
         (["abort", worker, "--all"], "exactly one"),
+        (["abort", failed], "is failed, and no Worker has it"),
+        (["sned"], "Did you mean 'send'?"),
         (["call", "nothing"], "there is no tool"),
         (["call", "status", "{"], "not JSON"),
         (["call", "sleep"], "only a Router sleeps"),
@@ -83,3 +87,13 @@ def test_abort_with_nothing_offers_a_list_and_aborts_only_what_a_person_chooses(
     assert "1 aborted, 0 already ended, 0 session missing" in done.stdout
     assert {w["sessionID"]: w["state"] for w in stack.workers()} == {spared: "running", chosen: "aborted"}
     assert stack.ticket()["note"] == "aborted by the operator: Enough."
+
+
+def test_abort_takes_a_ticket_but_spares_a_worker_that_has_gone_on_to_a_follow_up(stack):
+    first = stack.ask("First.")["tickets"][0]["id"]
+    worker, _ = stack.running()
+
+    assert run(stack, "abort", first).exit_code == 1
+    assert stack.worker(worker)["state"] == "running"
+    assert "1 aborted" in run(stack, "abort", stack.ticket()["id"][-6:]).stdout
+    assert stack.worker(worker)["state"] == "aborted"
