@@ -42,6 +42,9 @@ def test_a_file_saved_on_windows_is_read(options_from):
         (b'default_project = "API"\n[projects.api]\ndirectory = "/a"', "(there are: api)"),
         (b'[worker]\nmodel = "sonnet"', "worker.model: 'sonnet' must be written provider/model"),
         (b"\nnamespace = default", "line 2"),
+        ("\r\nnamespace = \u201ca\u201d".encode(), "line 2, column 13); there is a left double quotation mark there"),
+        ("max_workers =\u00a02".encode(), "there is a no-break space there"),
+        (b"max_workers =", "at end of document"),
         (b"# caf\xe9", "save it as UTF-8"),
     ],
 )
