@@ -6,18 +6,18 @@ import secrets
 import shutil
 import subprocess
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 import platformdirs
-import urllib3
 from filelock import FileLock
 
 from shunter.cli.supervisor import process
+from shunter.cli.supervisor.host import Health, probe
 from shunter.shared.errors import SetupError
+from shunter.shared.opencode.service import Address
 
 VERSION = "2.2.5"
 _PACKAGE = f"@opencode/cli@{VERSION}"
-_START_SECONDS = 60
 
 NO_OUTBOUND_CALLS = {
     f"OPENCODE_DISABLE_{feature}": "1" for feature in ("MODELS_FETCH", "AUTOUPDATE", "FREE_MODELS", "CLAUDE_CODE")
@@ -78,11 +78,15 @@ def _runs(binary: Path, home: Path) -> bool:
     return done.returncode == 0
 
 
-class PrivateOpenCode:
+class PrivateOpenCode(process.Server):
     """One host on loopback. Its port, password and sessions stay the same across restarts.
 
     With no `model_url` it calls the real provider, with the API keys in the caller's environment.
     """
+
+    name = "OpenCode"
+    start_seconds = 60
+    grace_seconds = 3
 
     def __init__(
         self,
@@ -91,49 +95,21 @@ class PrivateOpenCode:
         model: str = "anthropic/claude-sonnet-4-5",
         config: dict[str, Any] | None = None,
     ) -> None:
+        super().__init__(folder.absolute() / "opencode.log")
         self.home = folder.absolute() / "home"
-        self.log_file = folder.absolute() / "opencode.log"
         self.password = secrets.token_urlsafe()
         self._port = process.free_port()
         self.url = f"http://127.0.0.1:{self._port}"
         self._model_url = model_url
         self._config = _merged({"model": model, **QUIET_CONFIG, **_provider_config(model_url)}, config or {})
-        self._child: subprocess.Popen[bytes] | None = None
 
-    def __enter__(self) -> Self:
-        self.start()
-        return self
+    def is_ready(self) -> bool:
+        return probe(Address(self.url, self.password)) is Health.READY
 
-    def __exit__(self, *_: object) -> None:
-        self.stop()
-
-    def start(self) -> None:
-        """Returns when the server answers."""
+    def _spawn(self) -> subprocess.Popen[bytes]:
         self.home.mkdir(mode=0o700, parents=True, exist_ok=True)
         command = [str(install()), "serve", "--hostname", "127.0.0.1", "--port", str(self._port)]
-        self._child = child = process.spawn(command, self.log_file, self._environment(), cwd=self.home)
-        try:
-            process.wait_until(lambda: child.poll() is not None or self._answers(), _START_SECONDS)
-            if not self._answers():
-                raise SetupError(f"OpenCode did not start; {self.log_file} ends:\n{process.last_lines(self.log_file)}")
-        except BaseException:
-            self.kill()
-            raise
-
-    def kill(self) -> None:
-        process.kill_child(self._child)
-
-    def stop(self) -> None:
-        process.end_child(self._child, grace_seconds=3)
-
-    def _answers(self) -> bool:
-        headers = urllib3.make_headers(basic_auth=f"opencode:{self.password}")
-        try:
-            return (
-                urllib3.request("GET", f"{self.url}/api/info", headers=headers, retries=False, timeout=2).status == 200
-            )
-        except urllib3.exceptions.HTTPError:
-            return False
+        return process.spawn(command, self.log_file, self._environment(), cwd=self.home)
 
     def _folder_with_last_resort_rg(self) -> Path:
         """With no `rg` on PATH, OpenCode's glob and grep tools download one. This makes them fail instead."""

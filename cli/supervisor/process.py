@@ -2,9 +2,11 @@
 
 import socket
 import subprocess
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import ClassVar, Self
 
 import psutil
 
@@ -12,6 +14,48 @@ from shunter.shared.errors import SetupError
 from shunter.shared.polling import poll
 
 GRACE_SECONDS = 10.0
+
+
+class Server(ABC):
+    """A child process that answers requests. It can be started again after a stop or a kill."""
+
+    name: ClassVar[str]
+    start_seconds: ClassVar[float]
+    grace_seconds: ClassVar[float] = GRACE_SECONDS
+
+    def __init__(self, log_file: Path) -> None:
+        self.log_file = log_file
+        self._child: subprocess.Popen[bytes] | None = None
+
+    def __enter__(self) -> Self:
+        self.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
+
+    def start(self) -> None:
+        """Returns when it is ready."""
+        self._child = child = self._spawn()
+        try:
+            wait_until(lambda: child.poll() is not None or self.is_ready(), self.start_seconds)
+            if not self.is_ready():
+                raise SetupError(f"{self.name} did not start; {self.log_file} ends:\n{last_lines(self.log_file)}")
+        except BaseException:
+            self.kill()
+            raise
+
+    def kill(self) -> None:
+        kill_child(self._child)
+
+    def stop(self) -> None:
+        end_child(self._child, self.grace_seconds)
+
+    @abstractmethod
+    def is_ready(self) -> bool: ...
+
+    @abstractmethod
+    def _spawn(self) -> subprocess.Popen[bytes]: ...
 
 
 def wait_until(condition: Callable[[], object], seconds: float) -> bool:

@@ -5,7 +5,6 @@ import shutil
 import stat
 import subprocess
 from pathlib import Path
-from typing import Self
 
 import redis
 from redis.backoff import NoBackoff
@@ -18,38 +17,16 @@ from shunter.shared.errors import SetupError
 LOAD_SECONDS = 600
 
 
-class PrivateRedis:
+class PrivateRedis(process.Server):
     """Durable, and reachable only through a unix socket in a folder that no other user can enter."""
+
+    name = "Redis"
+    start_seconds = LOAD_SECONDS
 
     def __init__(self, machine: Machine) -> None:
         self.socket = machine.redis_socket
         self.folder = machine.home / "redis"
-        self.log_file = self.folder / "redis.log"
-        self._child: subprocess.Popen[bytes] | None = None
-
-    def __enter__(self) -> Self:
-        self.start()
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.stop()
-
-    def start(self) -> None:
-        """Returns when Redis has loaded its data."""
-        self._child = child = process.spawn(self.prepare(), self.log_file, os.environ)
-        try:
-            process.wait_until(lambda: child.poll() is not None or self.is_ready(), LOAD_SECONDS)
-            if not self.is_ready():
-                raise SetupError(f"Redis did not start; {self.log_file} ends:\n{process.last_lines(self.log_file)}")
-        except BaseException:
-            self.kill()
-            raise
-
-    def kill(self) -> None:
-        process.kill_child(self._child)
-
-    def stop(self) -> None:
-        process.end_child(self._child)
+        super().__init__(self.folder / "redis.log")
 
     def prepare(self) -> list[str]:
         """Make the folders, and return the command that runs the server."""
@@ -71,6 +48,7 @@ class PrivateRedis:
         return [_server_binary(), *(word for name, value in settings.items() for word in (f"--{name}", value))]
 
     def is_ready(self) -> bool:
+        """Only once it has loaded its data."""
         try:
             with redis.Redis(
                 unix_socket_path=str(self.socket), socket_timeout=2, retry=Retry(NoBackoff(), 0)
@@ -78,6 +56,9 @@ class PrivateRedis:
                 return bool(client.ping())
         except redis.RedisError:
             return False
+
+    def _spawn(self) -> subprocess.Popen[bytes]:
+        return process.spawn(self.prepare(), self.log_file, os.environ)
 
 
 def _make_private_folder(folder: Path) -> None:
