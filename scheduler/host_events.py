@@ -4,10 +4,9 @@ from contextlib import suppress
 from functools import lru_cache, partial
 
 from shunter.shared.errors import UnavailableError
+from shunter.shared.lifecycle import routers
 from shunter.shared.opencode.client import SessionGoneError
 from shunter.shared.opencode.host import Event, Happening
-from shunter.shared.records import indexes
-from shunter.shared.records.router import Router
 from shunter.shared.records.session import Session
 from shunter.shared.runtime import Runtime
 from shunter.shared.store.jobs import Job
@@ -39,8 +38,7 @@ class Listener:
             tx.enqueue(Job.CATCH_UP, self._host_name)
         elif event.what is Happening.DIRECTORY_UNLOADED:
             # Loaded again at once, since a person's next message to a Router would not wait for its tools.
-            routers = self._store.get_all(Router, self._store.listed(indexes.ROUTERS))
-            for router in self._store.get_all(Session, [router.session_id for router in routers]):
+            for router in routers.sessions(self._store):
                 if router.directory == event.subject:
                     tx.enqueue(Job.EQUIP, router.id)
         else:

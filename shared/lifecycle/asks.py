@@ -69,8 +69,7 @@ def answer(tx: Transition, ask: Ask, given: Answer) -> None:
 def close(tx: Transition, ask: Ask) -> None:
     ask.closed = True
     tx.add(ask, lifetime=_CLOSED_SECONDS)
-    too_late = ask.answer and not ask.sent and ask.asked.kind is AskKind.QUESTION
-    if too_late and ask.answer and ask.answer.trigger_id:
+    if ask.asked.kind is AskKind.QUESTION and ask.answer and ask.answer.trigger_id and not ask.sent:
         why = "the question was settled before this answer reached it"
         mailing.hand_back(tx, tx.get(Thread, ask.thread_id), [ask.answer.trigger_id], why)
 

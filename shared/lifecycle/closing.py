@@ -1,6 +1,6 @@
 """Closing a ticket from outside its Worker."""
 
-from shunter.shared.lifecycle import attempts, mailing, tickets
+from shunter.shared.lifecycle import attempts, tickets
 from shunter.shared.records.session import WorkerState
 from shunter.shared.records.ticket import Status, Ticket
 from shunter.shared.store.transition import Transition
@@ -15,4 +15,4 @@ def close(tx: Transition, ticket: Ticket, outcome: Status, summary: str, *, by: 
             attempts.end(tx, worker, WorkerState.DONE, why)
         else:
             attempts.stop(tx, worker, WorkerState.ABORTED, why)
-    mailing.to_thread(tx, ticket.thread_id, f"Ticket {ticket.id} is {outcome}: {summary}", ticket.triggers, ticket.id)
+    tickets.tell_thread(tx, ticket, summary)

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from shunter.shared.lifecycle import alerts
 from shunter.shared.records.attempt import Slots
 from shunter.shared.records.host import HostState
+from shunter.shared.store.jobs import Job
 from shunter.shared.store.reader import Store
 from shunter.shared.store.transition import Transition
 
@@ -22,6 +23,12 @@ def mark_up(tx: Transition, name: str) -> None:
     host = change(tx, name)
     host.outage, host.down_seconds = None, 0
     alerts.clear(tx, f"host {name}")
+
+
+def catch_up_on_all(tx: Transition) -> None:
+    """Has everything that is unfinished looked at again, since what held it has gone."""
+    for name in tx.options.host_names:
+        tx.enqueue(Job.CATCH_UP, name)
 
 
 def tick(tx: Transition, name: str, outage: str | None) -> HostState:

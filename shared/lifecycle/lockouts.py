@@ -1,11 +1,10 @@
 """A provider that refuses the account. Work for it waits, and now and then one run tries it again."""
 
-from shunter.shared.lifecycle import alerts
+from shunter.shared.lifecycle import alerts, hosts
 from shunter.shared.records.alert import Lockout, Lockouts
 from shunter.shared.records.installation import ONLY
 from shunter.shared.records.session import Session
 from shunter.shared.records.transcript import Fault
-from shunter.shared.store.jobs import Job
 from shunter.shared.store.transition import Transition
 
 
@@ -47,8 +46,7 @@ def lift(tx: Transition, *providers: str) -> None:
         for provider in providers or list(lockouts.providers):
             lockouts.providers.pop(provider, None)
             alerts.clear(tx, f"provider {provider}")
-    for host in tx.options.host_names:
-        tx.enqueue(Job.CATCH_UP, host)
+    hosts.catch_up_on_all(tx)
 
 
 def _in_the_way(tx: Transition, session: Session) -> Lockout | None:

@@ -34,8 +34,6 @@ def with_directory(store: Store, directory: str, router: str) -> list[str]:
 def _able(store: Store, ticket: Ticket) -> list[str]:
     able = with_directory(store, ticket.directory, ticket.router)
     # Work that builds on another ticket's branch goes where that branch is, unless that host is lost.
-    built_on = store.get_all(
-        Ticket, [*([ticket.parent_id] if ticket.depth and ticket.parent_id else []), *ticket.after]
-    )
+    built_on = store.get_all(Ticket, ticket.builds_on)
     holding = [t.change.host for t in built_on if t.change and t.change.host in able]
     return [name for name in holding if not hosts.is_lost(store, name)][:1] or able

@@ -108,8 +108,7 @@ def settle(tx: Transition, worker: Session, conclusion: Conclusion, *, and_tell_
     else:
         attempts.stop(tx, worker, WorkerState.FAILED, conclusion.why)
     if not conclusion.in_report:
-        text = f"Ticket {ticket.id} is {ticket.status}: {conclusion.why}"
-        mailing.to_thread(tx, ticket.thread_id, text, worker.work.answering or ticket.triggers, ticket.id)
+        tickets.tell_thread(tx, ticket, conclusion.why, worker.work.answering)
     if and_tell_router:
         mailing.about_ticket(tx, ticket, mailing.ticket_moved(ticket, conclusion.why))
     worker.work.answering = []

@@ -3,14 +3,27 @@
 from shunter.shared import ids
 from shunter.shared.lifecycle import hosts
 from shunter.shared.lifecycle.installation import installation
-from shunter.shared.records.router import Router
+from shunter.shared.records import indexes
+from shunter.shared.records.router import MAIN, Router
 from shunter.shared.records.session import Session
+from shunter.shared.store.reader import Store
 from shunter.shared.store.transition import Transition
 
 
 def session_id(tx: Transition, name: str) -> str:
     router = tx.find(Router, name) or tx.add(Router(id=name, session_id=_new_session(tx, name, 1).id))
     return router.session_id
+
+
+def sessions(store: Store) -> list[Session]:
+    """The present one of each Router."""
+    routers = store.get_all(Router, store.listed(indexes.ROUTERS))
+    return store.get_all(Session, [router.session_id for router in routers])
+
+
+def names(store: Store) -> set[str]:
+    """`main` has triggers before it has a session."""
+    return {MAIN, *store.listed(indexes.ROUTERS)}
 
 
 def replace_session(tx: Transition, lost: Session) -> None:

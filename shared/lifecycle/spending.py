@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from shunter.shared.lifecycle import alerts
+from shunter.shared.lifecycle import alerts, hosts
 from shunter.shared.records.attempt import Attempt
 from shunter.shared.records.session import Role, Session
 from shunter.shared.records.spend import Spend
@@ -33,8 +33,8 @@ def charge(tx: Transition, session: Session, spend: Spend) -> None:
     attempt = tx.get(Attempt, (session.review_part or session.work).attempt_id)
     ticket = tx.get(Ticket, attempt.ticket_id)
     ticket.spent += spend
-    while ticket.depth and ticket.parent_id:
-        ticket = tx.get(Ticket, ticket.parent_id)
+    while ticket.subtask_of:
+        ticket = tx.get(Ticket, ticket.subtask_of)
         ticket.spent_by_subtasks += spend
     project = tx.store.get(Session, attempt.session_id).work.project
     ledger.add(tx, today, ledger.PROJECT + (project or attempt.directory), spend)
@@ -66,8 +66,7 @@ def grant_day(tx: Transition, dollars: float | None) -> None:
     more = budgets.grant(*_today(tx), _usual_for_day(tx), dollars)
     ledger.add(tx, tx.keys.day_spend(ledger.day(tx.now)), ledger.GRANTED, more)
     alerts.clear(tx, alerts.DAY_BUDGET)
-    for host in tx.options.host_names:
-        tx.enqueue(Job.CATCH_UP, host)
+    hosts.catch_up_on_all(tx)
 
 
 def _today(tx: Transition) -> tuple[Spend, Spend]:

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from shunter.shared.errors import ConflictError
-from shunter.shared.lifecycle import attempts, closing, mailing, tickets, waits
+from shunter.shared.lifecycle import attempts, closing, mailing, tickets
 from shunter.shared.records.mail import Mail, MailKind
-from shunter.shared.records.session import Session
+from shunter.shared.records.session import Session, WorkerState
 from shunter.shared.records.thread import Thread
 from shunter.shared.records.ticket import Status, Ticket
 from shunter.shared.store.jobs import Job
@@ -50,7 +50,7 @@ def replace(tx: Transition, closed: Ticket, retried: Ticket) -> None:
             retried.dependents.append(dependent.id)
     for earlier in tx.get_all(Ticket, retried.after):
         earlier.dependents.append(retried.id)
-    parent = tx.get(Ticket, closed.parent_id) if closed.depth and closed.parent_id else None
+    parent = tx.get(Ticket, closed.subtask_of) if closed.subtask_of else None
     if parent and not parent.status.final:
         retried.depth = closed.depth
         parent.children.append(retried.id)
@@ -69,8 +69,8 @@ def pass_on(tx: Transition, ticket: Ticket) -> None:
             if not child.status.final:
                 closing.close(tx, child, Status.CANCELLED, f"its parent is {ticket.status}", by=tickets.SHUNTER)
         _block_dependents(tx, ticket)
-    if ticket.depth and ticket.parent_id:
-        _wake_if_children_are_done(tx, tx.get(Ticket, ticket.parent_id))
+    if ticket.subtask_of:
+        _wake_if_children_are_done(tx, tx.get(Ticket, ticket.subtask_of))
 
 
 def finished_part(part: Ticket) -> Mail:
@@ -105,12 +105,11 @@ def _block_dependents(tx: Transition, ticket: Ticket) -> None:
 def _block(tx: Transition, ticket: Ticket, why: str) -> None:
     """Its attempt stays in the queue, so that a retry of what failed lets it start."""
     tickets.move(tx, ticket, Status.BLOCKED, why)
-    worker = attempts.worker_of(tx, ticket)
-    if worker:
-        waits.mark_idle(tx, worker)
+    if worker := attempts.worker_of(tx, ticket):
+        attempts.set_state(tx, worker, WorkerState.IDLE)
     tx.get(Thread, ticket.thread_id).taken = "a ticket on the thread is blocked by another"
     tx.enqueue(Job.ROUTE, ticket.thread_id)
-    mailing.to_thread(tx, ticket.thread_id, f"Ticket {ticket.id} is blocked: {why}", ticket.triggers, ticket.id)
+    tickets.tell_thread(tx, ticket, why)
     mailing.to_router(tx, ticket.router, mailing.ticket_moved(ticket, why))
 
 

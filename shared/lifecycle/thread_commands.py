@@ -25,8 +25,7 @@ def take(tx: Transition, trigger: Trigger, workers: Sequence[Session]) -> Sessio
         worker = next((worker for worker in waiting if ask and worker.id == ask.worker_id), None)
     if worker:
         streams.keep_trigger_with(tx, trigger)
-        ticket_id = attempts.ticket_of(tx, worker).id
-        link: receipts.Links = {"session_id": worker.id, "ticket_id": ticket_id}
+        link: receipts.Links = {"session_id": worker.id, "ticket_id": attempts.ticket_of(tx, worker).id}
         receipts.note(tx, [trigger.id], Stage.ROUTED, "taken as an answer", route=Route.WORKER, session_id=worker.id)
         receipts.note(tx, [trigger.id], Stage.READ, "by Shunter, for the Worker", **link)
         tx.get(Session, worker.id).work.answering.append(trigger.id)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any, TypeVar
 
 from shunter.shared import ids
-from shunter.shared.lifecycle import alerts
+from shunter.shared.lifecycle import alerts, mailing
 from shunter.shared.records.thread import Thread
 from shunter.shared.records.ticket import Authorization, Move, Status, Ticket
 from shunter.shared.records.trigger import Trigger
@@ -54,6 +54,12 @@ def move(tx: Transition, ticket: Ticket, to: Status, note: str, *, by: str = SHU
         thread.unfinished = {key: other for key, other in thread.unfinished.items() if other != ticket.id}
         if ticket.depth or ticket.children or ticket.dependents:
             tx.enqueue(Job.PASS_ON, ticket.id)
+
+
+def tell_thread(tx: Transition, ticket: Ticket, why: str, answering: Sequence[str] = ()) -> None:
+    """Of the state that the ticket is in. It answers all the ticket's triggers, unless some are named."""
+    text = f"Ticket {ticket.id} is {ticket.status}: {why}"
+    mailing.to_thread(tx, ticket.thread_id, text, answering or ticket.triggers, ticket.id)
 
 
 def annotate(tx: Transition, ticket: Ticket, by: str, note: str) -> None:

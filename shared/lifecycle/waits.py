@@ -25,11 +25,6 @@ def set_aside(tx: Transition, worker: Session, reason: str) -> None:
     set_state(tx, worker, WorkerState.IDLE)
 
 
-def mark_idle(tx: Transition, worker: Session) -> None:
-    """For one that stays in the queue while its ticket is blocked."""
-    set_state(tx, worker, WorkerState.IDLE)
-
-
 def wait_for_person(tx: Transition, worker: Session, reason: str) -> None:
     """Its run is alive on the host, and goes on once it has an answer."""
     ticket = ticket_of(tx, worker)
@@ -68,7 +63,7 @@ def hold_back(tx: Transition, worker: Session, why: str, status: Status) -> None
     triggers = worker.work.answering or ticket.triggers
     receipts.note(tx, triggers, Stage.WAITING, why)
     if status is Status.BLOCKED:
-        mailing.to_thread(tx, ticket.thread_id, f"Ticket {ticket.id} is blocked: {why}", triggers, ticket.id)
+        tickets.tell_thread(tx, ticket, why, triggers)
     else:
         mailing.tell_of_hold_up(tx, tx.get(Thread, ticket.thread_id), why, triggers)
 

@@ -6,7 +6,7 @@ from enum import StrEnum
 from pydantic import Field
 
 from shunter.shared.errors import ConflictError, InvalidError
-from shunter.shared.lifecycle import attempts, mailing, reports, tickets
+from shunter.shared.lifecycle import attempts, reports, tickets
 from shunter.shared.operations.caller import Caller
 from shunter.shared.operations.wire import Label, Line, Request, View, view
 from shunter.shared.polling import poll
@@ -77,7 +77,7 @@ def _mark(runtime: Runtime, session_id: str, why: str, *, only_if_ended: bool) -
         if not had_ended:
             ticket = attempts.ticket_of(tx, worker)
             tickets.move(tx, ticket, Status.FAILED, why)
-            mailing.to_thread(tx, ticket.thread_id, f"Ticket {ticket.id} is failed: {why}", ticket.triggers, ticket.id)
+            tickets.tell_thread(tx, ticket, why)
         attempts.stop(tx, worker, WorkerState.ABORTED, why)
         return Result.ALREADY_ENDED if had_ended else Result.ABORTED
 

@@ -5,8 +5,8 @@ from pydantic import Field
 from shunter.shared.errors import ConflictError, InvalidError, NotFoundError
 from shunter.shared.lifecycle import asks, hosts, lockouts, spending, waits
 from shunter.shared.operations.caller import OPERATOR
-from shunter.shared.operations.status import host_views
 from shunter.shared.operations.tickets import brief_view, full_id
+from shunter.shared.operations.views import host_views
 from shunter.shared.operations.wire import Label, Line, Request, View, view
 from shunter.shared.records.ask import Answer, Ask
 from shunter.shared.records.ticket import Ticket

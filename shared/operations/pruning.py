@@ -4,6 +4,7 @@ from contextlib import suppress
 from itertools import islice
 
 from shunter.shared.errors import UnavailableError
+from shunter.shared.lifecycle import conversations
 from shunter.shared.lifecycle.installation import installation
 from shunter.shared.operations.changes import prune_worktree
 from shunter.shared.operations.wire import View, view
@@ -16,7 +17,6 @@ from shunter.shared.records.thread import Reply, Thread
 from shunter.shared.records.ticket import Ticket
 from shunter.shared.records.trigger import Trigger
 from shunter.shared.runtime import Runtime
-from shunter.shared.store import streams
 from shunter.shared.store.reader import Store
 from shunter.shared.store.transition import Transition, transact
 
@@ -58,14 +58,14 @@ def _is_closed(tx: Transition, thread_id: str, cutoff: float) -> bool:
         return False
     # Intake reads no thread's version, so its counter is what shows a trigger that arrives meanwhile.
     tx.expect_unchanged(tx.keys.accepted(thread.router))
-    if thread.unfinished or thread.deciding or thread.returned or streams.waiting_triggers(store, thread):
+    if conversations.is_unfinished(store, thread):
         return False
     if (store.redis.zscore(tx.keys.index(indexes.THREADS), thread_id) or 0) > cutoff:
         return False
     if (outbox := tx.find(Outbox, thread_id)) and (outbox.next or outbox.refused):
         return False
     relatives = [other for ticket in _tickets(tx, thread_id) for other in ticket.dependents + ticket.children]
-    relatives += [ticket.parent_id for ticket in _tickets(tx, thread_id) if ticket.depth and ticket.parent_id]
+    relatives += [ticket.subtask_of for ticket in _tickets(tx, thread_id) if ticket.subtask_of]
     workers = tx.get_all(Session, store.listed(indexes.thread_workers(thread_id)))
     return not any(worker.busy for worker in workers) and all(t.status.final for t in store.get_all(Ticket, relatives))
 

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from shunter.shared.errors import NotFoundError, ShunterError
 from shunter.shared.operations.caller import Caller
-from shunter.shared.operations.status import cost_view, worker_views
+from shunter.shared.operations.views import thread_cost, worker_views
 from shunter.shared.operations.wire import Label, Request, View, view
 from shunter.shared.records import indexes
 from shunter.shared.records.report import Report
@@ -14,7 +14,7 @@ from shunter.shared.records.session import Session
 from shunter.shared.records.thread import Reply, Thread
 from shunter.shared.records.trigger import Trigger
 from shunter.shared.runtime import Runtime
-from shunter.shared.store import ledger, streams
+from shunter.shared.store import streams
 from shunter.shared.store.reader import Store
 from shunter.shared.text import clip, printable
 
@@ -47,7 +47,7 @@ def thread_detail(runtime: Runtime, caller: Caller, request: ThreadDetail) -> Vi
     )
     if caller.session is None:
         replies = store.get_all(Reply, streams.latest(store, store.keys.outbox(thread.id), "reply", limit))
-        found["cost"] = cost_view(ledger.read(store, store.keys.thread_spend(thread.id))[ledger.TOTAL])
+        found["cost"] = thread_cost(store, thread.id)
         found["replies"] = [view(id=r.id, at=r.at, ticket_id=r.ticket_id, text=r.text) for r in replies]
     shortened = [f"triggers to {each} characters"] if any(len(t.text) > each for t in triggers) else []
     shortened += _reports_cut(found["workers"])

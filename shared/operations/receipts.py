@@ -7,7 +7,8 @@ from itertools import product
 from shunter.shared import ids
 from shunter.shared.errors import ConflictError, NotFoundError
 from shunter.shared.operations.accept import DROPPED
-from shunter.shared.operations.status import trouble, worker_views
+from shunter.shared.operations.status import trouble
+from shunter.shared.operations.views import worker_views
 from shunter.shared.operations.wire import View, view
 from shunter.shared.records.attempt import Attempt
 from shunter.shared.records.session import Session

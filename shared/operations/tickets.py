@@ -12,7 +12,7 @@ from shunter.shared.lifecycle import closing, subtasks, tickets
 from shunter.shared.operations import typed_requests
 from shunter.shared.operations.caller import Caller
 from shunter.shared.operations.incoming import Moment
-from shunter.shared.operations.status import cost_view
+from shunter.shared.operations.views import cost_view
 from shunter.shared.operations.wire import Label, Line, Request, View, Words, view
 from shunter.shared.records import indexes
 from shunter.shared.records.attempt import Attempt

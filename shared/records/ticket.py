@@ -84,6 +84,16 @@ class Ticket(Record):
     attempts: list[str] = Field(default_factory=list)
     history: list[Move] = Field(default_factory=list)
 
+    @property
+    def subtask_of(self) -> str | None:
+        """A follow-up has a parent too, but is no part of its work."""
+        return self.parent_id if self.depth else None
+
+    @property
+    def builds_on(self) -> list[str]:
+        """The tickets whose branches its own starts from."""
+        return [*filter(None, [self.subtask_of]), *self.after]
+
     def indexes(self) -> dict[str, float]:
         statuses = (indexes.ANY, self.status)
         names = [indexes.tickets(router, status) for router in (indexes.ANY, self.router) for status in statuses]

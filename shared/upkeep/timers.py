@@ -4,10 +4,12 @@ import math
 
 from shunter.shared import ids
 from shunter.shared.config.idle import Idle
-from shunter.shared.rules.idle.record import Timer, Upkeep
+from shunter.shared.rules.idle.record import Act, LiveStretch, Timer, Upkeep
 from shunter.shared.store.jobs import Call, Job
 from shunter.shared.store.reader import Store
 from shunter.shared.store.transition import Transition
+from shunter.shared.upkeep import decisions
+from shunter.shared.upkeep.decisions import Event
 
 _LONGEST_TICK_SECONDS = 1.0
 _REMEMBERED_SECONDS = 7 * 24 * 3600
@@ -26,19 +28,31 @@ def generation(store: Store, session_id: str) -> int:
     return int(store.redis.get(store.keys.generation(session_id)) or 0)
 
 
-def arm(tx: Transition, upkeep: Upkeep, at: float, generation: int) -> None:
-    disarm(tx, upkeep)
+def arm(tx: Transition, upkeep: Upkeep, stretch: LiveStretch, generation: int, *, via: str) -> None:
+    """For the first act of the stretch's agenda, in place of any timer that the session has."""
+    assert stretch.agenda
+    at, acts = stretch.agenda.acts[0][0], [act for _, act in stretch.agenda.acts]
+    _unschedule(tx, upkeep)
     upkeep.timers_set += 1
     name = f"do_upkeep-{ids.digest(upkeep.id)}-{generation}-{upkeep.timers_set}"
     upkeep.timer = Timer(name=name, generation=generation)
     tx.schedule(Call(Job.DO_UPKEEP, (upkeep.host, upkeep.id, name)), at=at, name=name)
+    decisions.note(
+        tx,
+        Event.ARMED,
+        upkeep.id,
+        via=via,
+        fireInMs=max(round((at - tx.now) * 1000), 0),
+        keepAlives=acts.count(Act.KEEP_ALIVE),
+        compacts=Act.COMPACT in acts,
+        contextTokens=stretch.context_tokens,
+    )
 
 
-def disarm(tx: Transition, upkeep: Upkeep) -> bool:
-    timer, upkeep.timer = upkeep.timer, None
-    if timer:
-        tx.unschedule(tx.keys.job_id(timer.name))
-    return timer is not None
+def disarm(tx: Transition, upkeep: Upkeep, *, via: str) -> None:
+    if upkeep.timer:
+        _unschedule(tx, upkeep)
+        decisions.note(tx, Event.DISARMED, upkeep.id, via=via)
 
 
 def remember(tx: Transition, upkeep: Upkeep) -> Upkeep:
@@ -47,8 +61,13 @@ def remember(tx: Transition, upkeep: Upkeep) -> Upkeep:
     return tx.add(upkeep, lifetime=_REMEMBERED_SECONDS)
 
 
-def forget(tx: Transition, session_id: str) -> bool:
-    """Whether it had a timer."""
-    upkeep = tx.find(Upkeep, session_id)
+def forget(tx: Transition, session_id: str) -> None:
+    if upkeep := tx.find(Upkeep, session_id):
+        disarm(tx, upkeep, via="deleted")
     tx.write("DEL", tx.keys.record(Upkeep.kind, session_id), tx.keys.generation(session_id))
-    return upkeep is not None and disarm(tx, upkeep)
+
+
+def _unschedule(tx: Transition, upkeep: Upkeep) -> None:
+    if upkeep.timer:
+        tx.unschedule(tx.keys.job_id(upkeep.timer.name))
+    upkeep.timer = None

@@ -1,16 +1,10 @@
 """Looks at all that is unfinished on a host, since events were missed or the host has restarted."""
 
 from shunter.shared.lifecycle import hosts
-from shunter.shared.records import indexes
-from shunter.shared.records.attempt import Attempt, Phase
-from shunter.shared.records.router import Router
-from shunter.shared.records.session import Role, Session
+from shunter.shared.lifecycle.sweeping import sweep
 from shunter.shared.runtime import Runtime
-from shunter.shared.store.jobs import Job
 from shunter.shared.store.transition import Transition, transact
 from shunter.worker.job import Concerns, job
-
-_JOB_OF_PHASE = {Phase.STARTING: Job.DISPATCH, Phase.VERIFYING: Job.VERIFY}
 
 
 @job(Concerns.HOST)
@@ -22,22 +16,3 @@ def catch_up(runtime: Runtime, host: str) -> None:
 
     runtime.host.version()
     transact(runtime.store, look_again)
-
-
-def sweep(tx: Transition, host: str, *, may_have_restarted: bool = False) -> None:
-    """One job for each thing, so that one session's error holds up no other. What has finished costs nothing."""
-    store = tx.store
-    routers = [router.session_id for router in store.get_all(Router, store.listed(indexes.ROUTERS))]
-    busy = store.listed(indexes.busy_sessions(host))
-    sessions = [session for session in store.get_all(Session, {*busy, *routers}) if session.host == host]
-    for session in sessions:
-        if session.made and (may_have_restarted or session.role is Role.ROUTER):
-            tx.enqueue(Job.EQUIP, session.id)
-        if session.made or session.stopping or session.role is not Role.WORKER:
-            tx.enqueue(Job.SYNC, session.id)
-            tx.enqueue(Job.DELIVER, session.id)
-    for attempt in store.get_all(Attempt, [s.work.attempt_id for s in sessions if s.role is Role.WORKER]):
-        if attempt.phase in _JOB_OF_PHASE:
-            tx.enqueue(_JOB_OF_PHASE[attempt.phase], attempt.session_id)
-    tx.enqueue(Job.ADMIT)
-    tx.enqueue(Job.UNPARK, host)

@@ -2,10 +2,10 @@
 
 from shunter.shared.errors import UnavailableError
 from shunter.shared.lifecycle import failover, hosts
+from shunter.shared.lifecycle.sweeping import sweep
 from shunter.shared.runtime import Runtime
 from shunter.shared.store.transition import Transition, transact
 from shunter.worker.job import Concerns, job
-from shunter.worker.jobs.catch_up import sweep
 
 
 @job(Concerns.HOST)

@@ -84,14 +84,12 @@ def _in_worktree(worktree: Worktree, directory: str) -> str:
 def _start(runtime: Runtime, tx: Transition, session_id: str) -> None:
     if (worker := _starting(tx, session_id)) is None or worker.host != runtime.host_name:
         return
-    ticket = attempts.ticket_of(tx, worker)
-    earlier = tx.store.get_all(Ticket, ticket.after)
     if worker.work.worktree:
-        _make_worktree(runtime, tx, worker, worker.work.worktree, earlier)
+        _make_worktree(runtime, tx, worker, worker.work.worktree)
     if not worker.made:
         _make_session(runtime, worker)
         worker.made = True
-        for part in earlier:
+        for part in tx.store.get_all(Ticket, attempts.ticket_of(tx, worker).after):
             mailing.to_session(tx, worker, subtasks.finished_part(part))
     tx.get(Attempt, worker.work.attempt_id).phase = Phase.RUNNING
     tx.enqueue(Job.DELIVER, worker.id)
@@ -116,23 +114,19 @@ def _instruct(runtime: Runtime, worker: Session) -> None:
     runtime.host.session(worker.id).instruct("shunter", rules)
 
 
-def _make_worktree(
-    runtime: Runtime, tx: Transition, worker: Session, worktree: Worktree, earlier: list[Ticket]
-) -> None:
+def _make_worktree(runtime: Runtime, tx: Transition, worker: Session, worktree: Worktree) -> None:
     if tx.now < worktree.removing_until:
         raise NotYet(tx.now + 0.5)
     ticket, project = attempts.ticket_of(tx, worker), runtime.options.projects.get(worker.work.project or "")
-    parent = [tx.store.get(Ticket, ticket.parent_id)] if ticket.depth and ticket.parent_id else []
     changes = [
         t.change
-        for t in parent + earlier
+        for t in tx.store.get_all(Ticket, ticket.builds_on)
         if t.change and (t.change.host, t.change.repository) == (worker.host, worktree.repository)
     ]
     start, *to_merge = [change.commit or change.base for change in changes] or [""]
     if worker.made:  # it had a worktree before, and goes on from there even if someone has deleted its branch
         start, to_merge = worktree.head or "", []
-    base = (project and project.base_branch) or ""
-    base = conversations.start_ref(tx, ticket.thread_id) or base
+    base = conversations.start_ref(tx, ticket.thread_id) or (project and project.base_branch) or ""
     arguments = (worktree.repository, worktree.path, worktree.branch, base, start, *to_merge)
     output = run_git(runtime, worker, worktree.prunings, "make_worktree", *arguments)
     if project and project.setup:

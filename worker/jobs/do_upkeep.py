@@ -22,7 +22,6 @@ from shunter.shared.upkeep import accounts, decisions, holds, settings, timers
 from shunter.shared.upkeep.decisions import Event
 from shunter.worker.job import Concerns, job
 from shunter.worker.jobs.equip import ready
-from shunter.worker.jobs.plan_upkeep import arm, forget
 
 
 @dataclass(frozen=True)
@@ -44,7 +43,7 @@ def do_upkeep(runtime: Runtime, host: str, session_id: str, timer_name: str) -> 
         if due:
             (_compact if due.act is Act.COMPACT else _keep_alive)(runtime, due, logged_as)
     except SessionGoneError:
-        decisions.decide(runtime, logged_as, lambda tx: forget(tx, session_id))
+        decisions.decide(runtime, logged_as, lambda tx: timers.forget(tx, session_id))
 
 
 def _due(runtime: Runtime, tx: Transition, session_id: str, timer_name: str, idle: Idle | None) -> _Due | None:
@@ -141,7 +140,7 @@ def _keep_alive(runtime: Runtime, due: _Due, idle: Idle) -> None:
         if not stretch.planned:
             timers.look_soon(tx, upkeep.host, upkeep.id, idle)
         elif stretch.agenda and stretch.agenda.acts and not stretch.over:
-            arm(tx, upkeep, stretch, due.generation, via="keepalive")
+            timers.arm(tx, upkeep, stretch, due.generation, via="keepalive")
 
     decisions.decide(runtime, idle, record)
 

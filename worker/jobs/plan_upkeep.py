@@ -14,7 +14,7 @@ from shunter.shared.rules.idle import following
 from shunter.shared.rules.idle.agenda import Policy, Reason, draw_up
 from shunter.shared.rules.idle.history import Phase
 from shunter.shared.rules.idle.learning import Kind
-from shunter.shared.rules.idle.record import Act, LiveStretch, Upkeep
+from shunter.shared.rules.idle.record import LiveStretch, Upkeep
 from shunter.shared.rules.idle.spans import speed_of
 from shunter.shared.runtime import Runtime
 from shunter.shared.store.transition import Transition
@@ -34,12 +34,7 @@ def plan_upkeep(runtime: Runtime, host: str, session_id: str) -> None:
         if idle := settings.applying(runtime.store, is_shunters=known.owner_id is not None):
             decisions.decide(runtime, idle, lambda tx: _plan(runtime, tx, known, idle))
     except SessionGoneError:
-        decisions.decide(runtime, idle or runtime.options.idle, lambda tx: forget(tx, session_id))
-
-
-def forget(tx: Transition, session_id: str) -> None:
-    if timers.forget(tx, session_id):
-        decisions.note(tx, Event.DISARMED, session_id, via="deleted")
+        decisions.decide(runtime, idle or runtime.options.idle, lambda tx: timers.forget(tx, session_id))
 
 
 def _meet(runtime: Runtime, session_id: str) -> Upkeep:
@@ -68,44 +63,22 @@ def _plan(runtime: Runtime, tx: Transition, known: Upkeep, idle: Idle) -> None:
 
     stretch = upkeep.stretch
     if stretch is None or stretch.quiet is None or stretch.over:
-        _disarm(tx, upkeep, "activity")
+        timers.disarm(tx, upkeep, via="activity")
         return
     if stretch.pinging:
         return
     if reason := holds.hold(tx.store, upkeep, stretch, idle):
-        _disarm(tx, upkeep, reason)
+        timers.disarm(tx, upkeep, via=reason)
         if reason is not Reason.MAIL_WAITING:
             stretch.over = True
             decisions.skip(tx, upkeep.id, reason)
         return
     is_new = not stretch.planned
     if is_new:
-        _disarm(tx, upkeep, "activity")
+        timers.disarm(tx, upkeep, via="activity")
         _draw_up(runtime, tx, upkeep, stretch, idle)
     if stretch.agenda and stretch.agenda.acts and not (upkeep.timer and upkeep.timer.generation == generation):
-        arm(tx, upkeep, stretch, generation, via=stretch.via if is_new else "still-quiet")
-
-
-def arm(tx: Transition, upkeep: Upkeep, stretch: LiveStretch, generation: int, *, via: str) -> None:
-    assert stretch.agenda
-    acts = [act for _, act in stretch.agenda.acts]
-    at = stretch.agenda.acts[0][0]
-    timers.arm(tx, upkeep, at, generation)
-    decisions.note(
-        tx,
-        Event.ARMED,
-        upkeep.id,
-        via=via,
-        fireInMs=max(round((at - tx.now) * 1000), 0),
-        keepAlives=acts.count(Act.KEEP_ALIVE),
-        compacts=Act.COMPACT in acts,
-        contextTokens=stretch.context_tokens,
-    )
-
-
-def _disarm(tx: Transition, upkeep: Upkeep, via: str) -> None:
-    if timers.disarm(tx, upkeep):
-        decisions.note(tx, Event.DISARMED, upkeep.id, via=via)
+        timers.arm(tx, upkeep, stretch, generation, via=stretch.via if is_new else "still-quiet")
 
 
 def _catch_up(runtime: Runtime, tx: Transition, upkeep: Upkeep, speed: float) -> bool:

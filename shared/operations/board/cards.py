@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from shunter.shared.lifecycle import spending
-from shunter.shared.operations.status import worker_views
 from shunter.shared.operations.tickets import brief_view
+from shunter.shared.operations.views import worker_views
 from shunter.shared.operations.wire import View, view
 from shunter.shared.records.attempt import Attempt, Phase
 from shunter.shared.records.session import Session

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from pydantic import Field
 
 from shunter.shared.operations.savings import savings
-from shunter.shared.operations.status import cost_view
+from shunter.shared.operations.views import cost_view
 from shunter.shared.operations.wire import Request, View, view
 from shunter.shared.records.spend import Spend
 from shunter.shared.store import ledger

@@ -4,19 +4,19 @@ from contextlib import suppress
 from itertools import islice
 
 from shunter.shared.errors import NotFoundError
-from shunter.shared.lifecycle import mailing
+from shunter.shared.lifecycle import mailing, routers
 from shunter.shared.operations import recall
 from shunter.shared.operations.board.cards import cards
 from shunter.shared.operations.caller import OPERATOR
 from shunter.shared.operations.receipts import receipt
-from shunter.shared.operations.status import cost_view, trigger_counts, trouble
+from shunter.shared.operations.status import trigger_counts, trouble
+from shunter.shared.operations.views import thread_cost
 from shunter.shared.operations.wire import View, view
 from shunter.shared.records import indexes
-from shunter.shared.records.router import MAIN
 from shunter.shared.records.ticket import Ticket
 from shunter.shared.records.trigger import Trigger
 from shunter.shared.runtime import Runtime
-from shunter.shared.store import ledger, streams
+from shunter.shared.store import streams
 from shunter.shared.store.reader import Store
 from shunter.shared.text import clip, one_line
 
@@ -49,7 +49,7 @@ def conversation(runtime: Runtime, request: recall.ThreadDetail) -> View:
         is_cut=bool(whole_from),
         is_posted=mailing.is_posted(store.options, thread_id),
         total=total,
-        cost=cost_view(ledger.read(store, store.keys.thread_spend(thread_id))[ledger.TOTAL]),
+        cost=thread_cost(store, thread_id),
         tickets=cards(store, store.get_all(Ticket, store.listed(index, _TICKETS_SHOWN, newest_first=True))),
         ticket_count=store.count(index),
     )
@@ -57,7 +57,7 @@ def conversation(runtime: Runtime, request: recall.ThreadDetail) -> View:
 
 def waiting(store: Store, limit: int) -> list[View]:
     """The oldest that no host has admitted."""
-    keys = [store.keys.pending(router) for router in {MAIN, *store.listed(indexes.ROUTERS)}]
+    keys = [store.keys.pending(router) for router in routers.names(store)]
     pending = [entry for key in keys for entry in store.redis.zrange(key, 0, limit - 1, withscores=True)]
     return _lines(store, [member.split()[0] for member, _ in sorted(pending, key=lambda entry: entry[1])[:limit]])
 
