@@ -48,9 +48,9 @@ def explained(error: Exception) -> ShunterError:
 
 
 def _state_of_redis(error: Exception) -> str:
-    if isinstance(error, OUTAGES):
-        return "unreachable"
-    return "full" if isinstance(error, OutOfMemoryError) else f"refusing commands ({error})"
+    if isinstance(error, OutOfMemoryError):
+        return "full"
+    return f"refusing commands ({error})" if isinstance(error, ResponseError) else "unreachable"
 
 
 def error_response(error: Exception, http: HTTPConnection) -> Response:

@@ -126,3 +126,14 @@ def test_a_redis_that_is_full_or_refuses_writes_gives_503(web):
             web.redis.config_set(setting, 0)
         assert status == 503 and words in message, message
     assert accepted(web) == 0
+
+
+def test_a_full_redis_is_called_full_by_routes_other_than_intake_too(web):
+    assert accepted(web) == 0
+    web.redis.config_set("maxmemory", 1)
+    try:
+        response = web.http("POST", "/v1/pause")
+    finally:
+        web.redis.config_set("maxmemory", 0)
+
+    assert (response.status, response.json()["error"]["message"].partition(",")[0]) == (503, "Redis is full")
