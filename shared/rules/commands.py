@@ -7,7 +7,7 @@ _ASK_ID = r"(?:\s+`?(?P<ask>ask_[0-9a-f]+)`?)?"
 _COMMANDS = (
     rf"(?P<verb>approve)d?{_ASK_ID}[.!]?",
     rf"(?P<verb>deny){_ASK_ID}(?:[\s:,.]+(?P<reason>.*))?",
-    r"(?P<verb>grant)(?:\s+\$?(?P<dollars>\d{1,6}(?:\.\d+)?))?[.!]?",
+    r"(?P<verb>grant)(?:\s+\$?(?P<dollars>(?=[0.]*[1-9])\d{1,6}(?:\.\d+)?))?[.!]?",
 )
 _LONGEST = 2_000
 

@@ -15,6 +15,8 @@ from shunter.shared.rules.reviews import findings
         ("approved `ASK_3f9c1a`", Command("approve", "ask_3f9c1a")),
         ("deny ask_3f9c1a: not that\nfile", Command("deny", "ask_3f9c1a", "not that\nfile")),
         ("grant $2.50", Command("grant", dollars=2.5)),
+        ("grant 0.05", Command("grant", dollars=0.05)),
+        ("grant $0.00", None),
         ("approve if it is safe", None),
         ("I do not approve", None),
         ("approve ask_1 and ask_2", None),
