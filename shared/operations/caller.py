@@ -64,7 +64,7 @@ class Caller:
         if session is None:
             raise NotFoundError(f"{session_id!r} is not one of Shunter's Workers; status lists them", code=code)
         if session.role is not Role.WORKER:
-            raise ForbiddenError(f"{session_id} is a Router, not a Worker; status lists the Workers", code=code)
+            raise ForbiddenError(f"{session_id} is a {session.role.title()}; status lists the Workers", code=code)
         return session
 
     def in_hand(self, thread: Thread) -> list[str]:
