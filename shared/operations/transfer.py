@@ -2,8 +2,11 @@
 
 import json
 from collections.abc import Iterator
+from functools import cache
 from itertools import islice
-from typing import Any, BinaryIO
+from typing import Annotated, Any, BinaryIO
+
+from pydantic import BeforeValidator, Field, TypeAdapter
 
 from shunter.shared.errors import ConflictError, InvalidError
 from shunter.shared.operations.incoming import parse_json
@@ -17,9 +20,21 @@ from shunter.shared.store.jobs import Call
 from shunter.shared.store.transition import Transition, transact
 
 _AT_ONCE = 200
-_VALUES: dict[str, Any] = {"none": int, "string": str | None, "hash": dict} | dict.fromkeys(
-    ("list", "set", "zset", "stream"), list
-)
+
+_Fields = dict[str, str]
+_Scored = Annotated[
+    list[tuple[str, float]], BeforeValidator(lambda flat: list(zip(flat[::2], flat[1::2], strict=True)))
+]
+_Entry = tuple[Annotated[str, Field(pattern=r"^\d+-\d+$")], Annotated[_Fields, Field(min_length=1)]]
+_VALUES: dict[str, Any] = {
+    "none": int,
+    "string": str | None,
+    "hash": _Fields,
+    "list": list[str],
+    "set": list[str],
+    "zset": _Scored,
+    "stream": list[_Entry],
+}
 
 
 def export(runtime: Runtime, file: BinaryIO) -> View:
@@ -92,9 +107,15 @@ def _is_well_formed(line: Any) -> bool:
     try:
         if "job" in line:
             return bool(Call.parse(line["job"])) and isinstance(line["at"], int | float)
-        return isinstance(line["key"], str) and isinstance(line["value"], _VALUES[line["type"]])
+        _checker(line["type"]).validate_python(line["value"])
+        return isinstance(line["key"], str) and isinstance(line.get("expiresInMs", 1), int)
     except (LookupError, TypeError, ValueError):
         return False
+
+
+@cache
+def _checker(kind: str) -> TypeAdapter[Any]:
+    return TypeAdapter(_VALUES[kind])
 
 
 def _lossless(runtime: Runtime) -> Any:

@@ -16,18 +16,15 @@ from support.waiting import eventually
 
 KEPT_FOR_THE_WHOLE = (
     *("installation:", "router:", "directories:", "slots:", "host", "watchdog:", "index:routers", "accepted:"),
-    *(
-        "day-spend:",
-        "sources",
-        "events",
-        "news",
-        "timers",
-        "intake",
-        "mail:router-",
-        "counters",
-        "heartbeats",
-        "latest-triggers",
-    ),
+    *("day-spend:", "sources", "events", "news", "timers", "intake", "mail:router-", "counters", "heartbeats"),
+    "latest-triggers",
+)
+DAMAGED = (
+    {"type": "zset", "value": ["a member with no score"]},
+    {"type": "zset", "value": ["member", "high"]},
+    {"type": "list", "value": [None]},
+    {"type": "stream", "value": [["first", {"a": "b"}]]},
+    {"type": "string", "value": "", "expiresInMs": "soon"},
 )
 
 
@@ -113,6 +110,7 @@ def test_a_bad_file_or_a_namespace_in_use_is_refused_with_nothing_changed(stack,
         ([header, *data], "ends early"),
         ([header, *data[1:], footer], "this file differs"),
         ([header, '{"key": 1}\n', *data[1:], footer], "line 2 is not a line"),
+        *(([header, json.dumps({"key": "k"} | line) + "\n", *data[1:], footer], "line 2 is not") for line in DAMAGED),
         ([header.replace('"format": 1', '"format": 99'), *data, footer], "format 99"),
         (data, "was not written by"),
     ]:
