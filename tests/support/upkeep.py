@@ -44,6 +44,26 @@ def timer_of(stack, session_id):
     return upkeep and upkeep.timer and stack.keys.job_id(upkeep.timer.name)
 
 
+def bring_forward(stack, session_id, to=0):
+    """Moves the session's timer, if it has one that is later. Gives the time that it was set for."""
+    job_id = timer_of(stack, session_id)
+    due = job_id and stack.redis.zscore(stack.keys.timers, job_id)
+    return due if due and stack.redis.zadd(stack.keys.timers, {job_id: to}, xx=True, lt=True, ch=True) else None
+
+
+def at_rest(stack, *, but_for_timers_to_act=False):
+    """Waits until no job is queued or running, and upkeep has nothing more to look at or do."""
+    awaited = ("plan_upkeep",) if but_for_timers_to_act else ("plan_upkeep", "do_upkeep")
+
+    def is_at_rest():
+        pipeline = stack.redis.pipeline().exists(stack.keys.queue, stack.keys.leases).zrange(stack.keys.timers, 0, -1)
+        jobs, set_timers = pipeline.execute()
+        return not jobs and not any(job in timer for timer in set_timers for job in awaited)
+
+    stack.quiet()
+    eventually(is_at_rest)
+
+
 def finished_worker(stack, text="Do it.", thread="T-1"):
     stack.ask(text, thread)
     return next(worker["sessionID"] for worker in stack.workers() if thread in worker["threads"])

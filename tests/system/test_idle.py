@@ -1,15 +1,17 @@
 """Idle upkeep of Routers and Workers, against the stand-in's simulated cache."""
 
 import json
-import time
 
 import pytest
 
 from shunter.cli.demo.standin import Answer, Call, Failure
 from shunter.shared.operations.savings import savings
 from shunter.shared.records.transcript import Compaction
+from shunter.shared.rules.idle.record import Upkeep
 from support.model import DONE, in_turn, shell
 from support.upkeep import (
+    at_rest,
+    bring_forward,
     compactions,
     finished_worker,
     keep_alives,
@@ -23,7 +25,7 @@ from support.upkeep import (
 from support.waiting import eventually
 
 FIXED = 'idle = {{policy = "fixed", idle_seconds = {}}}'
-LIFETIME = 5  # the shortest that leaves a timer a whole second
+LIFETIME, DEADLINE = 5, 4
 
 
 @pytest.mark.config(FIXED.format(1))
@@ -35,14 +37,13 @@ def test_a_compaction_reads_the_whole_prefix_from_the_cache_and_is_no_news_to_an
         logged(stack, session_id, "settle-ignored")
         made, compaction = requests(stack, session_id), compactions(stack, session_id)[0]
         assert compaction.usage.cache_read == prompt_tokens(made[made.index(compaction) - 1])
-    stack.quiet()
-    eventually(lambda: not timers(stack))
+    at_rest(stack)
 
     events = [entry["event"] for entry in log(stack, worker)]
     assert (events.count("compacting"), events.count("compact-result")) == (1, 1)
     assert "armed" not in events[events.index("compacting") :]
     assert log(stack, worker, "compacting")[0]["idleMs"] >= 1000
-    assert (len(stack.replies()), stack.worker(worker)["state"], timers(stack)) == (1, "done", [])
+    assert (len(stack.replies()), stack.worker(worker)["state"]) == (1, "done")
     assert all(stack.redis.ttl(key) > 0 for key in (stack.keys.generation(worker), stack.keys.record("upkeep", worker)))
     spent = savings(stack.store)
     on_host = [m.spend.dollars for s in (worker, router) for m in stack.transcript(s) if isinstance(m, Compaction)]
@@ -62,20 +63,28 @@ def test_a_compaction_reads_the_whole_prefix_from_the_cache_and_is_no_news_to_an
 
 @pytest.mark.config(f"idle.cache_ttl_seconds = {LIFETIME}")
 def test_a_tool_that_runs_for_three_cache_lifetimes_comes_back_to_a_cache_hit_though_mail_came_meanwhile(stack):
+    """The plan leaves each keep-alive a second to spare, which a busy machine can lose, so they are sent early."""
     stack.model.stand_in.cache_ttl_seconds = LIFETIME
     stack.model.worker = in_turn(shell(f"sleep {3 * LIFETIME}"), DONE)
     trigger = stack.send("Run the slow thing.")
     worker = eventually(lambda: stack.model.worker_requests)[0].session
     logged(stack, worker, "armed")
     stack.send("One more thing.")
+    began, planned = stack.store.get(Upkeep, worker).stretch.started_at, set()
 
+    def has_come_back():
+        made = requests(stack, worker)
+        planned.add(bring_forward(stack, worker, to=made[-1].at + DEADLINE / 2))
+        return sum(not request.is_keepalive for request in made) > 1
+
+    eventually(has_come_back)
     assert stack.finished(trigger)["state"] == "done"
 
     first, back = [request for request in requests(stack, worker) if not request.is_keepalive][:2]
     pings = [request for request in keep_alives(stack, worker) if request.at < back.at]
     assert back.at - first.at > 3 * LIFETIME
     assert back.usage.cache_read >= prompt_tokens(first)
-    assert len(pings) in (3, 4)
+    assert {DEADLINE, 2 * DEADLINE, 3 * DEADLINE} <= {round(due - began, 2) for due in planned if due}
     assert all(ping.usage.cache_read >= prompt_tokens(first) for ping in pings)
     assert "keep-alive" not in str(stack.transcript(worker))
     assert logged(stack, worker, "returned")["cachedTokens"] == back.usage.cache_read
@@ -97,8 +106,8 @@ def test_a_routers_keep_alive_has_its_tools_and_hits_though_its_status_line_has_
     stack.runtime.host.client.call("DELETE", "/experimental/mcp/shunter", directory=directory)
 
     def has_fired():
-        if not log(stack, router, "keepalive") and (job_id := timer_of(stack, router)):
-            stack.redis.zadd(stack.keys.timers, {job_id: 0}, xx=True)  # in place of waiting 285 s
+        if not log(stack, router, "keepalive"):
+            bring_forward(stack, router)  # in place of waiting 285 s
         return log(stack, router, "keepalive-result")
 
     assert eventually(has_fired)[0]["ok"]
@@ -107,7 +116,7 @@ def test_a_routers_keep_alive_has_its_tools_and_hits_though_its_status_line_has_
     assert (ping.is_keepalive, ping.tools, ping.usage.cache_read) == (True, last.tools, prompt_tokens(last))
 
 
-@pytest.mark.config(FIXED.format(4))
+@pytest.mark.config(FIXED.format(200))
 def test_a_trigger_accepted_50_ms_before_the_deadline_cancels_the_compaction(stack):
     """What counts is that it is stored before the timer's job looks, so a loaded machine may not decide the race.
 
@@ -115,17 +124,11 @@ def test_a_trigger_accepted_50_ms_before_the_deadline_cancels_the_compaction(sta
     The job is then ahead of the trigger's delivery in the queue, and only the generation can stop it.
     """
     worker = finished_worker(stack)
-    stack.quiet()
-    eventually(
-        lambda: (
-            timer_of(stack, worker)
-            and not [t for t in stack.redis.zrange(stack.keys.timers, 0, -1) if "plan_upkeep" in t]
-        )
-    )
+    at_rest(stack, but_for_timers_to_act=True)
     stack.kill("worker")
     job_id = timer_of(stack, worker)
-    time.sleep(max(0, stack.redis.zscore(stack.keys.timers, job_id) - 0.05 - time.time()))
     gate = stack.model.worker = stack.model.gate()
+    assert bring_forward(stack, worker, to=stack.store.now() + 0.05)
 
     trigger = stack.send("Just in time.")
 
@@ -169,10 +172,9 @@ def test_a_compaction_that_the_provider_refuses_is_not_tried_again_and_fails_no_
 
     assert [logged(stack, session_id, "compaction-seen")["ok"] for session_id in (worker, router)] == [False, False]
 
-    stack.quiet()
+    at_rest(stack)
     assert (stack.ticket()["status"], stack.worker(worker)["state"], len(stack.replies())) == ("done", "done", 1)
     assert len(compactions(stack, worker)) == 1
-    assert timers(stack) == []
     assert "secret" not in json.dumps(log(stack))
 
 

@@ -15,18 +15,29 @@ from shunter.shared.opencode import caching
 from shunter.shared.rules.idle.record import Upkeep
 from shunter.worker.jobs.do_upkeep import do_upkeep
 from shunter.worker.jobs.plan_upkeep import plan_upkeep
-from support.upkeep import compactions, keep_alives, listening, log, logged, own_session, requests, talk, timers
+from support.upkeep import (
+    at_rest,
+    bring_forward,
+    keep_alives,
+    listening,
+    log,
+    logged,
+    own_session,
+    requests,
+    talk,
+    timers,
+)
 from support.waiting import PATIENCE, eventually
 
 
-@pytest.mark.config('idle = {policy = "fixed", idle_seconds = 2, sessions = "all"}')
+@pytest.mark.config('idle = {policy = "fixed", idle_seconds = 200, sessions = "all"}')
 def test_each_session_seen_active_is_compacted_unless_something_rules_it_out(stopped_stack):
     stack = stopped_stack
     already_idle = own_session(stack)
     talk(stack, already_idle)
     listening(stack)
     elsewhere = own_session(stack, {"agents": {"compaction": {"model": "anthropic/claude-haiku-4-5"}}})
-    warmed = own_session(stack, {"warming": {"interval": "1 second", "duration": "4 seconds"}})
+    warmed = own_session(stack, {"warming": {"interval": "2 minutes", "duration": "10 minutes"}})
     plain, by_hand, parked, switched = (own_session(stack) for _ in range(4))
     child = own_session(stack, parentID=plain)
     afterwards = {
@@ -36,10 +47,13 @@ def test_each_session_seen_active_is_compacted_unless_something_rules_it_out(sto
     }
     for session_id in (elsewhere, warmed, plain, child, *afterwards):
         talk(stack, session_id)
-        if session_id in afterwards:
-            route, body = afterwards[session_id]
-            logged(stack, session_id, "armed")
-            stack.opencode("POST", f"/session/{session_id}/{route}", body)
+    for session_id in (warmed, plain, *afterwards):
+        logged(stack, session_id, "armed")
+    for session_id, (route, body) in afterwards.items():
+        stack.opencode("POST", f"/session/{session_id}/{route}", body)
+    at_rest(stack, but_for_timers_to_act=True)
+
+    due = {session_id: bring_forward(stack, session_id) for session_id in (warmed, plain, *afterwards)}
 
     assert logged(stack, plain, "compaction-seen")["by"] == "plugin"
     assert logged(stack, by_hand, "compaction-seen")["by"] == "other"
@@ -47,14 +61,14 @@ def test_each_session_seen_active_is_compacted_unless_something_rules_it_out(sto
     assert logged(stack, child, "skipped")["reason"] == "subagent"
     assert logged(stack, parked, "skipped")["why"] == "activity-during-lookup"
     logged(stack, warmed, "compaction-seen")
-    eventually(lambda: not timers(stack))
-    assert compactions(stack, warmed)[0].at - requests(stack, warmed)[0].at > 4
+    at_rest(stack)
+    assert due[warmed] - requests(stack, warmed)[0].at > 10 * 60
     assert {entry["sessionID"] for entry in log(stack, event="compacting")} == {plain, warmed}
     assert log(stack, already_idle) == []
     stack.opencode("DELETE", f"/session/{warmed}")  # or the host warms it into the next test
 
 
-@pytest.mark.config('idle = {cache_ttl_seconds = 2, sessions = "all"}')
+@pytest.mark.config('idle = {cache_ttl_seconds = 4, sessions = "all"}')
 def test_the_brake_holds_a_keep_alive_and_a_late_wake_skips_it(stopped_stack):
     stack = stopped_stack
     listening(stack)
@@ -62,7 +76,7 @@ def test_the_brake_holds_a_keep_alive_and_a_late_wake_skips_it(stopped_stack):
     session_id = own_session(stack)
     talk(stack, session_id)
     logged(stack, session_id, "armed")
-    eventually(lambda: time.time() > requests(stack, session_id)[0].at + 2)
+    eventually(lambda: time.time() > requests(stack, session_id)[0].at + 4)
 
     stack.redis.delete(stack.keys.paused)
 
