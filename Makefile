@@ -7,8 +7,9 @@ INSTALL := PYTHONWARNINGS=ignore $(BIN)/pip install --quiet --disable-pip-versio
 demo: .venv/installed
 	$(BIN)/shunter demo
 
+# More processes than the two cores that CI has, since a test spends much of its time waiting.
 test: .venv/installed
-	$(BIN)/pytest -n 2 -rfEs
+	$(BIN)/pytest -n 4 --dist worksteal -rfEs
 
 lint: .venv/installed
 	$(BIN)/ruff check .

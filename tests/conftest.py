@@ -5,10 +5,10 @@ import os
 import pytest
 from hypothesis import settings
 
-from shunter.cli.demo.opencode import PrivateOpenCode
 from shunter.cli.demo.standin import StandIn
 from shunter.cli.supervisor.redis_server import PrivateRedis
 from shunter.shared.config import read_machine
+from support.host import LeanOpenCode
 from support.model import DONE
 from support.stack import Stack
 
@@ -43,7 +43,7 @@ def shared_stand_in():
 
 @pytest.fixture(scope="session")
 def shared_host(tmp_path_factory, shared_stand_in):
-    with PrivateOpenCode(tmp_path_factory.mktemp("opencode"), shared_stand_in.url) as host:
+    with LeanOpenCode(tmp_path_factory.mktemp("opencode"), shared_stand_in.url) as host:
         yield host
 
 

@@ -3,8 +3,6 @@
 import json
 import os
 import secrets
-import subprocess
-import sys
 from dataclasses import dataclass
 
 import urllib3
@@ -90,9 +88,8 @@ class Stack:
         return _ok(self.http("POST", path, body))
 
     def cli(self, *arguments, **more):
-        command = [sys.executable, "-P", "-m", "shunter.cli", *map(str, arguments)]
         more = {"cwd": self.project, "input": "", "timeout": PATIENCE * 2} | more
-        return subprocess.run(command, env=self.environ, capture_output=True, text=True, **more)
+        return processes.run_command(list(map(str, arguments)), self.environ, **more)
 
     def trigger(self, text, thread="T-1", **more):
         return {"source": "test", "threadID": thread, "text": text, "directory": str(self.project), **more}

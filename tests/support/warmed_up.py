@@ -2,7 +2,12 @@
 
 import gc
 from importlib import import_module
+from pkgutil import iter_modules
 
+import anyio
+import uvicorn
+
+from shunter.cli import commands
 from shunter.shared import prompts
 from shunter.shared.config.section import Section
 from shunter.shared.operations.wire import Request
@@ -19,10 +24,15 @@ def _build(model):
         _build(subclass)
 
 
-for module in (*(f"{kind}.main" for kind in KINDS), *(f"worker.jobs.{job}" for job in Job)):
+for module in ("cli.main", *(f"{kind}.main" for kind in KINDS), *(f"worker.jobs.{job}" for job in Job)):
     import_module(f"shunter.{module}")
+for command in iter_modules(commands.__path__, f"{commands.__name__}."):
+    import_module(command.name)
 for base in (Data, Request, Section):
     _build(base)
 prompts.render("trigger")
-build_app(Runtime.open({"SHUNTER_CONFIG": "/dev/null"}))
+server = uvicorn.Config(build_app(Runtime.open({"SHUNTER_CONFIG": "/dev/null"})), log_config=None)
+server.load()
+server.get_loop_factory()
+anyio.run(anyio.sleep, 0)  # which imports its back end
 gc.freeze()

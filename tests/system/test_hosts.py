@@ -6,8 +6,8 @@ import signal
 
 import pytest
 
-from shunter.cli.demo.opencode import PrivateOpenCode
 from shunter.cli.demo.standin import Answer
+from support.host import LeanOpenCode
 from support.model import DONE, texts
 from support.repositories import make_repository
 from support.waiting import eventually
@@ -23,10 +23,11 @@ hosts.near = {{ max_workers = 2 }}
 """
 
 
-@pytest.fixture(scope="module")
-def far_host(tmp_path_factory, shared_stand_in):
-    with PrivateOpenCode(tmp_path_factory.mktemp("far"), shared_stand_in.url) as host:
+@pytest.fixture
+def far_host(tmp_path, shared_stand_in):
+    with LeanOpenCode(tmp_path / "far", shared_stand_in.url) as host:
         yield host
+        host.kill()  # or it would wait for its runs
 
 
 @pytest.fixture
@@ -40,8 +41,6 @@ def two_hosts(stopped_stack, far_host, tmp_path):
     (tmp_path / "lab").mkdir()
     yield start
     stopped_stack.kill()
-    far_host.kill()
-    far_host.start()
 
 
 def host_of(stack, thread):
