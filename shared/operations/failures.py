@@ -11,10 +11,10 @@ from shunter.shared.store.reader import Store
 from shunter.shared.store.transition import Transition, transact
 
 
-def failed_jobs(store: Store, limit: int) -> list[View]:
+def failed_jobs(store: Store, limit: int | None = None) -> list[View]:
     """Newest first."""
     found = []
-    for job_id in store.redis.zrange(store.keys.failed_jobs, 0, limit - 1, desc=True):
+    for job_id in store.redis.zrange(store.keys.failed_jobs, 0, -1 if limit is None else limit - 1, desc=True):
         call, cause = store.redis.hmget(store.keys.job(job_id), "description", "cause")
         found.append(view(id=job_id, call=call, cause=cause or "see `rq info`"))
     return found
@@ -38,7 +38,7 @@ def retry_all(store: Store) -> View:
 
 
 def _requeue_jobs(tx: Transition) -> int:
-    failed = failed_jobs(tx.store, limit=0)
+    failed = failed_jobs(tx.store)
     for job in failed:
         tx.write("ZREM", tx.keys.failed_jobs, job["id"])
         tx.write("DEL", tx.keys.job(job["id"]), tx.keys.job_results(job["id"]))

@@ -117,19 +117,27 @@ def listing(runtime: Runtime, caller: Caller, request: TicketList) -> View:
     """Newest first."""
     store, status, limit = runtime.store, request.status or indexes.ANY, min(request.limit, 100)
     if request.thread_id is None:
-        index = store.keys.index(indexes.tickets(caller.scope, status))
+        index = indexes.tickets(caller.scope, status)
     elif caller.find(store, Thread, request.thread_id):
-        index = store.keys.index(indexes.thread_tickets(request.thread_id, status))
+        index = indexes.thread_tickets(request.thread_id, status)
     else:
         return view(tickets=[], total=0)
-    oldest = request.since or "-inf"
-    newest = f"({request.cursor!r}" if request.cursor else "+inf"
-    page = store.get_all(Ticket, store.redis.zrevrangebyscore(index, newest, oldest, start=0, num=limit + 1))
+    cursors, total = newest_in(store, index, since=request.since, cursor=request.cursor, count=limit + 1)
+    page = list(cursors)[:limit]
     return view(
-        tickets=[brief_view(ticket) for ticket in page[:limit]],
-        total=store.redis.zcount(index, oldest, "+inf"),
-        next=repr(page[limit - 1].created_at) if len(page) > limit else None,
+        tickets=[brief_view(ticket) for ticket in store.get_all(Ticket, page)],
+        total=total,
+        next=cursors[page[-1]] if len(cursors) > limit else None,
     )
+
+
+def newest_in(
+    store: Store, index: str, *, since: float | None, cursor: float | None, count: int
+) -> tuple[dict[str, str], int]:
+    """Ticket IDs, each with the cursor that goes on after it; and how many there are in all since that time."""
+    key, oldest, newest = store.keys.index(index), since or "-inf", f"({cursor!r}" if cursor else "+inf"
+    listed = store.redis.zrevrangebyscore(key, newest, oldest, start=0, num=count, withscores=True)
+    return {ticket_id: repr(at) for ticket_id, at in listed}, store.redis.zcount(key, oldest, "+inf")
 
 
 def detail(store: Store, caller: Caller, name: str) -> View:

@@ -9,6 +9,7 @@ import pytest
 from shunter.cli.demo import script as demo
 from shunter.cli.demo.standin import Answer, Call
 from support.model import DONE, in_turn, shell, tool
+from support.tickets import own_directory
 from support.waiting import eventually
 
 STEP_DOLLARS = 0.3  # 20,000 output tokens at the stand-in model's $15 a million
@@ -22,11 +23,6 @@ def spends():
         return Answer(calls=[Call("shell", {"command": f"echo {next(steps)}"})], output_tokens=20_000)
 
     return step
-
-
-def folder(tmp_path, name):
-    (tmp_path / name).mkdir()
-    return str(tmp_path / name)
 
 
 def test_cost_is_the_hosts_own_figure_counted_once_with_subagents_and_router_turns_apart(stack):
@@ -103,7 +99,7 @@ def test_at_the_days_budget_no_turn_starts_threads_are_told_and_nothing_is_dropp
 
 
 @pytest.mark.config("max_workers = 1")
-def test_tickets_wait_for_a_slot_by_priority_and_one_source_cannot_starve_another(stack, tmp_path):
+def test_tickets_wait_for_a_slot_by_priority_and_one_source_cannot_starve_another(stack):
     def route(request):
         answer = demo.route(request)
         for call in answer.calls:
@@ -114,7 +110,7 @@ def test_tickets_wait_for_a_slot_by_priority_and_one_source_cannot_starve_anothe
     stack.model.router = route
     _, gate = stack.running("busy-0")
     for thread, source in [("busy-1", "test"), ("busy-2", "test"), ("quiet", "other"), ("urgent", "test")]:
-        trigger = stack.send("Work.", thread, source=source, directory=folder(tmp_path, thread))
+        trigger = stack.send("Work.", thread, source=source, directory=own_directory(stack, thread))
         eventually(lambda trigger=trigger: "dispatched" in stack.stages(trigger))
     assert "all 1 Worker slots are in use" in stack.cli("status").stdout
     assert sorted(worker.get("place", 0) for worker in stack.workers()) == [0, 1, 2, 3, 4]

@@ -11,7 +11,7 @@ from shunter.shared.errors import ConflictError, NotFoundError
 from shunter.shared.operations.board.cards import cards
 from shunter.shared.operations.incoming import Moment
 from shunter.shared.operations.receipts import receipt
-from shunter.shared.operations.tickets import full_id
+from shunter.shared.operations.tickets import full_id, newest_in
 from shunter.shared.operations.wire import Label, Request, View, view
 from shunter.shared.records import indexes
 from shunter.shared.records.thread import Thread
@@ -33,19 +33,18 @@ class Search(Request):
 def search(store: Store, request: Search) -> View:
     """Newest first. `searched` of the `total` tickets that the filters allow were looked at."""
     status, words = request.status or indexes.ANY, request.q.casefold().split()
-    name = indexes.thread_tickets(request.thread, status) if request.thread else indexes.tickets(status=status)
-    index, oldest, size = store.keys.index(name), request.since or "-inf", STRETCH if words else PAGE
-    newest = f"({request.cursor!r}" if request.cursor else "+inf"
-    listed = store.redis.zrevrangebyscore(index, newest, oldest, start=0, num=size + 1, withscores=True)
-    stretch = [ticket_id for ticket_id, _ in listed[:size]]
+    index = indexes.thread_tickets(request.thread, status) if request.thread else indexes.tickets(status=status)
+    size = STRETCH if words else PAGE
+    cursors, total = newest_in(store, index, since=request.since, cursor=request.cursor, count=size + 1)
+    stretch = list(cursors)[:size]
     found = list(islice(_matching(store, stretch, words), PAGE))
     searched = stretch.index(found[-1].id) + 1 if len(found) == PAGE else len(stretch)
     return view(
         tickets=cards(store, found),
         named=_named(store, request.q.strip()) if words else {},
         searched=searched,
-        total=store.redis.zcount(index, oldest, "+inf"),
-        next=repr(listed[searched - 1][1]) if len(listed) > searched else None,
+        total=total,
+        next=cursors[stretch[searched - 1]] if len(cursors) > searched else None,
     )
 
 
