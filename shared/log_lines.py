@@ -14,16 +14,15 @@ class AsJson(logging.Formatter):
             "at": datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds"),
             "level": record.levelname.lower(),
             "event": record.getMessage(),
-            **getattr(record, "ids", {}),
         }
         if record.exc_info and record.exc_info[0]:
             entry["traceback"] = self.formatException(record.exc_info)
-        return json.dumps(entry)
+        return "\n".join(json.dumps(entry | line) for line in getattr(record, "lines", [{}]))
 
 
 class InWords(AsJson):
     def format(self, record: logging.LogRecord) -> str:
-        return in_words(super().format(record))
+        return "\n".join(map(in_words, super().format(record).split("\n")))
 
 
 def in_words(line: str) -> str:

@@ -17,9 +17,12 @@ from shunter.shared.text import clip
 ROUTER_TRIGGER_CHARACTERS = 20_000
 
 
-def render(runtime: Runtime, session: Session, batch: Batch) -> str:
-    shown = [trigger for mail in batch.mail if mail.kind in SHOWING_KINDS for trigger in mail.triggers]
-    triggers = {trigger.id: trigger for trigger in runtime.store.get_all(Trigger, shown)}
+def shown_triggers(batch: Batch) -> list[str]:
+    return [trigger for mail in batch.mail if mail.kind in SHOWING_KINDS for trigger in mail.triggers]
+
+
+def render(runtime: Runtime, session: Session, batch: Batch, shown: list[Trigger]) -> str:
+    triggers = {trigger.id: trigger for trigger in shown}
     for_router = session.role is Role.ROUTER
     hints = directories.take_note(runtime, session.router, list(triggers.values())) if for_router else {}
 

@@ -11,25 +11,25 @@ from shunter.worker.job import Body
 
 
 def taking_turns(body: Body) -> Body:
-    """For a job body whose arguments are a runtime and a session's ID."""
-    running: set[str] = set()
-    waiting: set[str] = set()
+    """For a job body whose arguments are a runtime and the IDs of sessions."""
+    running: set[tuple[str, ...]] = set()
+    waiting: set[tuple[str, ...]] = set()
     changed = threading.Condition()
 
     @wraps(body)
-    def run(runtime: object, session_id: str) -> None:
+    def run(runtime: object, *sessions: str) -> None:
         with changed:
-            if session_id in waiting:
+            if sessions in waiting:
                 return  # that one has yet to start, so it will see all that this one would have
-            waiting.add(session_id)
-            changed.wait_for(lambda: session_id not in running)
-            waiting.remove(session_id)
-            running.add(session_id)
+            waiting.add(sessions)
+            changed.wait_for(lambda: sessions not in running)
+            waiting.remove(sessions)
+            running.add(sessions)
         try:
-            body(runtime, session_id)
+            body(runtime, *sessions)
         finally:
             with changed:
-                running.remove(session_id)
+                running.remove(sessions)
                 changed.notify_all()
 
     return run

@@ -7,7 +7,7 @@ PAUSED = "Shunter is paused; `shunter resume` lets work go on"
 
 
 def is_on(store: Store) -> bool:
-    return bool(store.redis.exists(store.keys.paused))
+    return store.value(store.keys.paused) is not None
 
 
 def check(store: Store) -> None:

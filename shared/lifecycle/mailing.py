@@ -71,7 +71,7 @@ def _post(tx: Transition, mailbox: str, session_id: str, mail: Mail) -> None:
 
 def cancel_timers(tx: Transition, session_id: str) -> None:
     """A timer carries the generation that armed it, and does nothing once that has moved on."""
-    tx.write("INCR", tx.keys.generation(session_id))
+    tx.count_up(tx.keys.generation(session_id))
 
 
 def to_thread(

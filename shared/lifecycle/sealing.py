@@ -1,12 +1,14 @@
 """Sealing a session's next batch. This is where a trigger's addressee is settled."""
 
+from collections.abc import Sequence
+
 from shunter.shared import ids
 from shunter.shared.lifecycle import attempts, lockouts, mailing, slots, tickets
 from shunter.shared.records.attempt import Attempt, Phase
 from shunter.shared.records.mail import PASSIVE_KINDS, RUN_KINDS, Batch, Mail, MailKind
 from shunter.shared.records.session import Role, Session, Turn
 from shunter.shared.records.thread import Thread
-from shunter.shared.records.ticket import Status
+from shunter.shared.records.ticket import Status, Ticket
 from shunter.shared.records.trigger import Route, Stage
 from shunter.shared.rules.routing import BATCH_MAIL, Addressee, Room, addressee
 from shunter.shared.store import counters, receipts, streams
@@ -14,13 +16,24 @@ from shunter.shared.store.jobs import Job
 from shunter.shared.store.transition import Transition
 
 
+def read_ahead(tx: Transition, sessions: Sequence[Session]) -> None:
+    """What sealing for these will read, in two round trips however many they are."""
+    keys, workers = tx.keys, [session.work for session in sessions if session.role is Role.WORKER]
+    thread_ids, attempt_ids = [work.thread_id for work in workers], [work.attempt_id for work in workers]
+    tx.read_ahead([keys.paused, *keys.records(Thread.kind, thread_ids), *keys.records(Attempt.kind, attempt_ids)])
+    pages = [streams.mail_page(tx.store, session.mailbox) for session in sessions]
+    pages += [streams.triggers_page(tx.store, thread) for thread in tx.get_all(Thread, thread_ids)]
+    ticket_keys = keys.records(Ticket.kind, (attempt.ticket_id for attempt in tx.get_all(Attempt, attempt_ids)))
+    tx.read_ahead([*ticket_keys, *{keys.host_connected(session.host) for session in sessions}], pages)
+
+
 def seal(tx: Transition, session: Session) -> Batch | None:
     """None if the session has no mail, or cannot take it yet."""
-    mail = {Role.WORKER: _for_worker, Role.ROUTER: _for_router, Role.REVIEWER: _for_reviewer}[session.role](tx, session)
-    if not mail:
+    room, fill = Room(), {Role.WORKER: _for_worker, Role.ROUTER: _for_router, Role.REVIEWER: _for_reviewer}
+    if not (mail := fill[session.role](tx, session, room)):
         return None
     batch_id = ids.message(session.id, *(item.id for item in mail))
-    batch = Batch(id=batch_id, fence=ids.fresh("", 8), mail=mail, sealed_at=tx.now)
+    batch = Batch(id=batch_id, fence=ids.fresh("", 8), mail=mail, sealed_at=tx.now, followed=room.full)
     session.batches.append(batch)
     receipts.note(tx, batch.triggers, Stage.BATCHED, f"in {batch.id}, which holds {len(mail)}")
     return batch
@@ -32,7 +45,9 @@ def admit(tx: Transition, session: Session, batch: Batch) -> None:
         streams.clear_pending(tx, session.router, batch.mail)
         counters.time_delivery(tx, batch.mail)
         receipts.note(tx, batch.triggers, Stage.DELIVERED, f"to {session.id}", session_id=session.id)
-    batch.admitted = batch.ever_admitted = True
+    if batch.followed:
+        tx.enqueue(Job.DELIVER, session.id)
+    batch.admitted, batch.ever_admitted, batch.followed = True, True, False
 
 
 def read(tx: Transition, session: Session, batch: Batch) -> None:
@@ -72,7 +87,7 @@ def addressee_of(tx: Transition, thread: Thread) -> Addressee:
     return addressee(thread, tx.get_all(Session, thread.workers))
 
 
-def _for_worker(tx: Transition, worker: Session) -> list[Mail]:
+def _for_worker(tx: Transition, worker: Session, room: Room) -> list[Mail]:
     if not worker.made:
         return []
     thread = tx.get(Thread, worker.work.thread_id)
@@ -81,7 +96,6 @@ def _for_worker(tx: Transition, worker: Session) -> list[Mail]:
     if tx.get(Attempt, worker.work.attempt_id).phase in (Phase.WAITING, Phase.ENDED):
         _consume_mail(tx, worker, [entry for entry, mail in own.items() if mail.kind in RUN_KINDS])
         own = {entry: mail for entry, mail in own.items() if mail.kind not in RUN_KINDS}
-    room = Room()
     own_taken = room.take(own.values())
     triggers_taken = room.take([*thread.returned, *triggers.values()]) if chosen.worker is worker else 0
     if (triggers or thread.returned) and chosen.worker is not worker and not chosen.held:
@@ -99,7 +113,7 @@ def _for_worker(tx: Transition, worker: Session) -> list[Mail]:
     return room.mail
 
 
-def _for_reviewer(tx: Transition, reviewer: Session) -> list[Mail]:
+def _for_reviewer(tx: Transition, reviewer: Session, room: Room) -> list[Mail]:
     own = streams.waiting_mail(tx.store, reviewer.mailbox)
     if own and reviewer.review_part and (why := slots.account_obstacle(tx, reviewer)):
         work = tx.get(Session, reviewer.review_part.worker_id).work
@@ -107,11 +121,11 @@ def _for_reviewer(tx: Transition, reviewer: Session) -> list[Mail]:
         return []
     if own:
         lockouts.take_probe(tx, reviewer)
-    _consume_mail(tx, reviewer, list(own))
-    return list(own.values())
+    _consume_mail(tx, reviewer, list(own)[: room.take(own.values())])
+    return room.mail
 
 
-def _for_router(tx: Transition, router: Session) -> list[Mail]:
+def _for_router(tx: Transition, router: Session, room: Room) -> list[Mail]:
     in_mid_run = router.run.open and not router.run.resuming
     if router.batches or in_mid_run or (router.turn and tx.now < (router.turn.retry_at or 0)):
         return []
@@ -125,7 +139,6 @@ def _for_router(tx: Transition, router: Session) -> list[Mail]:
                 mailing.tell_of_hold_up(tx, thread, why, thread.deciding)
         return []
     own = streams.waiting_mail(tx.store, router.mailbox)
-    room = Room()
     own_taken = room.take(own.values())
     # A turn that is still open is finished first, by the reminder or retry among its own mail.
     if router.turn is None:

@@ -39,11 +39,20 @@ class DirectoryGoneError(HostError):
     pass
 
 
+class _Server:
+    def __init__(self, address: service.Address) -> None:
+        headers = urllib3.make_headers(basic_auth=f"opencode:{address.password}", basic_auth_encoding="utf-8")
+        self.url = address.url
+        self.root = f"{urllib3.util.parse_url(address.url).path or ''}/api"
+        self.pool = urllib3.connection_from_url(
+            address.url, maxsize=32, retries=False, headers=headers | {"content-type": "application/json"}
+        )
+
+
 class Client:
     def __init__(self, machine: Machine) -> None:
         self._machine = machine
-        self._address: service.Address | None = None
-        self._pool = urllib3.PoolManager(maxsize=32, retries=False)
+        self._server: _Server | None = None
 
     def call(
         self, method: str, path: str, /, body: object = None, *, seconds: float = _READ_SECONDS, **query: Any
@@ -60,31 +69,29 @@ class Client:
     def _request(
         self, method: str, path: str, body: object, query: Mapping[str, object], seconds: float, *, preload: bool
     ) -> urllib3.BaseHTTPResponse:
-        address = self._address = self._address or service.find(self._machine)
+        server = self._server = self._server or _Server(service.find(self._machine))
         named = {"location[directory]" if name == "directory" else name: value for name, value in query.items()}
         parameters = urlencode({name: value for name, value in named.items() if value is not None}, doseq=True)
-        response = self._pool.urlopen(
+        response = server.pool.urlopen(
             method,
-            f"{address.url}/api{path}?{parameters}",
+            f"{server.root}{path}?{parameters}",
             body=None if body is None else to_json(body),
-            headers=urllib3.make_headers(basic_auth=f"opencode:{address.password}", basic_auth_encoding="utf-8")
-            | {"content-type": "application/json"},
             timeout=urllib3.Timeout(connect=_CONNECT_SECONDS, read=seconds),
             preload_content=preload,
             redirect=False,
         )
         if response.status >= 300:
-            raise self._refusal(address, response)
+            raise self._refusal(server.url, response)
         return response
 
-    def _refusal(self, address: service.Address, response: urllib3.BaseHTTPResponse) -> ShunterError:
+    def _refusal(self, url: str, response: urllib3.BaseHTTPResponse) -> ShunterError:
         if response.status == 401:
-            self._address = None
-            return UnavailableError(f"OpenCode at {address.url} refused the password; check OPENCODE_PASSWORD")
+            self._server = None
+            return UnavailableError(f"OpenCode at {url} refused the password; check OPENCODE_PASSWORD")
         error = json.loads(response.data) if response.data.startswith(b"{") else {}
         # A route's own errors have a tag. One without is from a host that is still starting, or from a gateway.
         if "_tag" not in error and response.status in (502, 503, 504):
-            return UnavailableError(f"OpenCode at {address.url} is not ready ({response.status})")
+            return UnavailableError(f"OpenCode at {url} is not ready ({response.status})")
         if error.get("_tag") == "SessionNotFoundError":
             return SessionGoneError(error["sessionID"])
         kind = DirectoryGoneError if error.get("_tag") == "LocationNotFoundError" else HostError
@@ -96,6 +103,6 @@ class Client:
             yield
         except urllib3.exceptions.HTTPError as error:
             # The user's service may come back on another port.
-            address, self._address = self._address, None
-            where = f" at {url}" if (url := address.url if address else self._machine.opencode_url) else ""
+            server, self._server = self._server, None
+            where = f" at {url}" if (url := server.url if server else self._machine.opencode_url) else ""
             raise UnavailableError(f"cannot reach OpenCode{where} ({type(error).__name__})") from error

@@ -10,6 +10,7 @@ from shunter.shared.lifecycle import direct, mailing, routers, thread_commands
 from shunter.shared.lifecycle.installation import installation
 from shunter.shared.operations.incoming import Incoming
 from shunter.shared.operations.wire import View, view
+from shunter.shared.records.installation import ONLY, Installation
 from shunter.shared.records.router import MAIN, Router
 from shunter.shared.records.session import Session
 from shunter.shared.records.thread import Thread
@@ -38,7 +39,6 @@ class Origin:
     place: str | None
     context: str = ""
     addressed: bool = False
-    from_person: bool = True
     not_before: float = 0  # the end of the burst that it is part of
 
 
@@ -61,13 +61,15 @@ def accept(store: Store, incoming: Mapping[str, Incoming]) -> list[View]:
 class Intake:
     """The triggers that one transition takes in. It reads what they need in a few round trips, however many."""
 
-    def __init__(self, tx: Transition, expected: list[Incoming], *, will_wait: bool = True) -> None:
+    def __init__(self, tx: Transition, expected: list[Incoming]) -> None:
         self._tx = tx
-        tx.acknowledge(len(expected) if will_wait else 0)
+        tx.acknowledge()
+        keys, thread_ids = tx.keys, {item.thread_id for item in expected}
+        earlier = keys.records(Trigger.kind, (ids.trigger(item.source, item.id) for item in expected if item.id))
+        tx.read_ahead([keys.record(Installation.kind, ONLY), *earlier, *keys.records(Thread.kind, thread_ids)])
         installation(tx)  # refuses data of a newer format
-        tx.find_all(Trigger, [ids.trigger(item.source, item.id) for item in expected if item.id])
         # Threads and Workers are only peeked at, so that a delivery in progress never makes intake start again.
-        self._threads = {thread.id: thread for thread in tx.store.get_all(Thread, {i.thread_id for i in expected})}
+        self._threads = {thread.id: thread for thread in tx.store.get_all(Thread, thread_ids)}
         workers = tx.store.get_all(Session, [w for thread in self._threads.values() for w in thread.workers])
         self._workers = {worker.id: worker for worker in workers}
         self._forecasts: dict[str, tuple[Route, str | None]] = {}
@@ -99,12 +101,11 @@ class Intake:
             route, session_id = Route.WORKER, None
         if not earlier:
             self._keep(trigger, thread)
-            may_answer = origin is None or origin.from_person
-            if may_answer and (answered := thread_commands.take(tx, trigger, self._workers_of(thread))):
+            if answered := thread_commands.take(tx, trigger, self._workers_of(thread)):
                 route, session_id = Route.WORKER, answered.id
                 streams.keep_trigger_with(tx, trigger)
             else:
-                self._line_up(trigger, thread, session_id, origin.not_before if origin else 0)
+                self._line_up(trigger, thread, session_id, origin)
         return view(id=trigger.id, thread_id=thread.id, route=route, session_id=session_id, duplicate=bool(earlier))
 
     def keep(self, item: Incoming, origin: Origin) -> Trigger:
@@ -135,21 +136,25 @@ class Intake:
     def _keep(self, trigger: Trigger, thread: Thread) -> None:
         self._tx.add(trigger)
         self._tx.log.add(Stage.ACCEPTED, [trigger.id])
-        self._tx.write("INCR", self._tx.keys.accepted(thread.router))
+        self._tx.count_up(self._tx.keys.accepted(thread.router))
         self._remember(trigger.source)
 
-    def _line_up(self, trigger: Trigger, thread: Thread, session_id: str | None, not_before: float) -> None:
+    def _line_up(self, trigger: Trigger, thread: Thread, session_id: str | None, origin: Origin | None) -> None:
         tx = self._tx
+        tx.acknowledge(1)  # an answer or a duplicate never gets here, so a full backlog lets those through
         streams.append_trigger(tx, trigger)
         streams.mark_pending(tx, thread.router, thread.id, trigger.id)
         if session_id:
             mailing.cancel_timers(tx, session_id)
         if thread.muted:
             tx.get(Thread, thread.id).muted = None
-        if not_before > tx.now:
-            tx.schedule(Call(Job.ROUTE, (thread.id,)), at=not_before)
+        if origin and origin.not_before > tx.now:
+            tx.schedule(Call(Job.ROUTE, (thread.id,)), at=origin.not_before)
+        elif origin is None and not thread.muted and (worker := self._workers.get(session_id or "")):
+            # Sealing settles the addressee, and routes the thread if this forecast was wrong.
+            tx.enqueue_shared(Job.DELIVER, worker.id, host=worker.host)
         else:
-            tx.enqueue(Job.ROUTE, thread.id)
+            tx.enqueue_shared(Job.ROUTE, thread.id)
 
     def _workers_of(self, thread: Thread) -> list[Session]:
         return [self._workers[worker] for worker in thread.workers if worker in self._workers]

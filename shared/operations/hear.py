@@ -81,7 +81,7 @@ def take(tx: Transition, name: str, message: Message, followers: Sequence[Messag
     if earlier:
         return view(id=earlier.id, thread_id=earlier.thread_id, duplicate=True)
     item = _incoming(name, thread_id, message)
-    intake = Intake(tx, [item], will_wait=False)
+    intake = Intake(tx, [item])
     # What was ignored stays so when it comes again, though its thread may have become busy since.
     # An edit can overtake its original, and says nothing about that.
     ignored_for = {step.detail for step in receipts.steps(tx.store, ids.trigger(DROPPED + name, message.id))}
@@ -113,8 +113,6 @@ def take(tx: Transition, name: str, message: Message, followers: Sequence[Messag
         taken = intake.take(item, _taken(tx, name, source, conversation, message))
         for follower in followers:
             intake.take(_incoming(name, thread_id, follower), _taken(tx, name, source, conversation, follower))
-        # Only what waits for a session adds to the backlog. An answer, like a stop, must get through a full one.
-        tx.acknowledge(len(tx.pending("XADD", tx.keys.triggers(thread_id))))
         return taken
     if act is Act.STOP:
         conversation.stopped_at = message.at or 0

@@ -65,6 +65,7 @@ class Batch(Data):
     sealed_at: float
     admitted: bool = False  # false again when it has to be sent again
     ever_admitted: bool = False
+    followed: bool = False  # more mail may wait behind it, with no job of its own
 
     @property
     def triggers(self) -> list[str]:

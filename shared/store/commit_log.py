@@ -4,7 +4,7 @@ import logging
 from collections.abc import Iterable
 
 _log = logging.getLogger("shunter")
-_NAMES = ("route", "ticketID", "sessionID")
+_NAMES = ("event", "route", "ticketID", "sessionID", "triggerIDs")
 
 
 class CommitLog:
@@ -25,6 +25,10 @@ class CommitLog:
         self._triggers.setdefault((event, route, ticket_id, session_id), []).extend(triggers)
 
     def write(self) -> None:
-        for (event, *links), triggers in self._triggers.items():
-            named = [*zip(_NAMES, links, strict=True), ("triggerIDs", triggers)]
-            _log.info(event, extra={"ids": {name: value for name, value in named if value}})
+        """As one record with a line for each event, since a record costs several times what a line does."""
+        if self._triggers and _log.isEnabledFor(logging.INFO):
+            lines = [
+                {name: value for name, value in zip(_NAMES, (*event, triggers), strict=True) if value}
+                for event, triggers in self._triggers.items()
+            ]
+            _log.info("committed", extra={"lines": lines})

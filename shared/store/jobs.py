@@ -1,11 +1,16 @@
 """Jobs as RQ stores them, so that a commit can write one along with the state that calls for it."""
 
 import json
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from enum import StrEnum
 
 Argument = str | int | float | None
+
+THREADS = 16  # how many jobs a `worker` process runs at once
+_LARGEST_GROUP = 8
 
 # How often a job may lose its process before it counts as failed.
 _LIVES = "20"
@@ -67,6 +72,12 @@ class Call:
             *("result_ttl", "0"),
             *("failure_ttl", _FAILED_KEPT_SECONDS),
         ]
+
+
+def in_groups(subjects: Sequence[str]) -> list[Sequence[str]]:
+    """A job calls the host for each of its subjects in turn, so they share jobs only once every thread has one."""
+    groups = min(len(subjects), max(THREADS, math.ceil(len(subjects) / _LARGEST_GROUP)))
+    return [subjects[first::groups] for first in range(groups)]
 
 
 def rq_date(at: float) -> str:

@@ -3,6 +3,8 @@
 A name from outside only ever comes last in a key, so no name can reach another's key.
 """
 
+from collections.abc import Iterable
+
 
 class Keys:
     def __init__(self, namespace: str) -> None:
@@ -37,6 +39,9 @@ class Keys:
 
     def record(self, kind: str, record_id: str) -> str:
         return f"{self.prefix}{kind}:{record_id}"
+
+    def records(self, kind: str, record_ids: Iterable[str]) -> list[str]:
+        return [self.record(kind, record_id) for record_id in record_ids]
 
     def index(self, name: str) -> str:
         return f"{self.prefix}index:{name}"

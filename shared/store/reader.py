@@ -1,19 +1,28 @@
 """Reading state, with no promise that it stays as read."""
 
-import time
-from collections.abc import Iterable
-from typing import Any, TypeVar
+from collections.abc import Iterable, Sequence
+from copy import copy
+from typing import Any, NamedTuple, TypeVar, cast
 
 from shunter.shared.config import Options
 from shunter.shared.errors import NotFoundError
 from shunter.shared.records.base import Record
+from shunter.shared.store.clock import Clock
 from shunter.shared.store.connection import lua
 from shunter.shared.store.keys import Keys
 from shunter.shared.store.pressure import Pressure
 
 R = TypeVar("R", bound=Record)
 
-_CLOCK_TRUSTED_SECONDS = 1.0
+Entries = list[tuple[str, dict[str, str]]]
+
+
+class Page(NamedTuple):
+    """A stream's first entries from a place, spelt as for XRANGE."""
+
+    stream: str
+    start: str
+    length: int
 
 
 class Store:
@@ -21,21 +30,41 @@ class Store:
         self.redis = redis
         self.options = options
         self.keys = Keys(options.namespace)
+        self.now = Clock(redis).now
         self.pressure = Pressure(self)
         self.commit_script = redis.register_script(lua("commit"))
-        self._clock = (0.0, 0.0)  # a local time, and what Redis's clock read then
+        self._values: dict[str, str | None] = {}
+        self._pages: dict[Page, Entries] = {}
 
-    def now(self) -> float:
-        """Redis's time. It is asked about once a second, and again whenever the local clock has jumped."""
-        local, remote = self._clock
-        if not 0 <= time.time() - local < _CLOCK_TRUSTED_SECONDS:
-            local = time.time()
-            seconds, microseconds = self.redis.time()
-            self._clock = local, remote = local, seconds + microseconds / 1e6
-        return remote + time.time() - local
+    def ahead(self, keys: Iterable[str], pages: Sequence[Page] = ()) -> "Store":
+        """A store that reads all of these now, in one round trip, and later gives those answers without asking."""
+        keys, knowing = [key for key in keys if key not in self._values], copy(self)
+        if pages:
+            pipeline = self.redis.pipeline(transaction=False)
+            for page in pages:
+                pipeline.xrange(page.stream, page.start, count=page.length)
+            *entries, values = pipeline.mget(keys).execute()
+            knowing._pages = self._pages | dict(zip(pages, entries, strict=True))
+        else:
+            values = self.values(keys)
+        knowing._values = self._values | dict(zip(keys, values, strict=True))
+        return knowing
+
+    def values(self, keys: Sequence[str]) -> list[str | None]:
+        unknown = [key for key in keys if key not in self._values]
+        found = dict(zip(unknown, self.redis.mget(unknown), strict=True)) if unknown else {}
+        return [found[key] if key in found else self._values[key] for key in keys]
+
+    def value(self, key: str) -> str | None:
+        return self._values[key] if key in self._values else cast("str | None", self.redis.get(key))
+
+    def entries(self, page: Page) -> Entries:
+        if page in self._pages:
+            return self._pages[page]
+        return cast("Entries", self.redis.xrange(page.stream, page.start, count=page.length))
 
     def find(self, model: type[R], record_id: str) -> R | None:
-        stored = self.redis.get(self.keys.record(model.kind, record_id))
+        stored = self.value(self.keys.record(model.kind, record_id))
         return model.model_validate_json(stored) if stored else None
 
     def get(self, model: type[R], record_id: str) -> R:
@@ -43,8 +72,8 @@ class Store:
 
     def get_all(self, model: type[R], record_ids: Iterable[str]) -> list[R]:
         """Those that exist, in the order asked for."""
-        keys = [self.keys.record(model.kind, record_id) for record_id in record_ids]
-        return [model.model_validate_json(stored) for stored in self.redis.mget(keys) if stored] if keys else []
+        found = self.values(self.keys.records(model.kind, record_ids))
+        return [model.model_validate_json(stored) for stored in found if stored]
 
     def listed(self, index: str, limit: int | None = None, *, newest_first: bool = False) -> list[str]:
         last = -1 if limit is None else limit - 1

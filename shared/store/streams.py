@@ -8,7 +8,7 @@ from shunter.shared.records.mail import Mail, MailKind
 from shunter.shared.records.thread import Thread
 from shunter.shared.records.trigger import Trigger
 from shunter.shared.rules.routing import BATCH_CHARACTERS, BATCH_MAIL
-from shunter.shared.store.reader import Store
+from shunter.shared.store.reader import Page, Store
 from shunter.shared.store.transition import Transition
 
 # One more than a batch holds, so that a reader can tell when it has left some behind.
@@ -51,9 +51,12 @@ def pending_threads(store: Store, router: str, limit: int) -> set[str]:
     return {member.split(" ", 1)[1] for member in store.redis.zrange(store.keys.pending(router), 0, limit - 1)}
 
 
+def triggers_page(store: Store, thread: Thread) -> Page:
+    return Page(store.keys.triggers(thread.id), f"({thread.sealed_through}", _PAGE)
+
+
 def waiting_triggers(store: Store, thread: Thread) -> dict[str, Mail]:
     """By stream entry, oldest first. Sealed ones stay in the stream, as the thread's history."""
-    entries = store.redis.xrange(store.keys.triggers(thread.id), f"({thread.sealed_through}", count=_PAGE)
     return {
         entry_id: Mail(
             id=entry["trigger"],
@@ -63,7 +66,7 @@ def waiting_triggers(store: Store, thread: Thread) -> dict[str, Mail]:
             size=entry["size"],
             accepted_at=int(entry_id.partition("-")[0]) / 1000,
         )
-        for entry_id, entry in entries
+        for entry_id, entry in store.entries(triggers_page(store, thread))
     }
 
 
@@ -80,8 +83,12 @@ def append_mail(tx: Transition, mailbox: str, mail: Mail) -> None:
     tx.write("XADD", tx.keys.mail(mailbox), "*", "mail", mail.model_dump_json(exclude_defaults=True))
 
 
+def mail_page(store: Store, mailbox: str) -> Page:
+    return Page(store.keys.mail(mailbox), "-", _PAGE)
+
+
 def waiting_mail(store: Store, mailbox: str) -> dict[str, Mail]:
-    entries = store.redis.xrange(store.keys.mail(mailbox), count=_PAGE)
+    entries = store.entries(mail_page(store, mailbox))
     return {entry_id: Mail.model_validate_json(entry["mail"]) for entry_id, entry in entries}
 
 

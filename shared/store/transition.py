@@ -7,7 +7,8 @@ applies all of that, or nothing if a record that was read has changed; then the 
 import json
 import random
 import time
-from collections.abc import Callable, Iterable
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import TypeVar, cast
 
@@ -17,8 +18,8 @@ from shunter.shared import ids
 from shunter.shared.errors import ConflictError, UnavailableError
 from shunter.shared.records.base import Record
 from shunter.shared.store.commit_log import CommitLog
-from shunter.shared.store.jobs import Argument, Call, Job
-from shunter.shared.store.reader import R, Store, required
+from shunter.shared.store.jobs import Argument, Call, Job, in_groups
+from shunter.shared.store.reader import Page, R, Store, required
 
 T = TypeVar("T")
 
@@ -46,20 +47,28 @@ class Transition:
         self._reads: dict[str, _Read] = {}
         self._commands: list[list[str]] = []
         self._jobs: dict[Call, None] = {}
+        self._shared: dict[tuple[Job, str], dict[str, None]] = {}
+        self._counts: Counter[str] = Counter()
+        self._arriving: int | None = None
         self._replicas = 0
 
+    def read_ahead(self, keys: Iterable[str], pages: Sequence[Page] = ()) -> None:
+        """Saves round trips. Only the records that are then found count as read."""
+        self.store = self.store.ahead(keys, pages)
+
     def find(self, model: type[R], record_id: str) -> R | None:
-        return self.find_all(model, [record_id])[0]
+        key = self.keys.record(model.kind, record_id)
+        read = self._reads.get(key) or self._read(model, key, self.store.value(key))
+        return cast("R | None", read.record)
 
     def get(self, model: type[R], record_id: str) -> R:
         return required(self.find(model, record_id), model, record_id)
 
     def find_all(self, model: type[R], record_ids: Iterable[str]) -> list[R | None]:
-        keys = [self.keys.record(model.kind, record_id) for record_id in record_ids]
+        keys = self.keys.records(model.kind, record_ids)
         if unread := [key for key in keys if key not in self._reads]:
-            for key, stored in zip(unread, self.store.redis.mget(unread), strict=True):
-                record = model.model_validate_json(stored) if stored else None
-                self._reads[key] = _Read(record, stored, record.version, record.indexes()) if record else _Read()
+            for key, stored in zip(unread, self.store.values(unread), strict=True):
+                self._read(model, key, stored)
         return [cast("R | None", self._reads[key].record) for key in keys]
 
     def get_all(self, model: type[R], record_ids: Iterable[str]) -> list[R]:
@@ -78,9 +87,9 @@ class Transition:
     def expect_unchanged(self, counter_key: str) -> None:
         self._reads.setdefault(counter_key, _Read(version=int(self.store.redis.get(counter_key) or 0)))
 
-    def acknowledge(self, arriving: int) -> None:
-        """For a transition whose sender will be told that its triggers are safe."""
-        self.store.pressure.check(arriving)
+    def acknowledge(self, arriving: int = 0) -> None:
+        """For one whose sender will be told that its triggers are safe. `arriving` more of them join the backlog."""
+        self._arriving = (self._arriving or 0) + arriving
         self.await_replicas()
 
     def await_replicas(self) -> None:
@@ -88,10 +97,18 @@ class Transition:
         self._replicas = self.options.wait_for_replicas
 
     def write(self, *command: str | float) -> None:
-        self._commands.append([str(part) for part in command])
+        self._commands.append(list(map(str, command)))
+
+    def count_up(self, key: str) -> None:
+        """Comes before the other writes, and is one command however often it is called."""
+        self._counts[key] += 1
 
     def enqueue(self, job: Job, *args: Argument) -> None:
         self._jobs[Call(job, args)] = None
+
+    def enqueue_shared(self, job: Job, subject: str, *, host: str = "") -> None:
+        """For a job that takes any number of subjects on one host, in no more round trips than one needs."""
+        self._shared.setdefault((job, host), {})[subject] = None
 
     def schedule(self, call: Call, *, at: float, name: str | None = None) -> str:
         """Sets a timer and gives its job ID. Setting the same name again moves one whose job has not started."""
@@ -115,8 +132,14 @@ class Transition:
         return bool(stored) and self.store.redis.mget(list(self._reads)) != stored
 
     def commit(self) -> bool:
+        if self._arriving is not None:
+            self.store.pressure.check(self._arriving)
         commands = [command for key, read in self._reads.items() for command in _saves(self, key, read)]
+        commands += [["INCRBY", key, str(amount)] for key, amount in self._counts.items()]
         commands += self._commands
+        for (job, _), subjects in self._shared.items():
+            for group in in_groups(list(subjects)):
+                self.enqueue(job, *group)
         if not (commands or self._jobs or self._replicas):
             return True
         if commands or self._replicas:
@@ -140,6 +163,11 @@ class Transition:
             raise UnavailableError(f"{reached} of {self._replicas} replicas have this; send it again, with the same id")
         return bool(committed)
 
+    def _read(self, model: type[Record], key: str, stored: str | None) -> _Read:
+        record = model.model_validate_json(stored) if stored else None
+        read = self._reads[key] = _Read(record, stored, record.version, record.indexes()) if record else _Read()
+        return read
+
     def _job(self, call: Call) -> list[str]:
         job_id = self.keys.job_id(ids.fresh(f"{call.job}-"))
         return [self.keys.queued(str(call)), job_id, *call.rq_fields(self.keys.queue_name, "queued", self.now)]
@@ -150,10 +178,15 @@ def _saves(tx: Transition, key: str, read: _Read) -> Iterable[list[str]]:
     if record is None and read.stored:
         yield ["DEL", key]
         yield from (["ZREM", tx.keys.index(name), json.loads(read.stored)["id"]] for name in read.indexes)
-    if record is None or (read.stored and record.model_dump_json() == read.stored):
+    if record is None or (text := record.model_dump_json()) == read.stored:
         return
     record.version = read.version + 1
-    yield ["SET", key, record.model_dump_json(), *(["EX", str(read.lifetime)] if read.lifetime else [])]
+    yield [
+        "SET",
+        key,
+        f'{{"version":{record.version},{text.partition(",")[2]}',
+        *(["EX", str(read.lifetime)] if read.lifetime else []),
+    ]
     indexes = record.indexes()
     for name in read.indexes.keys() - indexes.keys():
         yield ["ZREM", tx.keys.index(name), record.id]

@@ -14,7 +14,7 @@ def a_delivery_in_hand(stack, text):
     os.kill(host_pid, signal.SIGSTOP)
     try:
         trigger = stack.send(text)
-        eventually(lambda: any("-route-" in lease for lease in stack.redis.zrange(stack.keys.leases, 0, -1)))
+        eventually(lambda: any("-deliver-" in lease for lease in stack.redis.zrange(stack.keys.leases, 0, -1)))
         yield trigger
     finally:
         os.kill(host_pid, signal.SIGCONT)

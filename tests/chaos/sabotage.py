@@ -7,15 +7,15 @@ from shunter.worker.jobs import deliver
 
 
 def send_before_the_seal_is_committed():
-    choose = deliver._next
+    seal = deliver._seal
 
-    def choose_and_send(runtime, tx, session_id):
-        if sending := choose(runtime, tx, session_id):
-            text = deliver.render(runtime, sending.session, sending.batch)
-            runtime.host.session(session_id).prompt(sending.batch.id, text, {})
-        return sending
+    def seal_and_send(runtime, *arguments):
+        sendings = seal(runtime, *arguments)
+        for sending in sendings:
+            deliver._send(runtime, runtime.store, sending)
+        return sendings
 
-    deliver._next = choose_and_send
+    deliver._seal = seal_and_send
 
 
 def derive_no_trigger_id():

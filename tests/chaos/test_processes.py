@@ -67,8 +67,8 @@ def test_a_job_that_lost_its_connection_to_redis_runs_again_before_its_lease_wou
     with closing(Proxy(redis_server.socket)) as proxy:
         stack.environ["REDIS_URL"] = f"redis://127.0.0.1:{proxy.port}"
         stack.start("worker").environ["REDIS_URL"] = direct
-        proxy.lose_answers("thread:never-made")
-        transact(stack.store, lambda tx: tx.enqueue(Job.ROUTE, "never-made"))
+        proxy.lose_answers("session:never-made")
+        transact(stack.store, lambda tx: tx.enqueue(Job.SYNC, "never-made"))
         eventually(lambda: proxy.answers_lost)
         proxy.lose_answers(None)
 

@@ -1,18 +1,22 @@
 """Says a session's mail to it, one batch at a time. Nothing else prompts a session."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from shunter.shared.lifecycle import brake, losses, sealing
 from shunter.shared.opencode.client import DirectoryGoneError, SessionGoneError
 from shunter.shared.records.mail import Batch
 from shunter.shared.records.session import Role, Session, WorkerState
+from shunter.shared.records.trigger import Trigger
 from shunter.shared.rules.idle.record import Upkeep
 from shunter.shared.runtime import Runtime
 from shunter.shared.store.jobs import Call, Job
+from shunter.shared.store.reader import Store
 from shunter.shared.store.transition import Transition, transact
+from shunter.worker.groups import breaking_up
 from shunter.worker.job import Concerns, job
 from shunter.worker.jobs.equip import ready
-from shunter.worker.rendering import render
+from shunter.worker.rendering import render, shown_triggers
 from shunter.worker.twins import taking_turns
 
 # How long a batch is left to the job that sealed it. Sending it twice is safe, so this only saves requests.
@@ -24,7 +28,8 @@ class _Sending:
     session: Session
     batch: Batch
     again: bool
-    restore: bool
+    wakes: bool  # a Worker that was resting
+    restore: bool  # one that was hidden
 
 
 def _give_up(tx: Transition, cause: str, session_id: str) -> None:
@@ -36,66 +41,88 @@ def _give_up(tx: Transition, cause: str, session_id: str) -> None:
 
 @job(Concerns.SESSION, give_up=_give_up)
 @taking_turns
-def deliver(runtime: Runtime, session_id: str) -> None:
-    store = runtime.store
+def deliver(runtime: Runtime, *session_ids: str) -> None:
+    """To one session, or to a few Workers on one host."""
+    store, readied = runtime.store, set[str]()
     try:
-        while sending := transact(store, lambda tx: _next(runtime, tx, session_id)):
-            if not _send(runtime, sending):
-                return
+        with breaking_up(store, Job.DELIVER, session_ids):
+            if sendings := transact(store, lambda tx: _seal(runtime, tx, session_ids, readied)):
+                _send_all(runtime, sendings)
     except SessionGoneError:
-        transact(store, lambda tx: losses.session_gone(tx, tx.get(Session, session_id)))
+        transact(store, lambda tx: losses.session_gone(tx, tx.get(Session, *session_ids)))
     except DirectoryGoneError:
-        if store.get(Session, session_id).role is Role.ROUTER:
+        if store.get(Session, *session_ids).role is Role.ROUTER:
             raise  # the next try makes it again
-        transact(store, lambda tx: losses.directory_gone(tx, tx.get(Session, session_id)))
+        transact(store, lambda tx: losses.directory_gone(tx, tx.get(Session, *session_ids)))
 
 
-def _next(runtime: Runtime, tx: Transition, session_id: str) -> _Sending | None:
-    session = tx.get(Session, session_id)
+def _seal(runtime: Runtime, tx: Transition, session_ids: Sequence[str], readied: set[str]) -> list[_Sending]:
+    """`readied` outlives a lost commit, so that the next try is too short to lose many more."""
+    sessions = tx.get_all(Session, session_ids)
+    sealing.read_ahead(tx, sessions)
+    sendings = [sending for session in sessions if (sending := _next(tx, session))]
+    # Before the commit: with the host away nothing is sealed, and what gathers meanwhile goes as one batch.
+    for sending in sendings:
+        session = sending.session
+        if session.id not in readied:
+            if sending.wakes and session.work.worktree and not runtime.host.has_directory(session.work.worktree.path):
+                raise DirectoryGoneError(404, "the worktree is gone")
+            ready(runtime, tx, session)
+        if session.role is Role.WORKER:  # readying any other changes its record
+            readied.add(session.id)
+        tx.await_replicas()  # a seal that was forgotten could be made again with more mail, under another ID
+    return sendings
+
+
+def _next(tx: Transition, session: Session) -> _Sending | None:
+    if session.retired and session.role is Role.WORKER:
+        tx.enqueue(Job.ROUTE, session.work.thread_id)  # intake may have taken it for the addressee
     if session.retired or session.stopping or session.interrupting:
         return None
     brake.check(tx.store)
     had_ended = session.role is Role.WORKER and session.work.state.ended
     was_resting = session.role is Role.WORKER and session.work.state is not WorkerState.RUNNING
     unsent = next((batch for batch in session.batches if not batch.admitted), None)
-    if unsent and tx.now < unsent.sealed_at + _SENDERS_SECONDS:
-        tx.schedule(Call(Job.DELIVER, (session.id,)), at=unsent.sealed_at + _SENDERS_SECONDS, name=unsent.id)
-        return None
+    if unsent:
+        unsent.followed = True  # by whatever this job was queued for
+        if tx.now < unsent.sealed_at + _SENDERS_SECONDS:
+            tx.schedule(Call(Job.DELIVER, (session.id,)), at=unsent.sealed_at + _SENDERS_SECONDS, name=unsent.id)
+            return None
     batch = unsent or sealing.seal(tx, session)
     if batch is None or (unsent and not sealing.may_send_again(tx, session, unsent)):
         return None
-    if was_resting and session.work.worktree and not runtime.host.has_directory(session.work.worktree.path):
-        raise DirectoryGoneError(404, "the worktree is gone")
-    # Before the commit: with the host away nothing is sealed, and what gathers meanwhile goes as one batch.
-    ready(runtime, tx, session)
-    tx.await_replicas()  # a seal that was forgotten could be made again with more mail, under another ID
-    return _Sending(session, batch, again=unsent is not None, restore=had_ended and runtime.options.hide_workers)
+    return _Sending(session, batch, unsent is not None, was_resting, had_ended and tx.options.hide_workers)
 
 
-def _send(runtime: Runtime, sending: _Sending) -> bool:
+def _send_all(runtime: Runtime, sendings: list[_Sending]) -> None:
+    keys = runtime.store.keys
+    shown = [trigger for sending in sendings for trigger in shown_triggers(sending.batch)]
+    upkeep = keys.records(Upkeep.kind, (sending.session.id for sending in sendings))
+    knowing = runtime.store.ahead([*upkeep, *keys.records(Trigger.kind, shown)])
+    sent = [sending for sending in sendings if _send(runtime, knowing, sending)]
+    transact(runtime.store, lambda tx: _admitted(tx, sent))
+    for sending in sent:
+        if sending.restore:
+            runtime.host.session(sending.session.id).set_archived(False)
+
+
+def _send(runtime: Runtime, store: Store, sending: _Sending) -> bool:
+    """False if the batch was retired while this job was on its way."""
     session, batch = sending.session, sending.batch
     on_host = runtime.host.session(session.id)
-    # Repeating a prompt that was read would start an empty run.
-    if not (sending.again and on_host.message(batch.id)):
-        _withdraw_compaction(runtime, session.id)
-        metadata = {"shunter": {"mail": [mail.id for mail in batch.mail]}}
-        if not on_host.prompt(batch.id, render(runtime, session, batch), metadata):
-            return False  # retired while this job was on its way
-    transact(runtime.store, lambda tx: _admitted(tx, session.id, batch.id))
-    if sending.restore:
-        on_host.set_archived(False)
-    return True
-
-
-def _withdraw_compaction(runtime: Runtime, session_id: str) -> None:
-    """One that a crash of the host has parked would be woken by this prompt, and run behind it."""
-    upkeep = runtime.store.find(Upkeep, session_id)
+    if sending.again and on_host.message(batch.id):
+        return True  # repeating a prompt that was read would start an empty run
+    # A compaction that a crash of the host has parked would be woken by this prompt, and run behind it.
+    upkeep = store.find(Upkeep, session.id)
     if upkeep and upkeep.stretch and upkeep.stretch.compaction_id:
-        runtime.host.session(session_id).cancel(upkeep.stretch.compaction_id)
+        on_host.cancel(upkeep.stretch.compaction_id)
+    text = render(runtime, session, batch, store.get_all(Trigger, shown_triggers(batch)))
+    return on_host.prompt(batch.id, text, {"shunter": {"mail": [mail.id for mail in batch.mail]}})
 
 
-def _admitted(tx: Transition, session_id: str, batch_id: str) -> None:
-    session = tx.get(Session, session_id)
-    for batch in session.batches:
-        if batch.id == batch_id and not batch.admitted:
-            sealing.admit(tx, session, batch)
+def _admitted(tx: Transition, sent: list[_Sending]) -> None:
+    batch_ids = {sending.batch.id for sending in sent}
+    for session in tx.get_all(Session, (sending.session.id for sending in sent)):
+        for batch in session.batches:
+            if batch.id in batch_ids and not batch.admitted:
+                sealing.admit(tx, session, batch)

@@ -38,6 +38,6 @@ def ready(runtime: Runtime, tx: Transition, session: Session) -> None:
         )
         session.made = True
     else:
-        connected_at = tx.store.redis.get(tx.keys.host_connected(session.host))
+        connected_at = tx.store.value(tx.keys.host_connected(session.host))
         environment = runtime.host.shell.clean_environment(runtime.options.env, as_of=connected_at)
         runtime.host.session(session.id).set_environment(environment)

@@ -12,12 +12,13 @@ from shunter.shared.records.base import Record
 from shunter.shared.store.keys import Keys
 
 PAGE = Path(__file__).parents[3] / "docs" / "redis.md"
+NOT_KEYS = ("namespace", "prefix", "queue_name", "job_id", "record", "records", "index", "ANY")
 
 
 def names_in(holder):
     """What its strings and functions come to, with <> for each part that varies."""
     for name, member in inspect.getmembers(holder):
-        if name.startswith("_") or name in ("namespace", "prefix", "queue_name", "job_id", "record", "index", "ANY"):
+        if name.startswith("_") or name in NOT_KEYS:
             continue
         if isinstance(member, str):
             yield member

@@ -1,0 +1,25 @@
+"""Jobs that serve several threads or sessions at once, so that these share their round trips and commits."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from shunter.shared.store.connection import OUTAGES
+from shunter.shared.store.jobs import Job
+from shunter.shared.store.reader import Store
+from shunter.shared.store.transition import Transition, transact
+
+
+@contextmanager
+def breaking_up(store: Store, job: Job, subjects: Sequence[str]) -> Iterator[None]:
+    """If anything goes wrong, each of a group gets a job of its own. Only a lone one waits, retries or fails."""
+
+    def one_each(tx: Transition) -> None:
+        for subject in subjects:
+            tx.enqueue(job, subject)
+
+    try:
+        yield
+    except Exception as error:
+        if len(subjects) == 1 or isinstance(error, OUTAGES):
+            raise
+        transact(store, one_each)
