@@ -45,7 +45,8 @@ class PrivateRedis(process.Server):
             "save": "",
             "maxmemory-policy": "noeviction",
         }
-        return [_server_binary(), *(word for name, value in settings.items() for word in (f"--{name}", value))]
+        binary = _server_binary(for_valkeys_data=_holds_valkeys_data(self.folder))
+        return [binary, *(word for name, value in settings.items() for word in (f"--{name}", value))]
 
     def is_ready(self) -> bool:
         """Only once it has loaded its data."""
@@ -74,8 +75,16 @@ def _make_private_folder(folder: Path) -> None:
     folder.chmod(0o700)
 
 
-def _server_binary() -> str:
-    if on_path := shutil.which("redis-server") or shutil.which("valkey-server"):
+def _holds_valkeys_data(folder: Path) -> bool:
+    for base in folder.glob("appendonlydir/*.base.rdb"):
+        with base.open("rb") as file:
+            return file.read(9) == b"VALKEY080"  # the format of the bundled one
+    return False
+
+
+def _server_binary(*, for_valkeys_data: bool) -> str:
+    """Redis takes Valkey 9's files for damaged ones, and an older Valkey cannot read them either."""
+    if not for_valkeys_data and (on_path := shutil.which("redis-server") or shutil.which("valkey-server")):
         return on_path
     try:
         # Only the binary: the package's own launcher binds every interface while it looks for a port.

@@ -44,3 +44,13 @@ def test_a_server_on_path_is_preferred_and_its_last_words_are_shown(machine, tmp
     monkeypatch.setenv("PATH", str(tmp_path))
     with pytest.raises(SetupError, match="bad data file"):
         PrivateRedis(machine).start()
+
+
+def test_a_server_that_appears_on_path_later_is_not_given_the_data_of_the_bundled_one(machine, tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    with PrivateRedis(machine):
+        redis.from_url(machine.redis_url).set("key", "kept")
+    (tmp_path / "redis-server").write_text("#!/bin/sh\nexit 1\n")
+    (tmp_path / "redis-server").chmod(0o755)
+    with PrivateRedis(machine):
+        assert redis.from_url(machine.redis_url).get("key") == b"kept"
