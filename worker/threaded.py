@@ -4,7 +4,6 @@ It skips what Shunter's jobs do not use: stored results, callbacks, dependencies
 """
 
 import itertools
-import json
 import threading
 import traceback
 from contextlib import suppress
@@ -30,7 +29,6 @@ class ThreadedWorker(SimpleWorker):
         # A connection of its own: RQ wants bytes, and changes the timeouts of whatever pool it is given.
         self._redis = connect(runtime.machine.redis_url, decode=False)
         super().__init__(self._keys.queue_name, connection=self._redis, serializer=JSONSerializer, worker_ttl=15)
-        self._config = json.dumps(runtime.options.digests())
         self._claim_source = lua("claim")
         self._claim_script = self._redis.register_script(self._claim_source)
         self._executions_begun = itertools.count()
@@ -100,7 +98,7 @@ class ThreadedWorker(SimpleWorker):
         broken_off = self._broken_off.copy()  # ended now, or their jobs would wait as if this process had died
         with self._redis.pipeline() as pipeline:
             # All of it each time, so that the worker is listed again after an outage that outlasted its key.
-            pipeline.hset(self.key, mapping=self.serialize() | {"shunter_config": self._config})
+            pipeline.hset(self.key, mapping=self.serialize())
             register(self, pipeline)
             pipeline.sadd(Queue.redis_queues_keys, self._keys.queue)  # where `rq info` finds queues
             pipeline.hset(self.key, "successful_job_count", self._jobs_done)
