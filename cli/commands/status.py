@@ -35,6 +35,8 @@ def _in_words(found: View) -> None:
         say(f"Failures  {found['failedJobs']} jobs, {found['deadLetters']} dead letters: `shunter retry`", fg="red")
     for failure in found["failures"]:
         say(f"  {failure.get('call', failure['id'])}: {failure['cause']}", dim=True)
+    for refusal in found["refusals"]:
+        say(f"  dead letter {refusal['id']}: {refusal['cause']}", dim=True)
     for host in found["hosts"] if len(found["hosts"]) > 1 else []:
         state = ("up" if host["up"] else "down") + ", draining" * host["drained"]
         say(f"Host      {host['name']}: {state}, {host['running']} of {host['maxWorkers']} slots in use")

@@ -4,7 +4,7 @@ from fnmatch import fnmatchcase
 
 from shunter.shared.config import Options
 from shunter.shared.config.projects import DirectRoute
-from shunter.shared.lifecycle import attempts, sealing, tickets
+from shunter.shared.lifecycle import attempts, conversations, sealing, tickets
 from shunter.shared.records.thread import Thread
 from shunter.shared.records.trigger import Route, Stage, Trigger
 from shunter.shared.rules.routing import Room
@@ -39,6 +39,10 @@ def dispatch(tx: Transition, thread: Thread) -> bool:
     waiting = streams.waiting_triggers(tx.store, thread)
     mail = [*thread.returned, *waiting.values()]
     first = tx.store.get(Trigger, mail[0].triggers[0])
+    if first.direct and first.project not in tx.options.projects:
+        why = f"the `worker` process knows no project {first.project!r}; restart it if shunter.toml has changed"
+        conversations.refuse_waiting(tx, thread, why)
+        return True
     route = route_for(tx.options, first)
     if route is None or route.project is None:
         return False

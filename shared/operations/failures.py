@@ -20,6 +20,12 @@ def failed_jobs(store: Store, limit: int | None = None) -> list[View]:
     return found
 
 
+def dead_letters(store: Store, limit: int) -> list[View]:
+    """Newest first."""
+    letters = store.redis.xrevrange(store.keys.dead_letters, count=limit)
+    return [view(id=letter_id, cause=letter["reason"]) for letter_id, letter in letters]
+
+
 def unsent_replies(store: Store, limit: int = 50) -> list[View]:
     return [
         view(id=unsent.reply_id, thread_id=box.id, cause=unsent.why, retrying=unsent not in box.refused)

@@ -2,7 +2,7 @@
 
 from shunter.shared.lifecycle import brake, hosts, routers
 from shunter.shared.operations.caller import Caller
-from shunter.shared.operations.failures import failed_jobs, unsent_replies
+from shunter.shared.operations.failures import dead_letters, failed_jobs, unsent_replies
 from shunter.shared.operations.views import cost_view, host_views, verdict_view, worker_views
 from shunter.shared.operations.wire import View, view
 from shunter.shared.records import indexes
@@ -78,4 +78,5 @@ def _for_the_operator(store: Store, router: Router | None) -> View:
         failures=failed_jobs(store, _FAILURES_SHOWN),
         unsent_replies=unsent_replies(store),
         dead_letters=store.redis.xlen(store.keys.dead_letters),
+        refusals=dead_letters(store, _FAILURES_SHOWN),
     )

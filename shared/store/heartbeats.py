@@ -9,7 +9,7 @@ from shunter.shared.store.reader import Store
 
 KINDS = ("web", "worker", "scheduler")
 EVERY_SECONDS = 5
-_SILENT_AFTER_SECONDS = 3 * EVERY_SECONDS
+SILENT_AFTER_SECONDS = 3 * EVERY_SECONDS
 _MISSED_FOR_SECONDS = 600
 
 
@@ -50,7 +50,7 @@ def read(store: Store) -> list[Heartbeat]:
 
 def running(store: Store) -> list[Heartbeat]:
     """A process that was killed on this machine is left out at once, and one elsewhere when it has fallen silent."""
-    silent_since = store.now() - _SILENT_AFTER_SECONDS
+    silent_since = store.now() - SILENT_AFTER_SECONDS
     return [found for found in read(store) if found.at > silent_since and not _is_known_dead(found)]
 
 

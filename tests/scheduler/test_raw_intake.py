@@ -63,4 +63,5 @@ def test_a_bad_entry_becomes_a_dead_letter_with_its_reason_and_blocks_nothing(st
     for entry_id, words in bad.items():
         assert words in letters[entry_id]["reason"]
     assert json.loads(letters[next(iter(bad))]["fields"])["text"] == "Another text."
-    assert "5 dead letters" in stack.cli("status").stdout
+    shown = stack.cli("status").stdout
+    assert "5 dead letters" in shown and "text: is not valid UTF-8" in shown

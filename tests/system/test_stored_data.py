@@ -177,7 +177,8 @@ def test_retain_days_prunes_on_a_timer(stack):
 @pytest.mark.config("max_backlog = 3")
 def test_past_the_backlog_limit_intake_refuses_with_retry_after_and_drops_nothing(stopped_stack):
     stack = stopped_stack.start("web")
-    taken = [stack.send("Hello?", f"T-{n}") for n in range(3)]
+    taken = [stack.send("Hello?", f"T-{n}", id=n) for n in range(3)]
+    assert stack.send("Hello?", "T-0", id=0) == taken[0]  # a repeat adds nothing
 
     refused = stack.http("POST", "/v1/triggers", stack.trigger("One too many?"))
     stack.redis.xadd(stack.keys.intake, {"source": "raw", "threadID": "R", "text": "Raw?", "id": "raw"})

@@ -187,3 +187,14 @@ def test_by_a_direct_route_the_first_model_call_is_the_workers_and_the_router_he
     eventually(lambda: stack.model.told_router("No way."))
     assert stack.ask("Not a bug?", "other", source="alerts")["route"] == "router"
     assert "there is no project 'shpo'" in stack.cli("send", "--project", "shpo", "Hi").stderr
+
+
+def test_a_project_that_the_worker_process_does_not_know_is_refused_and_never_left_to_the_router(stopped_stack):
+    stack = stopped_stack.start("worker")
+    eventually(lambda: "worker started" in stack.log_file.read_text())
+    stack.configure('projects.new.directory = "$PROJECT"')
+
+    receipt = stack.start("web").ask("Fix it.", project="new")
+
+    assert (receipt["state"], stack.model.stand_in.requests) == ("dropped", [])
+    assert "knows no project 'new'; restart it" in receipt["replies"][0]["text"]

@@ -13,13 +13,12 @@ from shunter.shared.store.reader import Store
 from shunter.shared.upkeep import timers
 
 _LISTED = 50
-_MISSED_BEATS = 3
 
 
 def system(store: Store) -> View:
     """All that `status` gives, and more."""
     found, keys, redis = status(store, OPERATOR), store.keys, store.redis
-    beats, silent_since = heartbeats.read(store), store.now() - _MISSED_BEATS * heartbeats.EVERY_SECONDS
+    beats, silent_since = heartbeats.read(store), store.now() - heartbeats.SILENT_AFTER_SECONDS
     return found | view(
         processes=[view(**beat._asdict(), alive=beat.at > silent_since) for beat in beats],
         missing=[kind for kind in heartbeats.KINDS if not any(b.kind == kind and b.at > silent_since for b in beats)],
