@@ -16,6 +16,7 @@ from shunter.cli.demo.standin import StandIn
 from shunter.cli.supervisor.redis_server import PrivateRedis
 from shunter.shared.config import read_machine
 from shunter.shared.runtime import Runtime
+from shunter.shared.store import jobs
 from support import processes
 from support.repositories import make_repository
 
@@ -46,6 +47,7 @@ def start_patched(kind, environ, log_file, patch):
 
 
 def _run_patched(kind, environ, log_file, patch):
+    jobs.THREADS = 1  # as intake sees it, so that threads share a job even in a short list
     if patch:
         patch()
     processes._run(kind, environ, log_file)
@@ -122,17 +124,18 @@ class Cluster(ExitStack):
         )
         config += "".join(HOST.format(name=name, url=self.proxies[f"host {name}"].url) for name in self.hosts)
         (self.folder / "shunter.toml").write_text(config)
-        secret = "whsec_" + base64.b64encode(secrets.token_bytes(32)).decode()
+        secret, token = "whsec_" + base64.b64encode(secrets.token_bytes(32)).decode(), secrets.token_urlsafe()
         shared = {f"PASSWORD_{name}": host.password for name, host in self.hosts.items()} | {
             "SHUNTER_CONFIG": str(self.folder / "shunter.toml"),
             "SHUNTER_URL": self.proxies["web"].url,
+            "SHUNTER_TOKEN": token,
             "HOOK_SECRET": secret,
         }
         # The first machine is beside Redis, and the second reaches it over a network that can fail.
         urls = [f"unix://{self.redis.socket}", f"redis://127.0.0.1:{self.proxies['redis'].port}"]
         self.environs = [environ | shared | {"REDIS_URL": url} for environ, url in zip(environs, urls, strict=False)]
         self.runtime = Runtime.open(self.environs[0])
-        self.sender = Sender(self.proxies["web"].url, secret)
+        self.sender = Sender(self.proxies["web"].url, secret, token)
         self.callback(self.sender.close)
 
 

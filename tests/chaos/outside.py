@@ -9,6 +9,7 @@ import time
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import partial
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import standardwebhooks
@@ -16,6 +17,7 @@ import urllib3
 
 from shunter.cli.demo import script as demo
 from shunter.cli.demo.standin import Answer, Call
+from shunter.shared.rules import addresses
 
 SOURCE = "chaos"
 REPORT = re.compile(r"Report ([0-9a-f]{12})\.")
@@ -24,12 +26,15 @@ _MOST_TRIES = 600
 
 
 class Sender:
-    """Sends each thread's next trigger once the last is acknowledged, and repeats one until it is."""
+    """Sends each thread's next trigger once the last is acknowledged, and repeats a request until it is.
 
-    def __init__(self, url, secret):
+    Each trigger goes to the signed webhook, but for the follow-ups of every other thread, which go to the API in lists.
+    """
+
+    def __init__(self, url, secret, token):
         self.acknowledged = {}  # text to time, in order
         self.sent = self.repeats = 0
-        self._url, self._signer = f"{url}/hooks/{SOURCE}", standardwebhooks.Webhook(secret)
+        self._url, self._signer, self._token = url, standardwebhooks.Webhook(secret), token
         self._http = urllib3.PoolManager(maxsize=_LANES, retries=False, timeout=3)
         self._counts, self._closed = {}, threading.Event()
         self._lanes = [queue.Queue() for _ in range(_LANES)]
@@ -39,7 +44,8 @@ class Sender:
     def send(self, thread):
         number = self._counts[thread] = self._counts.get(thread, 0) + 1
         self.sent += 1
-        self._lanes[thread % _LANES].put((f"T{thread}", f"Job {number} of T{thread}"))
+        in_a_list = number > 1 and thread % 2 == 1
+        self._lanes[thread % _LANES].put((in_a_list, f"T{thread}", f"Job {number} of T{thread}"))
 
     def close(self):
         self._closed.set()
@@ -47,25 +53,42 @@ class Sender:
             lane.put(None)
 
     def _work(self, lane):
-        for thread, text in iter(lane.get, None):
-            for _ in range(_MOST_TRIES):
-                if self._post(thread, text):
-                    self.acknowledged[text] = time.time()
-                    break
-                self.repeats += 1
-                if self._closed.wait(0.2):
-                    return
+        for first in iter(lane.get, None):
+            gathered = [first, *(lane.get() for _ in range(lane.qsize()))]
+            for in_a_list, thread, text in filter(None, gathered):
+                if not in_a_list:
+                    self._repeat(partial(self._to_webhook, thread, text), [text])
+            if listed := {text: thread for in_a_list, thread, text in filter(None, gathered) if in_a_list}:
+                self._repeat(partial(self._to_api, listed), listed)
+            if self._closed.is_set():
+                return
 
-    def _post(self, thread, text):
+    def _repeat(self, request, texts):
+        for _ in range(_MOST_TRIES):
+            with suppress(urllib3.exceptions.HTTPError):
+                if request().status == 202:
+                    self.acknowledged.update(dict.fromkeys(texts, time.time()))
+                    return
+            self.repeats += 1
+            if self._closed.wait(0.2):
+                return
+
+    def _to_webhook(self, thread, text):
         body, name, now = json.dumps({"threadID": thread, "text": text}), text.replace(" ", "-"), datetime.now(UTC)
         headers = {
             "webhook-id": name,
             "webhook-timestamp": str(int(now.timestamp())),
             "webhook-signature": self._signer.sign(name, now, body),
         }
-        with suppress(urllib3.exceptions.HTTPError):
-            return self._http.request("POST", self._url, body=body, headers=headers).status == 202
-        return False
+        return self._http.request("POST", f"{self._url}/hooks/{SOURCE}", body=body, headers=headers)
+
+    def _to_api(self, threads):
+        body = [
+            {"source": "lists", "id": text, "threadID": addresses.thread_id(SOURCE, thread), "text": text}
+            for text, thread in threads.items()
+        ]
+        headers = {"Authorization": f"Bearer {self._token}"}
+        return self._http.request("POST", f"{self._url}/v1/triggers", json=body, headers=headers)
 
 
 @dataclass(frozen=True)
