@@ -26,6 +26,7 @@ def main() -> None:
         stopping.wait(_WATCHDOG_CHECK_SECONDS)
 
     start_channels(runtime, stopping)
+    process.freeze_what_is_loaded()
     process.log.info("scheduler started")
     process.keep_beating(runtime, "scheduler", stopping)
     for host in runtime.options.host_names:

@@ -19,6 +19,7 @@ GROUP = "shunter"
 # however many run, and what a killed one had read needs no claiming.
 _CONSUMER = "scheduler"
 _AT_ONCE = 100
+_WAIT_MILLISECONDS = 3000  # for a new entry; redis-py gives up on an answer after 5 s
 _DEAD_LETTERS_KEPT = 10_000
 
 Fields = dict[bytes, bytes]
@@ -32,7 +33,7 @@ class RawIntake:
     def take_some(self) -> None:
         try:
             if not transact(self._store, self._accept_unacknowledged):
-                self._redis.xreadgroup(GROUP, _CONSUMER, {self._stream: ">"}, count=_AT_ONCE, block=1000)
+                self._redis.xreadgroup(GROUP, _CONSUMER, {self._stream: ">"}, count=_AT_ONCE, block=_WAIT_MILLISECONDS)
         except ResponseError as error:
             if not str(error).startswith(("NOGROUP", "UNBLOCKED")):
                 raise

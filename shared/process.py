@@ -1,6 +1,7 @@
 """What the long-running processes have in common: their log, signals and heartbeat, and outliving an outage."""
 
 import atexit
+import gc
 import logging
 import signal
 import sys
@@ -29,6 +30,12 @@ def begin() -> threading.Event:
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: stopping.set())
     return stopping
+
+
+def freeze_what_is_loaded() -> None:
+    """Full collections are then short and frequent, so they neither stall work nor let garbage pile up."""
+    gc.freeze()
+    gc.collect()
 
 
 def wait_for_redis(runtime: Runtime, stopping: threading.Event) -> bool:

@@ -31,6 +31,7 @@ def main() -> None:
     app = build_app(runtime, is_stopping=lambda: server.should_exit)
     config = uvicorn.Config(app, log_config=None, access_log=False, timeout_graceful_shutdown=3)
     server: uvicorn.Server = uvicorn.Server(config)
+    process.freeze_what_is_loaded()
     process.log.info("web listening on %s:%s", *address)
     if not stopping.is_set():
         server.run([listener])

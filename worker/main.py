@@ -12,6 +12,7 @@ def main() -> None:
     stopping, runtime = process.begin(), this_runtime()
     for job in Job:
         import_module(f"shunter.worker.jobs.{job}")
+    process.freeze_what_is_loaded()
     if process.wait_for_redis(runtime, stopping):
         process.log.info("worker started on the queue %s", runtime.store.keys.queue_name)
         process.keep_beating(runtime, "worker", stopping)

@@ -33,6 +33,7 @@ class ThreadedWorker(SimpleWorker):
         self._claim_script = self._redis.register_script(self._claim_source)
         self._executions_begun = itertools.count()
         self._jobs_done = 0
+        self._listed_as: tuple[WorkerStatus, int] | None = None
         self._leases: set[bytes] = set()
         self._broken_off: set[bytes] = set()
         self._next_in_line = threading.Lock()
@@ -96,16 +97,22 @@ class ThreadedWorker(SimpleWorker):
     def _beat(self, finished: threading.Event) -> None:
         leases = dict.fromkeys(self._leases.copy(), self._store.now() + LEASE_SECONDS)
         broken_off = self._broken_off.copy()  # ended now, or their jobs would wait as if this process had died
-        with self._redis.pipeline() as pipeline:
-            # All of it each time, so that the worker is listed again after an outage that outlasted its key.
-            pipeline.hset(self.key, mapping=self.serialize())
-            register(self, pipeline)
-            pipeline.sadd(Queue.redis_queues_keys, self._keys.queue)  # where `rq info` finds queues
-            pipeline.hset(self.key, "successful_job_count", self._jobs_done)
-            self.set_state(WorkerStatus.BUSY if leases else WorkerStatus.IDLE, pipeline)
-            self.heartbeat(LEASE_SECONDS, pipeline)
-            if leases or broken_off:
-                pipeline.zadd(self._keys.leases, leases | dict.fromkeys(broken_off, 0), xx=True)
-            pipeline.execute()
+        if leases or broken_off:
+            self._redis.zadd(self._keys.leases, leases | dict.fromkeys(broken_off, 0), xx=True)
         self._broken_off -= broken_off
+        standing = (WorkerStatus.BUSY if leases else WorkerStatus.IDLE, self._jobs_done)
+        # Its key is gone after a long outage.
+        if standing != self._listed_as or not self._redis.expire(self.key, LEASE_SECONDS):
+            self._list_itself(*standing)
+            self._listed_as = standing
         finished.wait(1)
+
+    def _list_itself(self, status: WorkerStatus, jobs_done: int) -> None:
+        """For `rq info`."""
+        with self._redis.pipeline() as pipeline:
+            pipeline.hset(self.key, mapping=self.serialize() | {"successful_job_count": jobs_done})
+            register(self, pipeline)
+            pipeline.sadd(Queue.redis_queues_keys, self._keys.queue)
+            self.set_state(status, pipeline)
+            self.heartbeat(LEASE_SECONDS, pipeline)
+            pipeline.execute()

@@ -22,7 +22,7 @@ from shunter.shared.runtime import Runtime
 
 PROCESSES = ("web", "worker", "scheduler")
 _START_SECONDS = 60
-_WATCH_SECONDS = 0.1
+_WATCH_SECONDS = 0.25
 _SERVICE_SECONDS = 2
 
 
