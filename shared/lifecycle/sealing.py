@@ -8,7 +8,7 @@ from shunter.shared.records.attempt import Attempt, Phase
 from shunter.shared.records.mail import PASSIVE_KINDS, RUN_KINDS, Batch, Mail, MailKind
 from shunter.shared.records.session import Role, Session, Turn
 from shunter.shared.records.thread import Thread
-from shunter.shared.records.ticket import Status, Ticket
+from shunter.shared.records.ticket import Status
 from shunter.shared.records.trigger import Route, Stage
 from shunter.shared.rules.routing import BATCH_MAIL, Addressee, Room, addressee
 from shunter.shared.store import counters, receipts, streams
@@ -17,14 +17,13 @@ from shunter.shared.store.transition import Transition
 
 
 def read_ahead(tx: Transition, sessions: Sequence[Session]) -> None:
-    """What sealing for these will read, in two round trips however many they are."""
+    """What sealing for these is likely to read, in two round trips however many they are."""
     keys, workers = tx.keys, [session.work for session in sessions if session.role is Role.WORKER]
     thread_ids, attempt_ids = [work.thread_id for work in workers], [work.attempt_id for work in workers]
     tx.read_ahead([keys.paused, *keys.records(Thread.kind, thread_ids), *keys.records(Attempt.kind, attempt_ids)])
     pages = [streams.mail_page(tx.store, session.mailbox) for session in sessions]
     pages += [streams.triggers_page(tx.store, thread) for thread in tx.get_all(Thread, thread_ids)]
-    ticket_keys = keys.records(Ticket.kind, (attempt.ticket_id for attempt in tx.get_all(Attempt, attempt_ids)))
-    tx.read_ahead([*ticket_keys, *{keys.host_connected(session.host) for session in sessions}], pages)
+    tx.read_ahead({keys.host_connected(session.host) for session in sessions}, pages)
 
 
 def seal(tx: Transition, session: Session) -> Batch | None:
@@ -107,9 +106,9 @@ def _for_worker(tx: Transition, worker: Session, room: Room) -> list[Mail]:
     _consume_mail(tx, worker, list(own)[:own_taken])
     routed = consume_triggers(thread, triggers, triggers_taken)
     receipts.note(tx, routed, Stage.ROUTED, f"to its Worker: {chosen.why}", route=Route.WORKER, session_id=worker.id)
-    ticket = attempts.ticket_of(tx, worker)
+    ticket_id = tx.get(Attempt, worker.work.attempt_id).ticket_id
     follow_ups = [trigger for mail in room.mail if mail.kind is not MailKind.BRIEF for trigger in mail.triggers]
-    receipts.note(tx, follow_ups, Stage.TICKET, f"joins {ticket.id}", ticket_id=ticket.id)
+    receipts.note(tx, follow_ups, Stage.TICKET, f"joins {ticket_id}", ticket_id=ticket_id)
     return room.mail
 
 

@@ -43,7 +43,7 @@ class Store:
             pipeline = self.redis.pipeline(transaction=False)
             for page in pages:
                 pipeline.xrange(page.stream, page.start, count=page.length)
-            *entries, values = pipeline.mget(keys).execute()
+            *entries, values = pipeline.mget(keys).execute() if keys else [*pipeline.execute(), []]
             knowing._pages = self._pages | dict(zip(pages, entries, strict=True))
         else:
             values = self.values(keys)
