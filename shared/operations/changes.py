@@ -49,15 +49,21 @@ def prune_worktrees(runtime: Runtime, older_than_seconds: float, *, dry_run: boo
     return [line for session_id in candidates if (line := prune_worktree(runtime, session_id, cutoff, dry_run=dry_run))]
 
 
-def prune_worktree(runtime: Runtime, session_id: str, cutoff: float, *, dry_run: bool) -> View | None:
+def prune_worktree(
+    runtime: Runtime, session_id: str, cutoff: float, *, dry_run: bool, remover: str | None = None
+) -> View | None:
+    """A removal that was cut off is done again: at once by the `remover` that began it, and later by anyone."""
+
     def mark(tx: Transition) -> Worktree | None:
         """First, so that a follow-up which comes meanwhile waits, and then makes the worktree again."""
         worker = tx.get(Session, session_id)
         worktree, in_use = worker.work.worktree, worker.busy or tx.get(Thread, worker.work.thread_id).unfinished
         if worktree is None or in_use or not worker.work.state.ended or worker.work.changed_at > cutoff:
             return None
+        if tx.now < worktree.removing_until and not (remover and remover == worktree.remover):
+            return None
         if not dry_run:
-            worktree.pruned, worktree.removing_until = True, tx.now + _REMOVAL_SECONDS
+            worktree.pruned, worktree.removing_until, worktree.remover = True, tx.now + _REMOVAL_SECONDS, remover
             worktree.prunings += 1
         return worktree
 

@@ -24,12 +24,17 @@ _KEYS_A_COMMAND = 500
 
 
 def prune_threads(
-    runtime: Runtime, older_than_seconds: float, *, dry_run: bool, at_most: int | None = None
+    runtime: Runtime,
+    older_than_seconds: float,
+    *,
+    dry_run: bool,
+    at_most: int | None = None,
+    remover: str | None = None,
 ) -> list[View]:
     store = runtime.store
     cutoff = store.now() - older_than_seconds
     quiet = store.redis.zrangebyscore(store.keys.index(indexes.THREADS), "-inf", cutoff)
-    lines = (_prune(runtime, thread_id, cutoff, dry_run=dry_run) for thread_id in quiet)
+    lines = (_prune(runtime, thread_id, cutoff, remover, dry_run=dry_run) for thread_id in quiet)
     pruned = list(islice(filter(None, lines), at_most))
     if pruned and not dry_run:
         for log in (store.keys.news, store.keys.latest_triggers):
@@ -37,14 +42,14 @@ def prune_threads(
     return pruned
 
 
-def _prune(runtime: Runtime, thread_id: str, cutoff: float, *, dry_run: bool) -> View | None:
+def _prune(runtime: Runtime, thread_id: str, cutoff: float, remover: str | None, *, dry_run: bool) -> View | None:
     store = runtime.store
     if not _is_closed(Transition(store), thread_id, cutoff):
         return None
     # A worktree that must stay keeps its thread, which is the only record of it.
     for worker in _workers(store, thread_id):
-        if worker.work.worktree and not worker.work.worktree.pruned:
-            line = prune_worktree(runtime, worker.id, cutoff, dry_run=dry_run)
+        if worker.work.worktree and worker.work.worktree.may_be_on_disk:
+            line = prune_worktree(runtime, worker.id, cutoff, dry_run=dry_run, remover=remover)
             if not (line and line["removed"]):
                 return None
     with suppress(UnavailableError):  # intake never paused for long enough; the next prune will have it

@@ -148,7 +148,7 @@ class Session(Record):
         found[indexes.thread_workers(self.work.thread_id)] = self.created_at
         if self.busy or self.work.state is WorkerState.RUNNING:
             found[indexes.busy_sessions(self.host)] = self.created_at
-        if self.work.worktree and not self.work.worktree.pruned:
+        if self.work.worktree and self.work.worktree.may_be_on_disk:
             found[indexes.WORKTREES] = self.work.changed_at
         return found
 

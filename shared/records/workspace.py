@@ -15,7 +15,12 @@ class Worktree(Data):
     notes: list[str] = Field(default_factory=list)  # about how it started, for the first reply
     prunings: int = 0
     pruned: bool = False
-    removing_until: float = 0
+    removing_until: float = 0  # stays set if its remover dies
+    remover: str | None = None
+
+    @property
+    def may_be_on_disk(self) -> bool:
+        return not self.pruned or bool(self.removing_until)
 
 
 class Change(Data):

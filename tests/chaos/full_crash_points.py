@@ -21,7 +21,8 @@ STORIES = {
     aborts.stop: ({Job.SYNC}, ["interrupt", "ID model", "DELETE  shell"]),
     reviews.play: ({Job.VERIFY, Job.DELIVER, Job.SYNC}, ["deliver after POST  session;"]),
     subtasks.play: ({Job.PASS_ON}, []),
-    retention.removal: ({Job.RETAIN}, []),
+    retention.removal: ({Job.RETAIN}, ["POST  shell"]),
+    retention.unsaved_work: ({Job.RETAIN}, []),
 }
 
 
