@@ -6,14 +6,17 @@ The commits come as a pack through the host's shell, and git on this machine pus
 import base64
 import os
 import re
+import shutil
 import subprocess
 import tempfile
+from pathlib import Path
 
 from shunter.shared import git, ids
 from shunter.shared.channels.interface import RefusedError, VendorError
 from shunter.shared.opencode.shell import Shell
 from shunter.shared.records.workspace import Change
 from shunter.shared.text import one_line
+from shunter.worker.claims import claimer_id
 
 _PART_BYTES = 600_000  # as base64, within what the shell gives back
 _PACK_BYTES = 50_000_000
@@ -23,11 +26,15 @@ _OUTAGE = re.compile(r"Could not resolve|Failed to connect|timed out|Connection 
 
 def push(shell: Shell, change: Change, start: str, url: str, token: str) -> None:
     """Never forces. `start` is where the branch began, which the remote must have: nothing before it is sent."""
-    needed, pack = _pack(shell, change, start)
+    # Its files are named for the job, so that a job which was killed clears them away when it is run again.
+    owner = ids.digest(claimer_id(), length=12)
+    for left in Path(tempfile.gettempdir()).glob(f"shunter-push-{owner}-*"):
+        shutil.rmtree(left, ignore_errors=True)
+    needed, pack = _pack(shell, change, start, owner)
     login = base64.b64encode(f"x-access-token:{token}".encode()).decode()
     # In the environment, since any user can read a process's arguments.
     settings = {"GIT_CONFIG_KEY_0": "http.extraHeader", "GIT_CONFIG_VALUE_0": f"Authorization: Basic {login}"}
-    with tempfile.TemporaryDirectory(prefix="shunter-push-") as scratch:
+    with tempfile.TemporaryDirectory(prefix=f"shunter-push-{owner}-") as scratch:
         environ = os.environ | settings | {"GIT_CONFIG_COUNT": "1", "GIT_DIR": scratch}
         _git(environ, "init", "--quiet", "--bare", "--template=")
         try:
@@ -41,8 +48,8 @@ def push(shell: Shell, change: Change, start: str, url: str, token: str) -> None
         _git(environ, "push", "--quiet", "--no-verify", "--", url, f"{change.commit}:refs/heads/{change.branch}")
 
 
-def _pack(shell: Shell, change: Change, start: str) -> tuple[set[str], bytes]:
-    file = f"{shell.state_directory('packs')}/{ids.fresh('')}"
+def _pack(shell: Shell, change: Change, start: str, owner: str) -> tuple[set[str], bytes]:
+    file = f"{shell.state_directory('packs')}/{owner}-{ids.fresh('')}"
     needed, pack = set(), b""
     while True:
         arguments = (change.repository, start, change.commit, file, len(pack), _PART_BYTES, _PACK_BYTES)

@@ -2,6 +2,7 @@
 repository=$1 start=$2 commit=$3 file=$4 offset=$5 size=$6 limit=$7
 cd "$repository"
 if [ "$offset" = 0 ]; then
+  rm -f "${file%-*}"-* # what earlier tries left
   printf '%s\n^%s\n' "$commit" "$start" | git pack-objects --quiet --revs --stdout >"$file"
   [ "$(wc -c <"$file")" -le "$limit" ] || { rm "$file"; echo "the branch's changes are over $limit bytes"; exit 1; }
   for needed in "$start" $(git rev-list --boundary "$commit" "^$start" | sed -n 's/^-//p'); do

@@ -35,3 +35,5 @@ def play(stage):
         # GitHub keeps one reaction of a kind from each user, however often it is sent.
         reacted_to = {int(path.split("/")[-2]) for path in github.reactions}
         assert {mention[1]["comment"]["id"], remark[1]["comment"]["id"]} <= reacted_to
+    packs = stack.host.home / ".local/state/shunter/packs"
+    assert [*packs.iterdir(), *stage.folder.glob("shunter-push-*")] == []
