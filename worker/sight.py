@@ -25,6 +25,7 @@ class Sight:
     steps_in_hand: Sequence[ModelStep]  # its own and its subagents'
     asks: Sequence[Asked]
     totals: Mapping[str, Spend]
+    found_hidden: bool  # known only along with new messages
     fingerprint: str  # changes when any of their transcripts does
 
 
@@ -46,6 +47,7 @@ def look(host: Host, session: Session) -> Sight:
     in_hand = {member: steps[-1] for member, steps in last_steps.items() if steps and not steps[-1].finished}
     family = [session.id, *(child.id for child in children)]
     newest = new[-1].id if new else session.cursor and session.cursor.message_id
+    own = [on_host.info()] if messages else []
     return Sight(
         messages,
         run,
@@ -54,7 +56,8 @@ def look(host: Host, session: Session) -> Sight:
         has_subagents=has_subagents,
         steps_in_hand=list(in_hand.values()),
         asks=_asks(host, in_hand) if session.role is Role.WORKER else [],
-        totals={member.id: member.spend for member in [*children, *([on_host.info()] if messages else [])]},
+        totals={member.id: member.spend for member in [*children, *own]},
+        found_hidden=any(info.archived for info in own),
         fingerprint=ids.digest(newest, repr(last_steps), length=12),
     )
 

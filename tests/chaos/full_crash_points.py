@@ -4,7 +4,7 @@ import pytest
 
 from chaos import crash_points
 from chaos.stage import Stage
-from chaos.stories import aborts, approvals, messages, publishing, retention, reviews, subtasks, ticks
+from chaos.stories import aborts, approvals, follow_ups, messages, publishing, retention, reviews, subtasks, ticks
 from shunter.shared.store.jobs import Job
 
 JOBS_OF_MESSAGES = {
@@ -20,6 +20,7 @@ STORIES = {
     aborts.abort: ({Job.SYNC, Job.ROUTE}, ["interrupt", "ID model", "inbox ID", "DELETE  shell"]),
     aborts.stop: ({Job.SYNC}, ["interrupt", "ID model", "DELETE  shell"]),
     reviews.play: ({Job.VERIFY, Job.DELIVER, Job.SYNC}, ["deliver after POST  session;"]),
+    follow_ups.play: ({Job.ROUTE, Job.DELIVER}, ["ID prompt"]),
     subtasks.play: ({Job.PASS_ON}, []),
     retention.removal: ({Job.RETAIN}, ["POST  shell"]),
     retention.unsaved_work: ({Job.RETAIN}, []),
