@@ -46,8 +46,9 @@ def _send_text(tx: Transition, name: str, source: CronSource, due: float) -> Non
 
 def _poll(runtime: Runtime, name: str, repository: str) -> None:
     store, feeds_id = runtime.store, f"{name}:{repository}"
-    feeds, cause = store.find(Feeds, feeds_id) or Feeds(id=feeds_id, began=store.now()), f"channel-{feeds_id}"
-    failure = None
+    # Its start is stored first, or a crash in the first round would move it past what was said meanwhile.
+    feeds = transact(store, lambda tx: tx.find(Feeds, feeds_id) or tx.add(Feeds(id=feeds_id, began=tx.now)))
+    cause, failure = f"channel-{feeds_id}", None
     try:
         messages = github(runtime, name).poll(repository, feeds)
     except VendorError as error:
@@ -59,12 +60,11 @@ def _poll(runtime: Runtime, name: str, repository: str) -> None:
             log.warning("%s: %s was skipped: %s", name, message.id, error)
 
     def record(tx: Transition) -> None:
-        stored = tx.find(Feeds, feeds_id) or tx.add(Feeds(id=feeds_id, began=feeds.began))
         if failure:
             outbox.hold(tx, name, failure.retry_after)
             alerts.sound(tx, cause, f"The source {name} cannot poll {repository}: {failure}")
         else:
-            stored.by_path = feeds.by_path
+            tx.get(Feeds, feeds_id).by_path = feeds.by_path
             alerts.clear(tx, cause)
 
     transact(store, record)
