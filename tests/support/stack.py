@@ -150,6 +150,24 @@ class Stack:
         eventually(lambda: not self.store.get(Session, session_id).busy)
         eventually(lambda: not self.redis.exists(self.keys.queue, self.keys.leases))
 
+    def unhurried(self, answer):
+        """A script that, as a real model would, takes longer over a step than Shunter takes to act on the last."""
+
+        def has_acted_on(session_id, step):
+            """It has seen the step, and any warning has reached the host; or it has stopped the run."""
+            seen = self.store.get(Session, session_id)
+            has_mail, session = self.redis.xlen(self.keys.mail(seen.mailbox)), self.store.get(Session, session_id)
+            in_hand = has_mail or session.interrupting or not all(batch.admitted for batch in session.batches)
+            return seen.cursor and seen.cursor.at >= step.at and not (in_hand and session.run.open)
+
+        def script(request):
+            steps = self.runtime.host.session(request.session).last_steps(2)
+            if finished := [step for step in steps if step.finished]:
+                eventually(lambda: has_acted_on(request.session, finished[-1]))
+            return answer(request) if callable(answer) else answer
+
+        return script
+
     # As a person at OpenCode
 
     def opencode(self, method, path, body=None):

@@ -1,7 +1,6 @@
 """Budgets, slots, caps and the brake."""
 
 import json
-import time
 from itertools import count
 
 import pytest
@@ -15,14 +14,13 @@ from support.waiting import eventually
 STEP_DOLLARS = 0.3  # 20,000 output tokens at the stand-in model's $15 a million
 
 
-def spends():
+def spends(stack):
     steps = count()
 
     def step(request):
-        time.sleep(0.3)  # a model takes a moment over each step
         return Answer(calls=[Call("shell", {"command": f"echo {next(steps)}"})], output_tokens=20_000)
 
-    return step
+    return stack.unhurried(step)
 
 
 def test_cost_is_the_hosts_own_figure_counted_once_with_subagents_and_router_turns_apart(stack):
@@ -48,7 +46,7 @@ def test_cost_is_the_hosts_own_figure_counted_once_with_subagents_and_router_tur
 
 @pytest.mark.config('budget.ticket_dollars = 1\nsources.test.approvers = ["ada"]')
 def test_a_worker_that_spends_is_stopped_within_two_steps_and_a_grant_continues_its_session(stack):
-    stack.model.worker = spends()
+    stack.model.worker = spends(stack)
 
     assert stack.ask("Spend.")["state"] == "blocked"
 
@@ -70,7 +68,7 @@ def test_a_worker_that_spends_is_stopped_within_two_steps_and_a_grant_continues_
 
 @pytest.mark.config('billing = "subscription"\nbudget.ticket_tokens = 50_000')
 def test_on_a_subscription_spending_is_counted_and_limited_in_tokens_and_never_shown_as_free(stack):
-    stack.model.worker = spends()
+    stack.model.worker = spends(stack)
 
     assert stack.ask("Spend.")["state"] == "blocked"
 
@@ -81,7 +79,7 @@ def test_on_a_subscription_spending_is_counted_and_limited_in_tokens_and_never_s
 
 @pytest.mark.config("budget.day_dollars = 0.5")
 def test_at_the_days_budget_no_turn_starts_threads_are_told_and_nothing_is_dropped(stack):
-    stack.model.worker = spends()
+    stack.model.worker = spends(stack)
     first = stack.send("Spend.")
     assert stack.finished(first)["state"] == "blocked"
     eventually(lambda: not stack.runtime.host.active())
@@ -181,7 +179,7 @@ def test_the_brake_holds_deliveries_while_intake_goes_on_and_deleting_its_key_re
 
 @pytest.mark.config("budget.ticket_dollars = 1")
 def test_a_line_that_a_person_types_into_shunters_run_does_not_lift_its_budget(stack):
-    worker, gate = stack.running(then=spends())
+    worker, gate = stack.running(then=spends(stack))
     stack.opencode("POST", f"/session/{worker}/prompt", {"text": "Mind the tests."})
 
     gate.open()

@@ -36,11 +36,6 @@ def let_pass(stack, seconds):
     eventually(lambda: clock(stack).awake >= until)
 
 
-def thinking(answer):
-    """A model takes a moment over each step."""
-    return lambda request: time.sleep(0.25) or (answer(request) if callable(answer) else answer)
-
-
 def subagent(prompt):
     return Answer(calls=[Call("subagent", {"agent": "general", "description": "part", "prompt": prompt})])
 
@@ -52,10 +47,11 @@ def test_steady_progress_for_five_times_the_stall_limit_is_never_alerted_on_even
     def script(request):
         if "Plod." not in request.prompts[0]:
             return DONE if request.calls else subagent("Plod.")
+        time.sleep(0.25)  # a model takes a moment over each step
         going = time.time() < began.setdefault("at", time.time()) + 10
         return Answer(calls=[Call("write", {"path": "n", "content": str(next(steps))})]) if going else Answer("Done.")
 
-    stack.model.worker = thinking(script)
+    stack.model.worker = script
 
     assert stack.ask("Take your time.")["state"] == "done"
     assert [alert for alert in alerts(stack) if "worker-" in alert] == []
@@ -207,7 +203,7 @@ def test_a_run_that_is_cut_off_again_and_again_is_resumed_a_bounded_number_of_ti
 
 
 def test_a_worker_that_loops_is_warned_once_and_stopped_within_ten_repeats(stack):
-    stack.model.worker = thinking(shell("echo the same"))
+    stack.model.worker = stack.unhurried(shell("echo the same"))
 
     assert stack.ask("Go round.")["state"] == "blocked"
 
@@ -221,7 +217,7 @@ def test_a_worker_that_loops_is_warned_once_and_stopped_within_ten_repeats(stack
 
 
 def test_a_router_that_loops_is_stopped_and_the_thread_is_told(stack):
-    stack.model.router = thinking(tool("ticket_list"))
+    stack.model.router = stack.unhurried(tool("ticket_list"))
 
     assert stack.ask("Go round.")["state"] == "failed"
     assert len(stack.model.router_requests) <= 10
