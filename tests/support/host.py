@@ -25,9 +25,7 @@ _VARIABLES = {
     "OPENCODE_DISABLE_FILEWATCHER": "1",
     "OPENCODE_DISABLE_FFF": "1",  # its index of a directory's files
     "OPENCODE_LOG_LEVEL": "WARN",
-    # It never runs long enough to repay its runtime's optimising compilers, but on its hottest code.
-    "BUN_JSC_useFTLJIT": "0",
-    **{f"BUN_JSC_thresholdForOptimize{when}": "10000" for when in ("Soon", "AfterWarmUp", "AfterLongWarmUp")},
+    "BUN_JSC_useFTLJIT": "0",  # it never runs long enough to repay its runtime's last compiler tier
 }
 
 
