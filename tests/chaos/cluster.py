@@ -1,23 +1,20 @@
 """Two machines' worth of Shunter, a Redis and two hosts, with a proxy on each path between them."""
 
 import base64
-import multiprocessing
-import os
 import secrets
 from contextlib import ExitStack
-from pathlib import Path
 from urllib.parse import urlsplit
 
 from chaos.outside import SOURCE, Model, Receiver, Sender
 from chaos.proxy import Proxy
 from shunter.cli.demo import sandbox
-from shunter.cli.demo.opencode import PrivateOpenCode
 from shunter.cli.demo.standin import StandIn
 from shunter.cli.supervisor.redis_server import PrivateRedis
 from shunter.shared.config import read_machine
 from shunter.shared.runtime import Runtime
 from shunter.shared.store import jobs
 from support import processes
+from support.host import LeanOpenCode
 from support.repositories import make_repository
 
 CONFIG = """
@@ -38,12 +35,7 @@ HOST = '\n[hosts.{name}]\nurl = "{url}"\npassword_env = "PASSWORD_{name}"\n'
 
 def start_patched(kind, environ, log_file, patch):
     """As `processes.start`, but the new process calls `patch` first. Shunter itself has no switch for a test."""
-    os.environ["PYTHONPATH"] = str(Path(__file__).parents[1])
-    process = multiprocessing.get_context("forkserver").Process(
-        target=_run_patched, args=(kind, environ, log_file, patch), daemon=True
-    )
-    process.start()
-    return process
+    return processes._fork(_run_patched, kind, environ, log_file, patch)
 
 
 def _run_patched(kind, environ, log_file, patch):
@@ -94,12 +86,7 @@ class Cluster(ExitStack):
         self.stand_in = self.enter_context(StandIn(self.model))
         self.stand_in.requests = _Forgetful()
         self.redis = self.enter_context(PrivateRedis(read_machine({"SHUNTER_HOME": str(self.folder / "redis")})))
-        # Both only spare the processor: the hosts' git snapshots of each step, and their last compiler tier.
-        lean = {"snapshots": False}
-        os.environ.update(BUN_JSC_useFTLJIT="0")
-        self.hosts = {
-            name: PrivateOpenCode(self.folder / name, self.stand_in.url, config=lean) for name in self._host_names
-        }
+        self.hosts = {name: LeanOpenCode(self.folder / name, self.stand_in.url) for name in self._host_names}
         for host in self.hosts.values():
             self.callback(host.kill)
             host.start()
