@@ -27,7 +27,8 @@ def render(runtime: Runtime, session: Session, batch: Batch, shown: list[Trigger
     hints = directories.take_note(runtime, session.router, list(triggers.values())) if for_router else {}
 
     def parts(mail: Mail) -> Iterator[str]:
-        yield _words(runtime, session, mail)
+        if mail.kind is not MailKind.TRIGGER:
+            yield _words(runtime, session, mail)
         if mail.quote:
             kind, writer = ("worker-output", mail.facts.get("session_id")) if for_router else ("quote", None)
             yield prompts.fenced(kind, batch.fence, mail.quote, worker=writer)

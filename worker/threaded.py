@@ -10,6 +10,7 @@ from contextlib import suppress
 from typing import Any
 
 from rq import Queue, SimpleWorker
+from rq.exceptions import NoSuchJobError
 from rq.job import Job
 from rq.serializers import JSONSerializer
 from rq.worker import WorkerStatus
@@ -81,12 +82,15 @@ class ThreadedWorker(SimpleWorker):
 
     def _perform(self, lease: bytes, fields: list[bytes]) -> bool:
         job = Job(lease.partition(b":")[0].decode(), connection=self._redis, serializer=JSONSerializer)
+        stored = dict(zip(fields[::2], fields[1::2], strict=True))
         try:
-            job.restore(dict(zip(fields[::2], fields[1::2], strict=True)))
+            job.restore({b"data": stored[b"data"]})  # the rest takes longer to parse, and only a failure needs it
             job.perform()
         except OUTAGES:
             raise
         except Exception:
+            with suppress(NoSuchJobError):
+                job.restore(stored)
             job.retries_left = 0
             self.handle_job_failure(job, self.queues[0], exc_string=traceback.format_exc())
             self._redis.zrem(self._keys.leases, lease)

@@ -44,9 +44,8 @@ class _Server:
         headers = urllib3.make_headers(basic_auth=f"opencode:{address.password}", basic_auth_encoding="utf-8")
         self.url = address.url
         self.root = f"{urllib3.util.parse_url(address.url).path or ''}/api"
-        self.pool = urllib3.connection_from_url(
-            address.url, maxsize=32, retries=False, headers=headers | {"content-type": "application/json"}
-        )
+        headers["content-type"] = "application/json"
+        self.pool = urllib3.connection_from_url(address.url, maxsize=32, retries=urllib3.Retry(False), headers=headers)
 
 
 class Client:
@@ -70,15 +69,14 @@ class Client:
         self, method: str, path: str, body: object, query: Mapping[str, object], seconds: float, *, preload: bool
     ) -> urllib3.BaseHTTPResponse:
         server = self._server = self._server or _Server(service.find(self._machine))
-        named = {"location[directory]" if name == "directory" else name: value for name, value in query.items()}
-        parameters = urlencode({name: value for name, value in named.items() if value is not None}, doseq=True)
         response = server.pool.urlopen(
             method,
-            f"{server.root}{path}?{parameters}",
+            f"{server.root}{path}?{_parameters(query)}" if query else server.root + path,
             body=None if body is None else to_json(body),
             timeout=urllib3.Timeout(connect=_CONNECT_SECONDS, read=seconds),
             preload_content=preload,
             redirect=False,
+            assert_same_host=False,
         )
         if response.status >= 300:
             raise self._refusal(server.url, response)
@@ -106,3 +104,8 @@ class Client:
             server, self._server = self._server, None
             where = f" at {url}" if (url := server.url if server else self._machine.opencode_url) else ""
             raise UnavailableError(f"cannot reach OpenCode{where} ({type(error).__name__})") from error
+
+
+def _parameters(query: Mapping[str, object]) -> str:
+    named = {"location[directory]" if name == "directory" else name: value for name, value in query.items()}
+    return urlencode({name: value for name, value in named.items() if value is not None}, doseq=True)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cache
 
 from shunter.shared import ids
 from shunter.shared.config.sources import ChannelSource
@@ -65,7 +66,8 @@ class Intake:
         self._tx = tx
         tx.acknowledge()
         keys, thread_ids = tx.keys, {item.thread_id for item in expected}
-        earlier = keys.records(Trigger.kind, (ids.trigger(item.source, item.id) for item in expected if item.id))
+        self._id_of = cache(ids.trigger)
+        earlier = keys.records(Trigger.kind, (self._id_of(item.source, item.id) for item in expected if item.id))
         tx.read_ahead([keys.record(Installation.kind, ONLY), *earlier, *keys.records(Thread.kind, thread_ids)])
         installation(tx)  # refuses data of a newer format
         # Threads and Workers are only peeked at, so that a delivery in progress never makes intake start again.
@@ -103,7 +105,6 @@ class Intake:
             self._keep(trigger, thread)
             if answered := thread_commands.take(tx, trigger, self._workers_of(thread)):
                 route, session_id = Route.WORKER, answered.id
-                streams.keep_trigger_with(tx, trigger)
             else:
                 self._line_up(trigger, thread, session_id, origin)
         return view(id=trigger.id, thread_id=thread.id, route=route, session_id=session_id, duplicate=bool(earlier))
@@ -161,7 +162,7 @@ class Intake:
 
     def _trigger(self, item: Incoming, id_space: str, origin: Origin | None = None) -> Trigger:
         return Trigger(
-            id=ids.trigger(id_space, item.id) if item.id else ids.fresh("tr_", 20),
+            id=self._id_of(id_space, item.id) if item.id else ids.fresh("tr_", 20),
             source=item.source,
             external_id=item.id,
             thread_id=item.thread_id,

@@ -9,7 +9,7 @@ from shunter.shared.records.base import Data
 
 
 class MailKind(StrEnum):
-    """Each has its words in prompts/mail.toml."""
+    """Each but a trigger has its words in prompts/mail.toml."""
 
     TRIGGER = "trigger"
     RESUME = "resume"

@@ -24,7 +24,7 @@ def note(tx: Transition, triggers: Iterable[str], stage: Stage, detail: str, **l
     step = Step(at=tx.now, stage=stage, detail=detail, **links)
     stored = step.model_dump_json(exclude_none=True)
     for trigger_id in triggers:
-        tx.write("RPUSH", tx.keys.receipt(trigger_id), stored)
+        tx.append(tx.keys.receipt(trigger_id), stored)
     tx.log.add(stage, triggers, route=step.route, ticket_id=step.ticket_id, session_id=step.session_id)
     if step.route:
         counters.add(tx, counters.ROUTED, step.route, len(triggers))

@@ -49,6 +49,7 @@ class Transition:
         self._jobs: dict[Call, None] = {}
         self._shared: dict[tuple[Job, str], dict[str, None]] = {}
         self._counts: Counter[str] = Counter()
+        self._appended: dict[str, list[str]] = {}
         self._arriving: int | None = None
         self._replicas = 0
 
@@ -100,8 +101,11 @@ class Transition:
         self._commands.append(list(map(str, command)))
 
     def count_up(self, key: str) -> None:
-        """Comes before the other writes, and is one command however often it is called."""
+        """This and `append` come before the other writes, as one command for each key."""
         self._counts[key] += 1
+
+    def append(self, key: str, value: str) -> None:
+        self._appended.setdefault(key, ["RPUSH", key]).append(value)
 
     def enqueue(self, job: Job, *args: Argument) -> None:
         self._jobs[Call(job, args)] = None
@@ -136,7 +140,7 @@ class Transition:
             self.store.pressure.check(self._arriving)
         commands = [command for key, read in self._reads.items() for command in _saves(self, key, read)]
         commands += [["INCRBY", key, str(amount)] for key, amount in self._counts.items()]
-        commands += self._commands
+        commands += [*self._appended.values(), *self._commands]
         for (job, _), subjects in self._shared.items():
             for group in in_groups(list(subjects)):
                 self.enqueue(job, *group)

@@ -30,7 +30,7 @@ for command in iter_modules(commands.__path__, f"{commands.__name__}."):
     import_module(command.name)
 for base in (Data, Request, Section):
     _build(base)
-prompts.render("trigger")
+prompts.render("resume")
 server = uvicorn.Config(build_app(Runtime.open({"SHUNTER_CONFIG": "/dev/null"})), log_config=None)
 server.load()
 server.get_loop_factory()
