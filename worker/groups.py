@@ -1,12 +1,16 @@
 """Jobs that serve several threads or sessions at once, so that these share their round trips and commits."""
 
+import logging
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
+from shunter.shared.errors import ShunterError
+from shunter.shared.process import log
 from shunter.shared.store.connection import OUTAGES
 from shunter.shared.store.jobs import Job
 from shunter.shared.store.reader import Store
 from shunter.shared.store.transition import Transition, transact
+from shunter.worker.job import NotYet
 
 
 @contextmanager
@@ -22,4 +26,6 @@ def breaking_up(store: Store, job: Job, subjects: Sequence[str]) -> Iterator[Non
     except Exception as error:
         if len(subjects) == 1 or isinstance(error, OUTAGES):
             raise
+        level = logging.INFO if isinstance(error, ShunterError | NotYet) else logging.WARNING
+        log.log(level, "a %s job for %d is broken up: %r", job, len(subjects), error)
         transact(store, one_each)

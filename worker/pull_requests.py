@@ -1,6 +1,9 @@
 """Knowing whose code a pull request holds, before any model hears of it."""
 
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
 from typing import TYPE_CHECKING, cast
 
 from shunter.shared.channels import channel
@@ -40,24 +43,26 @@ def check_head(runtime: Runtime, thread_id: str) -> bool:
     return why is None
 
 
-def wait_out(runtime: Runtime, name: str, outage: VendorError) -> NotYet:
+@contextmanager
+def waiting_out_outages(runtime: Runtime, name: str) -> Iterator[None]:
     """A vendor's outage is nobody's failure, but the operator hears of it."""
 
-    def sound(tx: Transition) -> float:
+    def sound(outage: VendorError, tx: Transition) -> float:
         outbox.hold(tx, name, outage.retry_after)
         alerts.sound(tx, f"channel-{name}", f"Work from the source {name} is waiting: {outage}")
         return max(outbox.pace(tx, name).held_until, math.ceil(tx.now / _RETRY_SECONDS) * _RETRY_SECONDS)
 
-    return NotYet(transact(runtime.store, sound))
-
-
-def _ask(runtime: Runtime, name: str, thread_id: str) -> Head:
     try:
-        head = github(runtime, name).head_of(addresses.source_and_place(thread_id)[1])
+        yield
     except RefusedError:
         raise
     except VendorError as outage:
-        raise wait_out(runtime, name, outage) from None
+        raise NotYet(transact(runtime.store, partial(sound, outage))) from None
+
+
+def _ask(runtime: Runtime, name: str, thread_id: str) -> Head:
+    with waiting_out_outages(runtime, name):
+        head = github(runtime, name).head_of(addresses.source_and_place(thread_id)[1])
 
     def remember(tx: Transition) -> None:
         tx.get(Conversation, thread_id).head = head

@@ -1,4 +1,4 @@
-"""Jobs for the same call take turns within a process.
+"""Jobs of one kind for the same session take turns within a process.
 
 Side by side, each would ask the host the same things and all but one would lose the commit, so a burst of events would
 slow the very session that it is about. This only saves work: twins in other processes still race, and safely.
@@ -12,7 +12,7 @@ from shunter.worker.job import Body
 
 def taking_turns(body: Body) -> Body:
     """For a job body whose arguments are a runtime and the IDs of sessions."""
-    running: set[tuple[str, ...]] = set()
+    running: set[str] = set()
     waiting: set[tuple[str, ...]] = set()
     changed = threading.Condition()
 
@@ -22,14 +22,14 @@ def taking_turns(body: Body) -> Body:
             if sessions in waiting:
                 return  # that one has yet to start, so it will see all that this one would have
             waiting.add(sessions)
-            changed.wait_for(lambda: sessions not in running)
+            changed.wait_for(lambda: running.isdisjoint(sessions))
             waiting.remove(sessions)
-            running.add(sessions)
+            running.update(sessions)
         try:
             body(runtime, *sessions)
         finally:
             with changed:
-                running.remove(sessions)
+                running.difference_update(sessions)
                 changed.notify_all()
 
     return run

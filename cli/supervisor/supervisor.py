@@ -3,7 +3,7 @@
 import sys
 import threading
 import time
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, closing
 from typing import Self, TextIO
 
@@ -29,7 +29,7 @@ _SERVICE_SECONDS = 2
 class Supervisor:
     """Entering returns once `web` answers. `machine` is what `environ` says, and the processes inherit `environ`.
 
-    `secret_names` are further variables to keep from OpenCode's service. `echo` gets a copy of the processes' output.
+    `echo` gets a copy of the processes' output.
     """
 
     hosts: list[Host]
@@ -40,14 +40,12 @@ class Supervisor:
         environ: Mapping[str, str],
         processes: Sequence[str] = PROCESSES,
         *,
-        secret_names: Collection[str] = (),
         echo: TextIO | None = None,
     ) -> None:
         self.machine = machine
         self.log_folder = machine.home / "logs"
         self._environ = environ
         self._processes = processes
-        self._secret_names = secret_names
         self._echo = echo
         self._claim = Claim(machine.home)
         self._children: list[Child] = []
@@ -66,7 +64,6 @@ class Supervisor:
                 self._start({REDIS: server.prepare()}, undo, echo=None)
                 self._await(REDIS, server.is_ready, LOAD_SECONDS)
             self._check_redis()
-            self._secret_names = [*self._secret_names, *secret_names(read_options(self.machine).sources)]
             self.hosts = self._ensure_hosts()
             commands = {name: [sys.executable, "-P", "-m", "shunter.cli", name] for name in self._processes}
             self._start(commands, undo, self._echo)
@@ -126,7 +123,8 @@ class Supervisor:
 
     def _ensure_hosts(self) -> list[Host]:
         runtime = Runtime.open(self._environ)
-        secrets = [*self._secret_names, *filter(None, (host.password_env for host in runtime.options.hosts.values()))]
+        passwords = filter(None, (host.password_env for host in runtime.options.hosts.values()))
+        secrets = [*secret_names(runtime.options.sources), *passwords]
         return [ensure_host(runtime.at(name).machine, self._environ, secrets) for name in runtime.options.host_names]
 
     def _check_redis(self) -> None:

@@ -64,7 +64,7 @@ def again(tx: Transition, ticket: Ticket, *, like: Ticket, by: str) -> Session:
     return dispatch(tx, ticket, task=task, title=ticket.title, agent=agent, model=model, by=by)
 
 
-def wake(tx: Transition, worker: Session, mail: Sequence[Mail]) -> bool:
+def wake(tx: Transition, worker: Session, mail: Sequence[Mail], *, by_its_thread: bool) -> bool:
     """Whether the Worker may have this mail now. Mail for one that has finished opens a follow-up ticket."""
     attempt = tx.get(Attempt, worker.work.attempt_id)
     if worker.work.asks:
@@ -80,7 +80,7 @@ def wake(tx: Transition, worker: Session, mail: Sequence[Mail]) -> bool:
     if has_slot and worker.needs_starting:
         tx.enqueue(Job.DISPATCH, worker.id)
     may_run = has_slot and not worker.needs_starting
-    worker.work.waking = not may_run and mail[0].kind is MailKind.TRIGGER
+    worker.work.waking = by_its_thread and not may_run
     return may_run
 
 

@@ -51,17 +51,21 @@ def stop(tx: Transition, thread: Thread, why: str) -> bool:
     return bool(unfinished)
 
 
-def drop_waiting(tx: Transition, thread: Thread, why: str) -> list[str]:
+def drop_waiting(tx: Transition, thread: Thread, why: str, *, first_only: bool = False) -> list[str]:
     dropped: list[str] = []
     while mail := [*thread.returned, *(waiting := streams.waiting_triggers(tx.store, thread)).values()]:
+        mail = mail[:1] if first_only else mail
         dropped += sealing.consume_triggers(thread, waiting, len(mail))
         streams.clear_pending(tx, thread.router, mail)
+        if first_only:
+            tx.enqueue(Job.ROUTE, thread.id)
+            break
     receipts.note(tx, dropped, Stage.DROPPED, why, route=Route.DROPPED)
     return dropped
 
 
-def refuse_waiting(tx: Transition, thread: Thread, why: str) -> None:
-    if dropped := drop_waiting(tx, thread, why):
+def refuse_waiting(tx: Transition, thread: Thread, why: str, *, first_only: bool = False) -> None:
+    if dropped := drop_waiting(tx, thread, why, first_only=first_only):
         mailing.to_thread(tx, thread.id, f"I cannot take this on: {why}.", dropped)
 
 
@@ -100,6 +104,9 @@ def send_back(tx: Transition, worker: Session, trigger_id: str) -> None:
     """Gives a failed check to this Worker, whichever one the thread's follow-ups go to."""
     thread = tx.get(Thread, worker.work.thread_id)
     thread.asked_again(trigger_id)
+    if worker.id not in thread.workers:
+        thread.workers.insert(0, worker.id)  # so that a stop reaches it
+    streams.mark_pending(tx, thread.router, thread.id, trigger_id)
     worker.work.changed_at = tx.now  # so that a Worker being retired at this instant sees the mail
     mailing.to_session(tx, worker, mailing.compose(MailKind.TRIGGER, thread.id, triggers=[trigger_id]))
     why = "to the Worker whose branch failed"

@@ -79,11 +79,20 @@ def may_send_again(tx: Transition, session: Session, batch: Batch) -> bool:
         session.batches.remove(batch)
         tx.enqueue(Job.DELIVER, session.id)
         return False
-    return attempts.wake(tx, session, batch.mail)
+    return attempts.wake(tx, session, batch.mail, by_its_thread=batch.mail[0].kind is MailKind.TRIGGER)
 
 
 def addressee_of(tx: Transition, thread: Thread) -> Addressee:
     return addressee(thread, tx.get_all(Session, thread.workers))
+
+
+def route_what_is_not_for(tx: Transition, worker: Session) -> None:
+    """Whoever queued a delivery took this Worker for its thread's addressee, and may have been wrong."""
+    thread = tx.get(Thread, worker.work.thread_id)
+    chosen = addressee_of(tx, thread)
+    is_for_another = chosen.worker is not worker and not chosen.held
+    if is_for_another and (thread.returned or streams.waiting_triggers(tx.store, thread)):
+        tx.enqueue(Job.ROUTE, thread.id)
 
 
 def _for_worker(tx: Transition, worker: Session, room: Room) -> list[Mail]:
@@ -97,9 +106,7 @@ def _for_worker(tx: Transition, worker: Session, room: Room) -> list[Mail]:
         own = {entry: mail for entry, mail in own.items() if mail.kind not in RUN_KINDS}
     own_taken = room.take(own.values())
     triggers_taken = room.take([*thread.returned, *triggers.values()]) if chosen.worker is worker else 0
-    if (triggers or thread.returned) and chosen.worker is not worker and not chosen.held:
-        tx.enqueue(Job.ROUTE, thread.id)
-    if not room.mail or not attempts.wake(tx, worker, room.mail):
+    if not room.mail or not attempts.wake(tx, worker, room.mail, by_its_thread=not own_taken):
         return []
 
     worker.work.waking = False

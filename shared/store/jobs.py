@@ -75,7 +75,7 @@ class Call:
 
 
 def in_groups(subjects: Sequence[str]) -> list[Sequence[str]]:
-    """A job calls the host for each of its subjects in turn, so they share jobs only once every thread has one."""
+    """A job calls the host for each of its subjects in turn, so jobs are shared only once a process is busy."""
     groups = min(len(subjects), max(THREADS, math.ceil(len(subjects) / _LARGEST_GROUP)))
     return [subjects[first::groups] for first in range(groups)]
 

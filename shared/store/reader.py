@@ -38,12 +38,12 @@ class Store:
 
     def ahead(self, keys: Iterable[str], pages: Sequence[Page] = ()) -> "Store":
         """A store that reads all of these now, in one round trip, and later gives those answers without asking."""
-        keys, knowing = [key for key in keys if key not in self._values], copy(self)
+        keys, knowing = list(keys), copy(self)
         if pages:
-            pipeline = self.redis.pipeline(transaction=False)
+            pipeline = self.redis.pipeline(transaction=False).mget(keys)
             for page in pages:
                 pipeline.xrange(page.stream, page.start, count=page.length)
-            *entries, values = pipeline.mget(keys).execute() if keys else [*pipeline.execute(), []]
+            values, *entries = pipeline.execute()
             knowing._pages = self._pages | dict(zip(pages, entries, strict=True))
         else:
             values = self.values(keys)

@@ -185,12 +185,8 @@ def _saves(tx: Transition, key: str, read: _Read) -> Iterable[list[str]]:
     if record is None or (text := record.model_dump_json()) == read.stored:
         return
     record.version = read.version + 1
-    yield [
-        "SET",
-        key,
-        f'{{"version":{record.version},{text.partition(",")[2]}',
-        *(["EX", str(read.lifetime)] if read.lifetime else []),
-    ]
+    text = f'{{"version":{record.version},{text.partition(",")[2]}'  # it comes first, so this saves a second dump
+    yield ["SET", key, text, *(["EX", str(read.lifetime)] if read.lifetime else [])]
     indexes = record.indexes()
     for name in read.indexes.keys() - indexes.keys():
         yield ["ZREM", tx.keys.index(name), record.id]

@@ -194,7 +194,9 @@ def test_a_project_that_the_worker_process_does_not_know_is_refused_and_never_le
     eventually(lambda: "worker started" in stack.log_file.read_text())
     stack.configure('projects.new.directory = "$PROJECT"')
 
-    receipt = stack.start("web").ask("Fix it.", project="new")
+    sent = [stack.trigger("Fix it.", project="new"), stack.trigger("Who is there?")]
+    answers = stack.start("web", "scheduler").post("/v1/triggers", sent)
 
-    assert (receipt["state"], stack.model.stand_in.requests) == ("dropped", [])
-    assert "knows no project 'new'; restart it" in receipt["replies"][0]["text"]
+    refused, later = (stack.finished(answer["id"]) for answer in answers)
+    assert (refused["state"], later["state"], stack.model.told_router("Fix it.")) == ("dropped", "answered", False)
+    assert "knows no project 'new'; restart it" in refused["replies"][0]["text"]

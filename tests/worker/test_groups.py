@@ -27,7 +27,7 @@ def finished_workers(stack, *threads):
 
 
 @given(strategies.integers(1, 1000))
-def test_subjects_share_jobs_only_once_every_thread_has_one_and_then_evenly(count):
+def test_subjects_share_jobs_only_once_a_process_is_busy_and_then_evenly(count):
     subjects = [str(number) for number in range(count)]
 
     groups = in_groups(subjects)

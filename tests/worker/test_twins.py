@@ -22,3 +22,23 @@ def test_a_burst_of_twins_becomes_one_more_run_after_the_one_in_hand_and_holds_u
         may_end.set()
 
     assert started == ["a", "b", "a"]
+
+
+def test_a_job_for_one_session_waits_for_a_group_that_has_it():
+    happened, may_end = [], threading.Event()
+
+    @taking_turns
+    def body(runtime, *sessions):
+        happened.append(sessions)
+        if len(sessions) > 1:
+            may_end.wait(PATIENCE)
+            happened.append("the group ended")
+
+    with ThreadPoolExecutor(4) as pool:
+        pool.submit(body, None, "a", "b")
+        eventually(lambda: happened)
+        twins = [pool.submit(body, None, "b") for _ in range(2)]
+        eventually(lambda: any(twin.done() for twin in twins))
+        may_end.set()
+
+    assert happened == [("a", "b"), "the group ended", ("b",)]

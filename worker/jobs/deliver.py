@@ -14,7 +14,7 @@ from shunter.shared.store.jobs import Call, Job
 from shunter.shared.store.reader import Store
 from shunter.shared.store.transition import Transition, transact
 from shunter.worker.groups import breaking_up
-from shunter.worker.job import Concerns, job
+from shunter.worker.job import Concerns, NotYet, job
 from shunter.worker.jobs.equip import ready
 from shunter.worker.rendering import render, shown_triggers
 from shunter.worker.twins import taking_turns
@@ -49,16 +49,20 @@ def deliver(runtime: Runtime, *session_ids: str) -> None:
             if sendings := transact(store, lambda tx: _seal(runtime, tx, session_ids, readied)):
                 _send_all(runtime, sendings)
     except SessionGoneError:
-        transact(store, lambda tx: losses.session_gone(tx, tx.get(Session, *session_ids)))
+        [alone] = session_ids
+        transact(store, lambda tx: losses.session_gone(tx, tx.get(Session, alone)))
     except DirectoryGoneError:
-        if store.get(Session, *session_ids).role is Role.ROUTER:
+        [alone] = session_ids
+        if store.get(Session, alone).role is Role.ROUTER:
             raise  # the next try makes it again
-        transact(store, lambda tx: losses.directory_gone(tx, tx.get(Session, *session_ids)))
+        transact(store, lambda tx: losses.directory_gone(tx, tx.get(Session, alone)))
 
 
 def _seal(runtime: Runtime, tx: Transition, session_ids: Sequence[str], readied: set[str]) -> list[_Sending]:
     """`readied` outlives a lost commit, so that the next try is too short to lose many more."""
     sessions = tx.get_all(Session, session_ids)
+    if tx.options.hosts and any(session.host != runtime.host_name for session in sessions):
+        raise NotYet(tx.now)  # it was placed after this job was given its host
     sealing.read_ahead(tx, sessions)
     sendings = [sending for session in sessions if (sending := _next(tx, session))]
     # Before the commit: with the host away nothing is sealed, and what gathers meanwhile goes as one batch.
@@ -75,8 +79,8 @@ def _seal(runtime: Runtime, tx: Transition, session_ids: Sequence[str], readied:
 
 
 def _next(tx: Transition, session: Session) -> _Sending | None:
-    if session.retired and session.role is Role.WORKER:
-        tx.enqueue(Job.ROUTE, session.work.thread_id)  # intake may have taken it for the addressee
+    if session.role is Role.WORKER:
+        sealing.route_what_is_not_for(tx, session)
     if session.retired or session.stopping or session.interrupting:
         return None
     brake.check(tx.store)
@@ -91,7 +95,8 @@ def _next(tx: Transition, session: Session) -> _Sending | None:
     batch = unsent or sealing.seal(tx, session)
     if batch is None or (unsent and not sealing.may_send_again(tx, session, unsent)):
         return None
-    return _Sending(session, batch, unsent is not None, was_resting, had_ended and tx.options.hide_workers)
+    restore = had_ended and tx.options.hide_workers
+    return _Sending(session, batch, again=unsent is not None, wakes=was_resting, restore=restore)
 
 
 def _send_all(runtime: Runtime, sendings: list[_Sending]) -> None:
@@ -110,7 +115,8 @@ def _send(runtime: Runtime, store: Store, sending: _Sending) -> bool:
     """False if the batch was retired while this job was on its way."""
     session, batch = sending.session, sending.batch
     on_host = runtime.host.session(session.id)
-    if sending.again and on_host.message(batch.id):
+    another_may_have = sending.again or store.now() > batch.sealed_at + _SENDERS_SECONDS
+    if another_may_have and on_host.message(batch.id):
         return True  # repeating a prompt that was read would start an empty run
     # A compaction that a crash of the host has parked would be woken by this prompt, and run behind it.
     upkeep = store.find(Upkeep, session.id)

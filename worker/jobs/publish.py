@@ -1,6 +1,5 @@
 """Pushes a verified ticket's branch to GitHub, and sees that it has one draft pull request."""
 
-from shunter.shared.channels.interface import RefusedError, VendorError
 from shunter.shared.lifecycle import alerts, conversations, mailing
 from shunter.shared.operations.clearance import secrets
 from shunter.shared.records.conversation import Conversation
@@ -13,7 +12,7 @@ from shunter.shared.runtime import Runtime
 from shunter.shared.store.reader import Store
 from shunter.shared.store.transition import Transition, transact
 from shunter.worker.job import Concerns, job
-from shunter.worker.pull_requests import github, wait_out
+from shunter.worker.pull_requests import github, waiting_out_outages
 from shunter.worker.pushing import push
 
 
@@ -28,12 +27,8 @@ def publish(runtime: Runtime, _host: str, ticket_id: str) -> None:
     ticket = runtime.store.get(Ticket, ticket_id)
     name, place = addresses.source_and_place(ticket.thread_id)
     assert ticket.change, "only a ticket with a branch is published"
-    try:
+    with waiting_out_outages(runtime, name):
         _publish(runtime, name, place, ticket, ticket.change)
-    except RefusedError:
-        raise
-    except VendorError as outage:
-        raise wait_out(runtime, name, outage) from None
 
 
 def _publish(runtime: Runtime, name: str, place: str, ticket: Ticket, change: Change) -> None:
