@@ -18,7 +18,7 @@ from rq.worker_registration import register
 
 from shunter.shared.process import in_background
 from shunter.shared.runtime import Runtime
-from shunter.shared.store.connection import OUTAGES, connect, lua
+from shunter.shared.store.connection import OUTAGES, Command, connect, exchange, lua
 from shunter.shared.store.jobs import THREADS, rq_date
 
 LEASE_SECONDS = 5  # how long a killed process keeps its jobs
@@ -30,8 +30,6 @@ class ThreadedWorker(SimpleWorker):
         # A connection of its own: RQ wants bytes, and changes the timeouts of whatever pool it is given.
         self._redis = connect(runtime.machine.redis_url, decode=False)
         super().__init__(self._keys.queue_name, connection=self._redis, serializer=JSONSerializer, worker_ttl=15)
-        self._claim_source = lua("claim")
-        self._claim_script = self._redis.register_script(self._claim_source)
         self._executions_begun = itertools.count()
         self._jobs_done = 0
         self._listed_as: tuple[WorkerStatus, int] | None = None
@@ -61,8 +59,7 @@ class ThreadedWorker(SimpleWorker):
             self._leases.add(lease)
             try:
                 succeeded = self._perform(lease, fields)
-                arguments = self._claim_arguments(lease if succeeded else b"")
-                claimed = self._claim_script(keys=[self._keys.queue, self._keys.leases], args=arguments)
+                [claimed] = exchange(self._redis, self._claim(finished=lease if succeeded else b""))
             except OUTAGES:
                 self._broken_off.add(lease)
                 raise
@@ -70,15 +67,14 @@ class ThreadedWorker(SimpleWorker):
                 self._leases.discard(lease)
 
     def _wait_and_claim(self) -> Any:
-        pipeline = self._redis.pipeline(transaction=False)
         # From the queue's head to its head: this takes nothing, so a kill loses nothing.
-        pipeline.blmove(self._keys.queue, self._keys.queue, 1, "LEFT", "LEFT")
-        pipeline.eval(self._claim_source, 2, self._keys.queue, self._keys.leases, *self._claim_arguments(b""))
-        return pipeline.execute()[1]
+        wait = ("BLMOVE", self._keys.queue, self._keys.queue, "LEFT", "LEFT", 1)
+        return exchange(self._redis, wait, self._claim(finished=b""))[1]
 
-    def _claim_arguments(self, finished: bytes) -> list[object]:
+    def _claim(self, *, finished: bytes) -> Command:
         execution = "" if self._stopping.is_set() else f"{self.name[:12]}-{next(self._executions_begun)}"
-        return [finished, execution, LEASE_SECONDS, self.name, rq_date(self._store.now())]
+        arguments = (finished, execution, LEASE_SECONDS, self.name, rq_date(self._store.now()))
+        return ("EVAL", lua("claim"), 2, self._keys.queue, self._keys.leases, *arguments)
 
     def _perform(self, lease: bytes, fields: list[bytes]) -> bool:
         job = Job(lease.partition(b":")[0].decode(), connection=self._redis, serializer=JSONSerializer)

@@ -46,8 +46,7 @@ if #batch > 0 then return {redis.call('HGET', 'peer:sessions', ARGV[1]), batch} 
 redis.call('DEL', lock)""")
 
 
-def reset(sessions: Mapping[str, str]) -> None:
-    _redis.flushall()
+def know(sessions: Mapping[str, str]) -> None:
     _redis.hset("peer:sessions", mapping=sessions)
 
 

@@ -127,7 +127,7 @@ class Peer(Contender):
         os.environ.update(deployment.environ)  # a peer's module connects as it is imported, here and in its worker
         self._queue, self._pipeline = import_module(f"bench.peers.{module}"), import_module("bench.peers.pipeline")
         self.name, self.batch = self._queue.NAME, 1
-        self._pipeline.reset({thread: ids.fresh("ses_", 24) for thread in threads})
+        self._pipeline.know({thread: ids.fresh("ses_", 24) for thread in threads})
         program, *arguments = self._queue.WORKER.split()
         self._worker = process.spawn([BIN / program, *arguments], deployment.log_file, os.environ)
 

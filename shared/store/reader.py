@@ -2,19 +2,18 @@
 
 from collections.abc import Iterable, Sequence
 from copy import copy
-from typing import Any, NamedTuple, TypeVar, cast
+from typing import Any, NamedTuple, TypeVar
 
 from shunter.shared.config import Options
 from shunter.shared.errors import NotFoundError
 from shunter.shared.records.base import Record
 from shunter.shared.store.clock import Clock
-from shunter.shared.store.connection import lua
+from shunter.shared.store.connection import Command, exchange
 from shunter.shared.store.keys import Keys
 from shunter.shared.store.pressure import Pressure
 
 R = TypeVar("R", bound=Record)
 
-Entries = list[tuple[str, dict[str, str]]]
 
 
 class Page(NamedTuple):
@@ -24,6 +23,10 @@ class Page(NamedTuple):
     start: str
     length: int
 
+    @property
+    def command(self) -> Command:
+        return ("XRANGE", self.stream, self.start, "+", "COUNT", self.length)
+
 
 class Store:
     def __init__(self, redis: Any, options: Options) -> None:
@@ -32,36 +35,28 @@ class Store:
         self.keys = Keys(options.namespace)
         self.now = Clock(redis).now
         self.pressure = Pressure(self)
-        self.commit_script = redis.register_script(lua("commit"))
         self._values: dict[str, str | None] = {}
-        self._pages: dict[Page, Entries] = {}
+        self._pages: dict[Page, list[tuple[str, list[str]]]] = {}
 
     def ahead(self, keys: Iterable[str], pages: Sequence[Page] = ()) -> "Store":
-        """A store that reads all of these now, in one round trip, and later gives those answers without asking."""
+        """A store that reads these keys (one at least) and pages now, and later gives those answers without asking."""
         keys, knowing = list(keys), copy(self)
-        if pages:
-            pipeline = self.redis.pipeline(transaction=False).mget(keys)
-            for page in pages:
-                pipeline.xrange(page.stream, page.start, count=page.length)
-            values, *entries = pipeline.execute()
-            knowing._pages = self._pages | dict(zip(pages, entries, strict=True))
-        else:
-            values = self.values(keys)
+        values, *entries = exchange(self.redis, ("MGET", *keys), *(page.command for page in pages))
         knowing._values = self._values | dict(zip(keys, values, strict=True))
+        knowing._pages = self._pages | dict(zip(pages, entries, strict=True))
         return knowing
 
     def values(self, keys: Sequence[str]) -> list[str | None]:
         unknown = [key for key in keys if key not in self._values]
-        found = dict(zip(unknown, self.redis.mget(unknown), strict=True)) if unknown else {}
+        found = dict(zip(unknown, *exchange(self.redis, ("MGET", *unknown)), strict=True)) if unknown else {}
         return [found[key] if key in found else self._values[key] for key in keys]
 
     def value(self, key: str) -> str | None:
-        return self._values[key] if key in self._values else cast("str | None", self.redis.get(key))
+        return self._values[key] if key in self._values else self.values([key])[0]
 
-    def entries(self, page: Page) -> Entries:
-        if page in self._pages:
-            return self._pages[page]
-        return cast("Entries", self.redis.xrange(page.stream, page.start, count=page.length))
+    def entries(self, page: Page) -> dict[str, dict[str, str]]:
+        found = self._pages[page] if page in self._pages else exchange(self.redis, page.command)[0]
+        return {entry_id: dict(zip(fields[::2], fields[1::2], strict=True)) for entry_id, fields in found}
 
     def find(self, model: type[R], record_id: str) -> R | None:
         stored = self.value(self.keys.record(model.kind, record_id))

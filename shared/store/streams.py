@@ -66,7 +66,7 @@ def waiting_triggers(store: Store, thread: Thread) -> dict[str, Mail]:
             size=entry["size"],
             accepted_at=int(entry_id.partition("-")[0]) / 1000,
         )
-        for entry_id, entry in store.entries(triggers_page(store, thread))
+        for entry_id, entry in store.entries(triggers_page(store, thread)).items()
     }
 
 
@@ -89,7 +89,7 @@ def mail_page(store: Store, mailbox: str) -> Page:
 
 def waiting_mail(store: Store, mailbox: str) -> dict[str, Mail]:
     entries = store.entries(mail_page(store, mailbox))
-    return {entry_id: Mail.model_validate_json(entry["mail"]) for entry_id, entry in entries}
+    return {entry_id: Mail.model_validate_json(entry["mail"]) for entry_id, entry in entries.items()}
 
 
 def latest(store: Store, stream: str, field: str, limit: int) -> list[str]:

@@ -18,6 +18,7 @@ from shunter.shared import ids
 from shunter.shared.errors import ConflictError, UnavailableError
 from shunter.shared.records.base import Record
 from shunter.shared.store.commit_log import CommitLog
+from shunter.shared.store.connection import exchange, lua
 from shunter.shared.store.jobs import Argument, Call, Job, in_groups
 from shunter.shared.store.reader import Page, R, Store, required
 
@@ -155,14 +156,11 @@ class Transition:
             "queue": self.keys.queue,
             "changed": self.keys.changed,
         }
+        commit = ("EVAL", lua("commit"), 0, to_json(transition))
         if not self._replicas:
-            return bool(self.store.commit_script(args=[to_json(transition)]))
+            return bool(exchange(self.store.redis, commit)[0])
         # On one connection, since WAIT covers only that connection's writes. A duplicate waits too, by its event.
-        pipeline = self.store.redis.pipeline(transaction=False)
-        pipeline.eval(self.store.commit_script.script, 0, to_json(transition)).wait(
-            self._replicas, _REPLICA_MILLISECONDS
-        )
-        committed, reached = pipeline.execute()
+        committed, reached = exchange(self.store.redis, commit, ("WAIT", self._replicas, _REPLICA_MILLISECONDS))
         if committed and reached < self._replicas:
             raise UnavailableError(f"{reached} of {self._replicas} replicas have this; send it again, with the same id")
         return bool(committed)

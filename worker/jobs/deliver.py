@@ -60,7 +60,8 @@ def deliver(runtime: Runtime, *session_ids: str) -> None:
 
 def _seal(runtime: Runtime, tx: Transition, session_ids: Sequence[str], readied: set[str]) -> list[_Sending]:
     """`readied` outlives a lost commit, so that the next try is too short to lose many more."""
-    sessions = tx.get_all(Session, session_ids)
+    if not (sessions := tx.get_all(Session, session_ids)):
+        return []  # pruned
     if tx.options.hosts and any(session.host != runtime.host_name for session in sessions):
         raise NotYet(tx.now)  # it was placed after this job was given its host
     sealing.read_ahead(tx, sessions)
