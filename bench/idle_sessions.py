@@ -22,12 +22,11 @@ def plan(deployment: Deployment, workers: list[str]) -> None:
 
 def export_and_import(deployment: Deployment, growth: Growth, sessions: int) -> None:
     file, config = deployment.project / "export.jsonl", deployment.project / "empty.toml"
-    command = partial(deployment.command, timeout=_PATIENCE_SECONDS)
-    growth.note("`shunter export`", IN_PROPORTION, [milliseconds(partial(command, "export", file))])
+    growth.note("`shunter export`", IN_PROPORTION, [milliseconds(partial(deployment.command, "export", file))])
     detail(f"the export of {sessions:,} sessions is {file.stat().st_size / 1e6:.0f} MB")
     config.write_text(f'namespace = "import-{sessions}"')
     usual, deployment.environ = deployment.environ, deployment.environ | {"SHUNTER_CONFIG": str(config)}
-    growth.note("`shunter import`", IN_PROPORTION, [milliseconds(partial(command, "import", file))])
+    growth.note("`shunter import`", IN_PROPORTION, [milliseconds(partial(deployment.command, "import", file))])
     deployment.environ = usual
 
 

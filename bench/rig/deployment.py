@@ -2,6 +2,7 @@
 
 import os
 import signal
+import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -52,8 +53,10 @@ class Deployment(Stack):
             assert time.monotonic() < deadline, f"jobs are still running after {seconds} s"
             time.sleep(0.002)
 
-    def command(self, *arguments: object, **more: object) -> None:
-        done = self.cli(*arguments, **more)
+    def command(self, *arguments: object, input: str = "") -> None:
+        """In a new Python, since a user waits for that to start too."""
+        line = [BIN / "shunter", *map(str, arguments)]
+        done = subprocess.run(line, input=input, env=self.environ, cwd=self.project, capture_output=True, text=True)
         assert done.returncode == 0, done.stderr
 
 

@@ -15,7 +15,6 @@ from shunter.shared.store.pressure import Pressure
 R = TypeVar("R", bound=Record)
 
 
-
 class Page(NamedTuple):
     """A stream's first entries from a place, spelt as for XRANGE."""
 
