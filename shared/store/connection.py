@@ -35,7 +35,8 @@ def exchange(redis: Any, *commands: Command) -> list[Any]:
     """The replies as Redis gives them, from one round trip. It takes half the time of the client's own calls."""
     connection = redis.connection_pool.get_connection()
     try:
-        connection.send_packed_command([b"".join(map(pack_command, commands))])
+        packed = map(pack_command, commands)  # type: ignore[arg-type]  # its stub allows only one word
+        connection.send_packed_command([b"".join(packed)])
         return [connection.read_response() for _ in commands]
     except BaseException:
         connection.disconnect()  # replies may be left unread
