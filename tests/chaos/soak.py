@@ -13,12 +13,12 @@ from chaos.cluster import Cluster
 from chaos.killing import settled_verdict
 
 _SAMPLES = 10
-_FLAT_MEGABYTES = 5  # over the second half, once caches and pools have filled
+_FLAT_MEGABYTES = 2  # over the second half, once caches and pools have filled
 
 
 @click.command()
 @click.option("--minutes", default=20.0, type=click.FloatRange(0.1))
-@click.option("--gap", default=3.0, type=click.FloatRange(0.01), help="Seconds between triggers.")
+@click.option("--gap", default=1.0, type=click.FloatRange(0.01), help="Seconds between triggers.")
 def main(minutes, gap):
     with tempfile.TemporaryDirectory(prefix="soak-") as folder, Cluster(Path(folder)) as cluster:
         click.echo("minute triggers " + " ".join(f"{kind}-{n}" for kind, n in cluster.processes) + " redis (MB)")
