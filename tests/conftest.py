@@ -55,7 +55,7 @@ def stopped_stack(request, tmp_path, redis_url, shared_host, shared_stand_in):
     yield stack
     stack.close()
     log = stack.log_file.read_text()
-    print(log)
+    request.node.add_report_section("teardown", "log of Shunter", log)
     assert "Traceback" not in log
 
 
