@@ -11,7 +11,7 @@ from rq.serializers import JSONSerializer
 from rq_scheduler.scheduler import Scheduler
 
 from shunter.shared.runtime import Runtime
-from shunter.shared.store.connection import connect, lua
+from shunter.shared.store.connection import connect, exchange, lua
 
 # A timer set further ahead than this fires on time; a nearer one is at most this late.
 _LONGEST_WAIT_SECONDS = 0.2
@@ -27,13 +27,12 @@ class JsonJob(Job):
 
 class Timers(Scheduler):
     def __init__(self, runtime: Runtime) -> None:
-        self._keys = keys = runtime.store.keys
+        keys = runtime.store.keys
         redis = connect(runtime.machine.redis_url, decode=False)
         super().__init__(keys.queue_name, connection=redis, job_class=JsonJob)
         self.scheduled_jobs_key = keys.timers
-        self._due = redis.register_script(lua("due"))
+        self._fire = ("EVAL", lua("due"), 4, keys.timers, keys.queue, keys.leases, keys.failed_jobs)
 
     def fire_and_wait(self, stopping: threading.Event) -> None:
-        keys = self._keys
-        milliseconds = self._due(keys=[keys.timers, keys.queue, keys.leases, keys.failed_jobs])
+        [milliseconds] = exchange(self.connection, self._fire)
         stopping.wait(_LONGEST_WAIT_SECONDS if milliseconds < 0 else min(milliseconds / 1000, _LONGEST_WAIT_SECONDS))

@@ -25,7 +25,7 @@ class Sight:
     steps_in_hand: Sequence[ModelStep]  # its own and its subagents'
     asks: Sequence[Asked]
     totals: Mapping[str, Spend]
-    found_hidden: bool  # known only along with new messages
+    found_hidden: bool  # known only along with new messages or unread mail
     fingerprint: str  # changes when any of their transcripts does
 
 
@@ -47,7 +47,7 @@ def look(host: Host, session: Session) -> Sight:
     in_hand = {member: steps[-1] for member, steps in last_steps.items() if steps and not steps[-1].finished}
     family = [session.id, *(child.id for child in children)]
     newest = new[-1].id if new else session.cursor and session.cursor.message_id
-    own = [on_host.info()] if messages else []
+    own = [on_host.info()] if messages or session.batches else []
     return Sight(
         messages,
         run,

@@ -19,8 +19,9 @@ from rq.worker_registration import register
 from shunter.shared.process import in_background
 from shunter.shared.runtime import Runtime
 from shunter.shared.store.connection import OUTAGES, Command, connect, exchange, lua
-from shunter.shared.store.jobs import THREADS, rq_date
+from shunter.shared.store.jobs import rq_date
 
+THREADS = 16
 LEASE_SECONDS = 5  # how long a killed process keeps its jobs
 
 

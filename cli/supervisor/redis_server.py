@@ -43,6 +43,7 @@ class PrivateRedis(process.Server):
             "appendonly": "yes",
             "appendfsync": "always",
             "save": "",
+            "hz": "4",  # its housekeeping is most of what it costs while idle
             "maxmemory-policy": "noeviction",
         }
         binary = _server_binary(for_valkeys_data=_holds_valkeys_data(self.folder))

@@ -9,8 +9,7 @@ from enum import StrEnum
 
 Argument = str | int | float | None
 
-THREADS = 16  # how many jobs a `worker` process runs at once
-_LARGEST_GROUP = 8
+LARGEST_GROUP = 8  # a job calls the host for each of its subjects in turn, so the last waits for the others
 
 # How often a job may lose its process before it counts as failed.
 _LIVES = "20"
@@ -75,8 +74,8 @@ class Call:
 
 
 def in_groups(subjects: Sequence[str]) -> list[Sequence[str]]:
-    """A job calls the host for each of its subjects in turn, so jobs are shared only once a process is busy."""
-    groups = min(len(subjects), max(THREADS, math.ceil(len(subjects) / _LARGEST_GROUP)))
+    """As few as can be, and of even size."""
+    groups = math.ceil(len(subjects) / LARGEST_GROUP)
     return [subjects[first::groups] for first in range(groups)]
 
 

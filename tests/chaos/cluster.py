@@ -12,7 +12,6 @@ from shunter.cli.demo.standin import StandIn
 from shunter.cli.supervisor.redis_server import PrivateRedis
 from shunter.shared.config import read_machine
 from shunter.shared.runtime import Runtime
-from shunter.shared.store import jobs
 from support import processes
 from support.host import LeanOpenCode
 from support.repositories import make_repository
@@ -39,7 +38,6 @@ def start_patched(kind, environ, log_file, patch):
 
 
 def _run_patched(kind, environ, log_file, patch):
-    jobs.THREADS = 1  # as intake sees it, so that threads share a job even in a short list
     if patch:
         patch()
     processes._run(kind, environ, log_file)

@@ -4,7 +4,7 @@ from hypothesis import given, strategies
 
 from shunter.shared.lifecycle import sealing
 from shunter.shared.records.session import Session
-from shunter.shared.store.jobs import THREADS, Job, in_groups
+from shunter.shared.store.jobs import LARGEST_GROUP, Job, in_groups
 from shunter.shared.store.transition import transact
 from support.waiting import eventually
 
@@ -27,15 +27,15 @@ def finished_workers(stack, *threads):
 
 
 @given(strategies.integers(1, 1000))
-def test_subjects_share_jobs_only_once_a_process_is_busy_and_then_evenly(count):
+def test_subjects_share_as_few_jobs_as_can_be_and_evenly(count):
     subjects = [str(number) for number in range(count)]
 
     groups = in_groups(subjects)
 
     sizes = [len(group) for group in groups]
     assert sorted(subject for group in groups for subject in group) == sorted(subjects)
-    assert len(groups) >= min(count, THREADS)
-    assert max(sizes) <= min(min(sizes) + 1, 8)
+    assert (len(groups) - 1) * LARGEST_GROUP < count
+    assert max(sizes) <= min(min(sizes) + 1, LARGEST_GROUP)
 
 
 def test_trouble_with_one_of_a_group_holds_up_none_of_the_others(stack):

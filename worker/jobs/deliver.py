@@ -21,6 +21,8 @@ from shunter.worker.twins import taking_turns
 
 # How long a batch is left to the job that sealed it. Sending it twice is safe, so this only saves requests.
 _SENDERS_SECONDS = 1
+# `sync` shows a hidden Worker again. Any sooner, it would be in the way of the host's request to the model.
+_SHOWN_AFTER_SECONDS = 0.25
 
 
 @dataclass(frozen=True)
@@ -29,7 +31,6 @@ class _Sending:
     batch: Batch
     again: bool
     wakes: bool  # a Worker that was resting
-    restore: bool  # one that was hidden
 
 
 def _give_up(tx: Transition, cause: str, session_id: str) -> None:
@@ -96,8 +97,9 @@ def _next(tx: Transition, session: Session) -> _Sending | None:
     batch = unsent or sealing.seal(tx, session)
     if batch is None or (unsent and not sealing.may_send_again(tx, session, unsent)):
         return None
-    restore = had_ended and tx.options.hide_workers
-    return _Sending(session, batch, again=unsent is not None, wakes=was_resting, restore=restore)
+    if had_ended and tx.options.hide_workers:
+        tx.schedule(Call(Job.SYNC, (session.id,)), at=tx.now + _SHOWN_AFTER_SECONDS)
+    return _Sending(session, batch, again=unsent is not None, wakes=was_resting)
 
 
 def _send_all(runtime: Runtime, sendings: list[_Sending]) -> None:
@@ -107,9 +109,6 @@ def _send_all(runtime: Runtime, sendings: list[_Sending]) -> None:
     knowing = runtime.store.ahead([*upkeep, *keys.records(Trigger.kind, shown)])
     sent = [sending for sending in sendings if _send(runtime, knowing, sending)]
     transact(runtime.store, lambda tx: _admitted(tx, sent))
-    for sending in sent:
-        if sending.restore:
-            runtime.host.session(sending.session.id).set_archived(False)
 
 
 def _send(runtime: Runtime, store: Store, sending: _Sending) -> bool:

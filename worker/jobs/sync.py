@@ -81,7 +81,7 @@ def _sync(runtime: Runtime, tx: Transition, session_id: str, *, may_stop: bool =
     untold = _record(tx, session, sight)
     at_work = session.role is Role.WORKER and not session.work.state.ended
     if at_work and sight.found_hidden and tx.options.hide_workers:
-        runtime.host.session(session_id).set_archived(False)  # the job that woke it may have died before doing so
+        runtime.host.session(session_id).set_archived(False)
     answers = asks.reconcile(tx, session, sight.asks) if at_work and not was_stopped else []
     if not sight.running and not was_stopped and not session.retired:
         losses.notice_cut_off(tx, session)
