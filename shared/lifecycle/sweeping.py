@@ -13,8 +13,8 @@ _JOB_OF_PHASE = {Phase.STARTING: Job.DISPATCH, Phase.VERIFYING: Job.VERIFY}
 def sweep(tx: Transition, host: str, *, may_have_restarted: bool = False) -> None:
     """One job for each thing, so that one session's error holds up no other. What has finished costs nothing."""
     store = tx.store
-    wanted = {*store.listed(indexes.busy_sessions(host)), *(router.id for router in routers.sessions(store))}
-    sessions = [session for session in store.get_all(Session, wanted) if session.host == host]
+    busy = store.get_all(Session, store.listed(indexes.busy_sessions(host)))
+    sessions = {session.id: session for session in [*busy, *routers.sessions(store)] if session.host == host}.values()
     for session in sessions:
         if session.made and (may_have_restarted or session.role is Role.ROUTER):
             tx.enqueue(Job.EQUIP, session.id)
