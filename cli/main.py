@@ -72,7 +72,7 @@ class Commands(click.Group):
         if cmd_name not in self.list_commands(ctx):
             return None
         name = f"{cmd_name}_" if iskeyword(cmd_name) else cmd_name
-        # Or a short command spends a quarter of its time looking for garbage in its imports, now and as it exits.
+        # Or a short command spends much of its time looking for garbage in its imports, now and as it exits.
         gc.disable()
         command: click.Command = getattr(import_module(f"shunter.cli.commands.{name}"), name)
         gc.freeze()

@@ -32,7 +32,7 @@ def connect(url: str, *, decode: bool = True, **more: Any) -> Any:
 
 
 def exchange(redis: Any, *commands: Command) -> list[Any]:
-    """The replies as Redis gives them, from one round trip. It takes half the time of the client's own calls."""
+    """The replies as Redis gives them, from one round trip. It skips the client's layers, for speed."""
     connection = redis.connection_pool.get_connection()
     try:
         packed = map(pack_command, commands)  # type: ignore[arg-type]  # its stub allows only one word
