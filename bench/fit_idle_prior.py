@@ -16,8 +16,8 @@ import click
 
 from shunter.shared.errors import ShunterError
 from shunter.shared.operations.simulate import read_traces, simulate, simulated_terms
-from shunter.shared.rules.idle.bill import Stretch
-from shunter.shared.rules.idle.history import Phase
+from shunter.shared.rules.idle.bill import IdlePeriod
+from shunter.shared.rules.idle.history import Activity
 from shunter.shared.rules.idle.prior import Prior
 from shunter.shared.rules.idle.replay import Replay, Trace
 from shunter.shared.rules.idle.spans import LATENESS, QUIET_SECONDS, SPANS, span_of
@@ -40,10 +40,10 @@ class Choice(NamedTuple):
 
 
 def fit(traces: Sequence[Trace]) -> Prior:
-    stretches = [stretch for trace in traces for stretch in trace.stretches(longer_than=QUIET_SECONDS)]
-    shares = {phase.value: _shares([s for s in stretches if s.history.last.phase is phase]) for phase in Phase}
-    timing = _logit([_timing(s, shares[s.history.last.phase]) for s in stretches], len(COMES_BACK + COMES_LATE))
-    keeping = _logit([_keeping(s) for s in stretches if s.seconds < inf], len(KEEPS_CONTEXT) + 1)
+    periods = [period for trace in traces for period in trace.periods(longer_than=QUIET_SECONDS)]
+    shares = {phase.value: _shares([s for s in periods if s.history.last.phase is phase]) for phase in Activity}
+    timing = _logit([_timing(s, shares[s.history.last.phase]) for s in periods], len(COMES_BACK + COMES_LATE))
+    keeping = _logit([_keeping(s) for s in periods if s.seconds < inf], len(KEEPS_CONTEXT) + 1)
     return Prior(
         shares=shares,
         comes_back=dict(zip(COMES_BACK, timing[: len(COMES_BACK)], strict=True)),
@@ -53,33 +53,33 @@ def fit(traces: Sequence[Trace]) -> Prior:
     )
 
 
-def _shares(stretches: Sequence[Stretch]) -> tuple[float, ...]:
-    counts = Counter(span_of(stretch.seconds) for stretch in stretches if stretch.seconds < inf)
-    return tuple(round((counts[span] + 1) / (len(stretches) + len(SPANS) + 1), 4) for span in range(len(SPANS)))
+def _shares(periods: Sequence[IdlePeriod]) -> tuple[float, ...]:
+    counts = Counter(span_of(period.seconds) for period in periods if period.seconds < inf)
+    return tuple(round((counts[span] + 1) / (len(periods) + len(SPANS) + 1), 4) for span in range(len(SPANS)))
 
 
-def _signals(stretch: Stretch, names: Sequence[str]) -> list[float]:
-    signals = stretch.history.signals()
+def _signals(period: IdlePeriod, names: Sequence[str]) -> list[float]:
+    signals = period.history.signals()
     return [getattr(signals, name) for name in names]
 
 
-def _weight(stretch: Stretch) -> float:
+def _weight(period: IdlePeriod) -> float:
     # A large context matters more to the bill, but in full proportion a few sessions would decide the fit.
-    return sqrt(stretch.history.last.context_tokens / 140_000)
+    return sqrt(period.history.last.context_tokens / 140_000)
 
 
-def _timing(stretch: Stretch, shares: Sequence[float]) -> Choice:
-    back, late = _signals(stretch, COMES_BACK), _signals(stretch, COMES_LATE)
+def _timing(period: IdlePeriod, shares: Sequence[float]) -> Choice:
+    back, late = _signals(period, COMES_BACK), _signals(period, COMES_LATE)
     spans = [back + [signal * lateness for signal in late] for lateness in LATENESS]
     never = [0.0] * len(spans[0])
-    outcome = span_of(stretch.seconds) if stretch.seconds < inf else len(SPANS)
-    return Choice([*spans, never], [*map(log, shares), log(1 - sum(shares))], outcome, _weight(stretch))
+    outcome = span_of(period.seconds) if period.seconds < inf else len(SPANS)
+    return Choice([*spans, never], [*map(log, shares), log(1 - sum(shares))], outcome, _weight(period))
 
 
-def _keeping(stretch: Stretch) -> Choice:
-    keeps = [*_signals(stretch, KEEPS_CONTEXT), LATENESS[span_of(stretch.seconds)]]
-    kept = stretch.reused_tokens > stretch.history.last.context_tokens / 2
-    return Choice([[0.0] * len(keeps), keeps], [0.0, 0.0], int(kept), _weight(stretch))
+def _keeping(period: IdlePeriod) -> Choice:
+    keeps = [*_signals(period, KEEPS_CONTEXT), LATENESS[span_of(period.seconds)]]
+    kept = period.reused_tokens > period.history.last.context_tokens / 2
+    return Choice([[0.0] * len(keeps), keeps], [0.0, 0.0], int(kept), _weight(period))
 
 
 def _logit(choices: Sequence[Choice], size: int) -> list[float]:

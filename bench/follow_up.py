@@ -11,7 +11,7 @@ import click
 
 from bench.rig.deployment import on_real_host
 from bench.rig.table import at_most, detail, middle, row
-from shunter.cli.demo.standin import Answer, Request
+from shunter.cli.demo.standin import Answer, StandInRequest
 from shunter.shared import ids
 from shunter.shared.opencode.host import MCP_NAME
 from support.model import DONE
@@ -27,7 +27,7 @@ class Pair:
 
     def __init__(self, stack: Stack) -> None:
         self._stack = stack
-        self._arrivals: SimpleQueue[Request] = SimpleQueue()
+        self._arrivals: SimpleQueue[StandInRequest] = SimpleQueue()
         self._bare = ids.fresh("ses_", 24)
         self._last_prompt = ""
         stack.model.worker = self._answer
@@ -48,7 +48,7 @@ class Pair:
         began, request = self._timed(lambda: self._stack.opencode("POST", f"/session/{self._bare}/prompt", body))
         return (request.at - began) * 1000
 
-    def _timed(self, send: Callable[[], object]) -> tuple[float, Request]:
+    def _timed(self, send: Callable[[], object]) -> tuple[float, StandInRequest]:
         eventually(lambda: not self._stack.runtime.host.active())
         self._stack.quiet()
         time.sleep(0.05)  # so that neither side pays for what the host does after the other's run
@@ -56,7 +56,7 @@ class Pair:
         send()
         return began, self._arrivals.get(timeout=PATIENCE)
 
-    def _answer(self, request: Request) -> Answer:
+    def _answer(self, request: StandInRequest) -> Answer:
         self._arrivals.put(request)
         return DONE
 

@@ -13,7 +13,7 @@ from rq_scheduler.utils import to_unix
 from bench.rig.deployment import BIN, Deployment, on_fast_host
 from bench.rig.table import Figure, at_most, detail, p99, row
 from shunter.cli.supervisor import process
-from shunter.shared.store.jobs import Call, Job
+from shunter.shared.store.jobs import Job, JobCall
 from shunter.shared.store.transition import transact
 from support.waiting import PATIENCE, eventually
 
@@ -26,7 +26,7 @@ def shunters(deployment: Deployment, offsets: Sequence[float]) -> list[float]:
     deployment.start("scheduler")
     eventually(lambda: deployment.redis.exists(deployment.keys.queue))  # the watchdog's first round
     # Set far ahead and then moved in one command, so that all are set before the first is due.
-    jobs = transact(deployment.store, lambda tx: [tx.schedule(Call(Job.ADMIT), at=tx.now + 3600) for _ in offsets])
+    jobs = transact(deployment.store, lambda tx: [tx.schedule(JobCall(Job.ADMIT), at=tx.now + 3600) for _ in offsets])
     due = _due(jobs, offsets)
     deployment.redis.zadd(deployment.keys.timers, due)
     lateness = _lateness(deployment, deployment.keys.queue, due)

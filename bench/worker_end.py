@@ -8,7 +8,7 @@ import click
 from bench.rig.deployment import Deployment, on_real_host
 from bench.rig.table import at_most, middle, row
 from shunter.shared.records.session import router_mailbox
-from shunter.shared.records.transcript import Idle
+from shunter.shared.records.transcript import RunEnd
 from support.waiting import eventually
 
 _WARM_UP_ROUNDS = 3
@@ -33,7 +33,7 @@ def one_end(deployment: Deployment) -> tuple[float, float]:
         told_at = max(seen)
     asked_at = eventually(lambda: deployment.model.router_requests[heard:])[0].at
     deployment.quiet()
-    ended_at = [message.at for message in deployment.transcript(worker) if isinstance(message, Idle)][-1]
+    ended_at = [message.at for message in deployment.transcript(worker) if isinstance(message, RunEnd)][-1]
     return (told_at - ended_at) * 1000, (asked_at - ended_at) * 1000
 
 

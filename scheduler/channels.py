@@ -10,12 +10,12 @@ from shunter.shared.config.sources import SlackSource
 from shunter.shared.errors import ShunterError
 from shunter.shared.lifecycle import alerts, mailing, schedules
 from shunter.shared.operations.clearance import check_channels
-from shunter.shared.operations.hear import hear
+from shunter.shared.operations.hear import ingest
 from shunter.shared.records.conversation import NewsCursor
 from shunter.shared.records.installation import ONLY
 from shunter.shared.records.thread import Thread
 from shunter.shared.rules.addresses import NEWS_THREAD
-from shunter.shared.rules.messages import Message
+from shunter.shared.rules.messages import ChannelMessage
 from shunter.shared.runtime import Runtime
 from shunter.shared.store import streams
 from shunter.shared.store.connection import OUTAGES
@@ -49,9 +49,9 @@ def _stay_connected(store: Store, name: str, stopping: threading.Event) -> None:
     """The SDK connects again by itself. If that has not worked for a while, this starts over, and says why."""
     from shunter.shared.channels.slack import Slack
 
-    def take(message: Message) -> bool:
+    def take(message: ChannelMessage) -> bool:
         try:
-            return bool(hear(store, name, message))
+            return bool(ingest(store, name, message))
         except (ShunterError, *OUTAGES) as error:
             process.log.warning("%s: %s", name, error)
             return False
@@ -62,7 +62,7 @@ def _stay_connected(store: Store, name: str, stopping: threading.Event) -> None:
         client = slack.connect(take)
     except VendorError as error:
         text = f"The source {name} cannot connect: {error}"
-        transact(store, lambda tx: alerts.sound(tx, cause, text))
+        transact(store, lambda tx: alerts.fire(tx, cause, text))
         stopping.wait(error.retry_after or _RECONNECT_SECONDS)
         return
     try:

@@ -6,7 +6,7 @@ from functools import lru_cache, partial
 from shunter.shared.errors import UnavailableError
 from shunter.shared.lifecycle import routers
 from shunter.shared.opencode.client import SessionGoneError
-from shunter.shared.opencode.host import Event, Happening
+from shunter.shared.opencode.host import HostEvent, HostEventKind
 from shunter.shared.records.session import Session
 from shunter.shared.runtime import Runtime
 from shunter.shared.store.jobs import Job
@@ -32,25 +32,25 @@ class Listener:
             self._store.redis.set(self._store.keys.trouble, str(outage), ex=_TROUBLE_SECONDS)
             raise
 
-    def _react(self, event: Event, tx: Transition) -> None:
-        if event.what is Happening.CONNECTED:
+    def _react(self, event: HostEvent, tx: Transition) -> None:
+        if event.what is HostEventKind.CONNECTED:
             tx.write("DEL", tx.keys.trouble)
             tx.enqueue(Job.CATCH_UP, self._host_name)
-        elif event.what is Happening.DIRECTORY_UNLOADED:
+        elif event.what is HostEventKind.DIRECTORY_UNLOADED:
             # Loaded again at once, since a person's next message to a Router would not wait for its tools.
             for router in routers.sessions(self._store):
                 if router.directory == event.subject:
                     tx.enqueue(Job.EQUIP, router.id)
         else:
             root = self._our_root(event.subject)
-            if root and event.what is Happening.SESSION_CHANGED:
+            if root and event.what is HostEventKind.SESSION_CHANGED:
                 tx.enqueue(Job.SYNC, root)
             self._look_after(tx, event.subject, root)
 
     def _look_after(self, tx: Transition, session_id: str, root: str | None) -> None:
         idle = settings.applying(self._store, is_shunters=root is not None)
         if idle and (root in (None, session_id) or idle.include_subagents):
-            timers.look_soon(tx, self._host_name, session_id, idle)
+            timers.plan_soon(tx, self._host_name, session_id, idle)
 
     def _our_root(self, session_id: str | None) -> str | None:
         with suppress(SessionGoneError):

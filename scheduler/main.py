@@ -28,14 +28,14 @@ def main() -> None:
     start_channels(runtime, stopping)
     process.freeze_what_is_loaded()
     process.log.info("scheduler started")
-    process.keep_beating(runtime, "scheduler", stopping)
+    process.start_heartbeat(runtime, "scheduler", stopping)
     for host in runtime.options.host_names:
         process.in_background(f"events of {host}", Listener(runtime.at(host)).listen, stopping)
     process.in_background("raw intake", RawIntake(runtime).take_some, stopping)
     process.in_background("watchdog", keep_watchdog_armed, stopping)
     timers = Timers(runtime)
     with suppress(*OUTAGES):
-        decisions.announce(runtime, runtime.options.idle, decisions.Event.LOADED)
-    process.keep_doing("timers", lambda: timers.fire_and_wait(stopping), stopping)
+        decisions.announce(runtime, runtime.options.idle, decisions.LogEvent.LOADED)
+    process.repeat_until_stopped("timers", lambda: timers.fire_and_wait(stopping), stopping)
     with suppress(*OUTAGES):
-        decisions.announce(runtime, runtime.options.idle, decisions.Event.DISPOSED)
+        decisions.announce(runtime, runtime.options.idle, decisions.LogEvent.DISPOSED)

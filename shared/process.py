@@ -54,7 +54,7 @@ def wait_for_redis(runtime: Runtime, stopping: threading.Event) -> bool:
     return False
 
 
-def keep_beating(runtime: Runtime, kind: str, stopping: threading.Event) -> None:
+def start_heartbeat(runtime: Runtime, kind: str, stopping: threading.Event) -> None:
     def beat() -> None:
         heartbeats.beat(runtime.store, kind)
         if stopping.wait(heartbeats.EVERY_SECONDS):
@@ -64,7 +64,7 @@ def keep_beating(runtime: Runtime, kind: str, stopping: threading.Event) -> None
     atexit.register(in_background("heartbeat", beat, stopping).join, _RETRY_SECONDS)
 
 
-def keep_doing(name: str, step: Callable[[], object], stopping: threading.Event) -> None:
+def repeat_until_stopped(name: str, step: Callable[[], object], stopping: threading.Event) -> None:
     """Repeats `step` until told to stop, whatever it raises. An outage is logged once, not at each try."""
     last_complaint = None
     while not stopping.is_set():
@@ -80,6 +80,6 @@ def keep_doing(name: str, step: Callable[[], object], stopping: threading.Event)
 
 
 def in_background(name: str, step: Callable[[], object], stopping: threading.Event) -> threading.Thread:
-    thread = threading.Thread(target=keep_doing, args=(name, step, stopping), name=name, daemon=True)
+    thread = threading.Thread(target=repeat_until_stopped, args=(name, step, stopping), name=name, daemon=True)
     thread.start()
     return thread

@@ -21,7 +21,7 @@ def main() -> None:
         # It serves all the same, so that senders hear 503 and not silence.
         threading.Thread(target=_check_later, args=(runtime, stopping), daemon=True).start()
     else:
-        process.keep_beating(runtime, "web", stopping)
+        process.start_heartbeat(runtime, "web", stopping)
     check_channels(runtime)
     address = (runtime.machine.bind, runtime.machine.port)
     try:
@@ -40,6 +40,6 @@ def main() -> None:
 def _check_later(runtime: Runtime, stopping: threading.Event) -> None:
     try:
         if process.wait_for_redis(runtime, stopping):
-            process.keep_beating(runtime, "web", stopping)
+            process.start_heartbeat(runtime, "web", stopping)
     except SetupError as unfit:
         process.log.error("%s", unfit)  # each request is refused with the same words

@@ -5,6 +5,6 @@ from rq import get_current_job
 from shunter.shared import ids
 
 
-def claimer_id() -> str:
+def current_job_id() -> str:
     """A job keeps its ID when its process dies, so it need not wait for its own claim to run out."""
     return running.id if (running := get_current_job()) else ids.fresh("")

@@ -10,11 +10,11 @@ from shunter.shared.store.connection import OUTAGES
 from shunter.shared.store.jobs import Job
 from shunter.shared.store.reader import Store
 from shunter.shared.store.transition import Transition, transact
-from shunter.worker.job import NotYet
+from shunter.worker.job import RetryAt
 
 
 @contextmanager
-def breaking_up(store: Store, job: Job, subjects: Sequence[str]) -> Iterator[None]:
+def split_on_error(store: Store, job: Job, subjects: Sequence[str]) -> Iterator[None]:
     """If anything goes wrong, each of a group gets a job of its own. Only a lone one waits, retries or fails."""
 
     def one_each(tx: Transition) -> None:
@@ -26,6 +26,6 @@ def breaking_up(store: Store, job: Job, subjects: Sequence[str]) -> Iterator[Non
     except Exception as error:
         if len(subjects) == 1 or isinstance(error, OUTAGES):
             raise
-        level = logging.INFO if isinstance(error, ShunterError | NotYet) else logging.WARNING
+        level = logging.INFO if isinstance(error, ShunterError | RetryAt) else logging.WARNING
         log.log(level, "a %s job for %d is broken up: %r", job, len(subjects), error)
         transact(store, one_each)

@@ -14,7 +14,7 @@ from shunter.shared.polling import poll
 from shunter.shared.records.session import Session
 from shunter.shared.runtime import Runtime
 from shunter.shared.store.transition import Transition
-from shunter.worker.job import NotYet
+from shunter.worker.job import RetryAt
 
 _ALONE_SECONDS = 5
 _LOOKS = 5
@@ -22,10 +22,10 @@ _QUIET_SECONDS = 0.3
 
 
 @contextmanager
-def alone(runtime: Runtime, session_id: str) -> Iterator[None]:
-    lock = runtime.store.redis.lock(runtime.store.keys.halting(session_id), timeout=_ALONE_SECONDS, blocking=False)
+def stop_lock(runtime: Runtime, session_id: str) -> Iterator[None]:
+    lock = runtime.store.redis.lock(runtime.store.keys.stop_lock(session_id), timeout=_ALONE_SECONDS, blocking=False)
     if not lock.acquire():
-        raise NotYet(math.floor(runtime.store.now()) + 1)
+        raise RetryAt(math.floor(runtime.store.now()) + 1)
     try:
         yield
     finally:

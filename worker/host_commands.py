@@ -11,7 +11,7 @@ from shunter.shared.polling import poll
 from shunter.shared.records.workspace import HostCommand
 from shunter.shared.runtime import Runtime
 from shunter.shared.store.transition import Transition, transact
-from shunter.worker.job import NotYet
+from shunter.worker.job import RetryAt
 
 _CLAIM_SECONDS = 5
 _GLANCE_SECONDS = 0.25  # most git commands end within this
@@ -44,7 +44,7 @@ def result_of(
         return command
     now = store.now()
     step = 0.25 if now - command.claimed_at < 10 else 2
-    raise NotYet(math.floor(now / step + 1) * step)
+    raise RetryAt(math.floor(now / step + 1) * step)
 
 
 def _claim(tx: Transition, command_id: str) -> tuple[HostCommand, bool]:

@@ -14,7 +14,7 @@ from shunter.shared.process import log
 from shunter.shared.records.session import Session
 from shunter.shared.runtime import Runtime
 from shunter.shared.store.connection import OUTAGES
-from shunter.shared.store.jobs import Argument, Call, Job
+from shunter.shared.store.jobs import Argument, Job, JobCall
 from shunter.shared.store.transition import Transition, transact
 
 RETRY_SECONDS = (0.2, 1, 3, 10)
@@ -23,7 +23,7 @@ _TROUBLE_SECONDS = 5
 Body = Callable[..., None]
 
 
-class Concerns(Enum):
+class JobScope(Enum):
     """What a job's first argument names. The job is given the runtime at that session's host, or at that host."""
 
     NOTHING = auto()
@@ -31,7 +31,7 @@ class Concerns(Enum):
     HOST = auto()
 
 
-class NotYet(Exception):  # noqa: N818
+class RetryAt(Exception):  # noqa: N818
     """The job has to wait for something. It commits nothing, and is run again."""
 
     def __init__(self, until: float) -> None:
@@ -43,13 +43,13 @@ def this_runtime() -> Runtime:
     return Runtime.open()
 
 
-def job(concerns: Concerns = Concerns.NOTHING, *, give_up: Body | None = None) -> Callable[[Body], Body]:
+def job(concerns: JobScope = JobScope.NOTHING, *, give_up: Body | None = None) -> Callable[[Body], Body]:
     """`give_up(tx, cause, *args)` tells whoever waits, once the job has failed too often to be tried again."""
 
     def decorate(body: Body) -> Body:
         @wraps(body)
         def run(*args: Argument, failures: int = 0) -> None:
-            runtime, call = this_runtime(), Call(Job(body.__name__), args, failures)
+            runtime, call = this_runtime(), JobCall(Job(body.__name__), args, failures)
             try:
                 runtime = _at_its_host(runtime, concerns, args)
                 body(runtime, *args)
@@ -57,7 +57,7 @@ def job(concerns: Concerns = Concerns.NOTHING, *, give_up: Body | None = None) -
                 raise  # its lease ends, and it is queued again
             except NotFoundError as gone:
                 log.info("job %s has nothing to do: %s", call, gone)  # its thread was pruned
-            except NotYet as wait:
+            except RetryAt as wait:
                 _run_again(runtime, call, wait.until)
             except UnavailableError as outage:
                 _park(runtime, call, outage)
@@ -71,20 +71,20 @@ def job(concerns: Concerns = Concerns.NOTHING, *, give_up: Body | None = None) -
     return decorate
 
 
-def _at_its_host(runtime: Runtime, concerns: Concerns, args: tuple[Argument, ...]) -> Runtime:
-    if concerns is Concerns.HOST:
+def _at_its_host(runtime: Runtime, concerns: JobScope, args: tuple[Argument, ...]) -> Runtime:
+    if concerns is JobScope.HOST:
         return runtime.at(str(args[0]))
-    if concerns is Concerns.SESSION and runtime.options.hosts:
+    if concerns is JobScope.SESSION and runtime.options.hosts:
         return runtime.at(runtime.store.get(Session, str(args[0])).host)
     return runtime
 
 
-def _run_again(runtime: Runtime, call: Call, at: float) -> None:
+def _run_again(runtime: Runtime, call: JobCall, at: float) -> None:
     # Named for its time, so that copies of a job which wait for the same thing become one.
     transact(runtime.store, lambda tx: tx.schedule(call, at=at, name=ids.digest(str(call), at)))
 
 
-def _park(runtime: Runtime, call: Call, outage: UnavailableError) -> None:
+def _park(runtime: Runtime, call: JobCall, outage: UnavailableError) -> None:
     """An outage is nobody's failure. However many jobs wait it out, only one asks each second whether it is over."""
 
     def park(tx: Transition) -> None:
@@ -92,12 +92,12 @@ def _park(runtime: Runtime, call: Call, outage: UnavailableError) -> None:
         if call.job is not Job.UNPARK:
             tx.write("SADD", tx.keys.parked(runtime.host_name), str(call))
         tx.write("SET", tx.keys.trouble, str(outage), "EX", _TROUBLE_SECONDS)
-        tx.schedule(Call(Job.UNPARK, (runtime.host_name,)), at=second, name=f"unpark-{runtime.host_name}-{second}")
+        tx.schedule(JobCall(Job.UNPARK, (runtime.host_name,)), at=second, name=f"unpark-{runtime.host_name}-{second}")
 
     transact(runtime.store, park)
 
 
-def _retry(runtime: Runtime, call: Call, error: Exception) -> bool:
+def _retry(runtime: Runtime, call: JobCall, error: Exception) -> bool:
     log.warning("job %s failed: %s", call, error, exc_info=not isinstance(error, ShunterError))
     if call.failures == len(RETRY_SECONDS):
         return False
@@ -106,7 +106,7 @@ def _retry(runtime: Runtime, call: Call, error: Exception) -> bool:
     return True
 
 
-def _fail(runtime: Runtime, call: Call, error: Exception, give_up: Body | None) -> None:
+def _fail(runtime: Runtime, call: JobCall, error: Exception, give_up: Body | None) -> None:
     cause = str(error) if isinstance(error, ShunterError) else f"Shunter raised {type(error).__name__}; see its log"
     if running := get_current_job():
         running.retries_left = 0  # those are for a dead process

@@ -15,5 +15,5 @@ def main() -> None:
     process.freeze_what_is_loaded()
     if process.wait_for_redis(runtime, stopping):
         process.log.info("worker started on the queue %s", runtime.store.keys.queue_name)
-        process.keep_beating(runtime, "worker", stopping)
+        process.start_heartbeat(runtime, "worker", stopping)
         ThreadedWorker(runtime).run_until(stopping)

@@ -13,7 +13,7 @@ _GIT_SECONDS = 600
 
 def run_configured(runtime: Runtime, worker: Session, name: object, command: str) -> HostCommand:
     """In the project's own directory, or where that is in the Worker's worktree."""
-    working = runtime.options.working_in(worker.work.project)
+    working = runtime.options.work_options(worker.work.project)
     arguments = [str(worker.work.project_directory), command]
     script = in_clean_environment(runtime.options.env)
     return result_of(runtime, worker.id, name, script, arguments, seconds=working.check_seconds)

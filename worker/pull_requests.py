@@ -14,7 +14,7 @@ from shunter.shared.records.thread import Thread
 from shunter.shared.rules import addresses
 from shunter.shared.runtime import Runtime
 from shunter.shared.store.transition import Transition, transact
-from shunter.worker.job import NotYet
+from shunter.worker.job import RetryAt
 
 if TYPE_CHECKING:
     from shunter.shared.channels.github import GitHub
@@ -49,7 +49,7 @@ def waiting_out_outages(runtime: Runtime, name: str) -> Iterator[None]:
 
     def sound(outage: VendorError, tx: Transition) -> float:
         outbox.hold(tx, name, outage.retry_after)
-        alerts.sound(tx, f"channel-{name}", f"Work from the source {name} is waiting: {outage}")
+        alerts.fire(tx, f"channel-{name}", f"Work from the source {name} is waiting: {outage}")
         return max(outbox.pace(tx, name).held_until, math.ceil(tx.now / _RETRY_SECONDS) * _RETRY_SECONDS)
 
     try:
@@ -57,7 +57,7 @@ def waiting_out_outages(runtime: Runtime, name: str) -> Iterator[None]:
     except RefusedError:
         raise
     except VendorError as outage:
-        raise NotYet(transact(runtime.store, partial(sound, outage))) from None
+        raise RetryAt(transact(runtime.store, partial(sound, outage))) from None
 
 
 def _ask(runtime: Runtime, name: str, thread_id: str) -> Head:

@@ -16,7 +16,7 @@ from shunter.shared.channels.interface import RefusedError, VendorError
 from shunter.shared.opencode.shell import Shell
 from shunter.shared.records.workspace import Change
 from shunter.shared.text import one_line
-from shunter.worker.claims import claimer_id
+from shunter.worker.claims import current_job_id
 
 _PART_BYTES = 600_000  # as base64, within what the shell gives back
 _PACK_BYTES = 50_000_000
@@ -27,7 +27,7 @@ _OUTAGE = re.compile(r"Could not resolve|Failed to connect|timed out|Connection 
 def push(shell: Shell, change: Change, start: str, url: str, token: str) -> None:
     """Never forces. `start` is where the branch began, which the remote must have: nothing before it is sent."""
     # Its files are named for the job, so that a job which was killed clears them away when it is run again.
-    owner = ids.digest(claimer_id(), length=12)
+    owner = ids.digest(current_job_id(), length=12)
     for left in Path(tempfile.gettempdir()).glob(f"shunter-push-{owner}-*"):
         shutil.rmtree(left, ignore_errors=True)
     needed, pack = _pack(shell, change, start, owner)

@@ -16,7 +16,7 @@ from shunter.shared.rules.runs import follow, settled_part
 
 
 @dataclass(frozen=True)
-class Sight:
+class SessionSnapshot:
     messages: Sequence[Message]  # new since the session's cursor, and settled
     run: Run  # as those leave it
     running: bool
@@ -29,7 +29,7 @@ class Sight:
     fingerprint: str  # changes when any of their transcripts does
 
 
-def look(host: Host, session: Session) -> Sight:
+def read_session(host: Host, session: Session) -> SessionSnapshot:
     on_host = host.session(session.id)
     # Asked first: a run that ends between the two questions then shows its end, and is not taken for one cut off.
     active = host.active()
@@ -48,7 +48,7 @@ def look(host: Host, session: Session) -> Sight:
     family = [session.id, *(child.id for child in children)]
     newest = new[-1].id if new else session.cursor and session.cursor.message_id
     own = [on_host.info()] if messages or session.batches else []
-    return Sight(
+    return SessionSnapshot(
         messages,
         run,
         running,

@@ -18,7 +18,7 @@ from rq.worker_registration import register
 
 from shunter.shared.process import in_background
 from shunter.shared.runtime import Runtime
-from shunter.shared.store.connection import OUTAGES, Command, connect, exchange, lua
+from shunter.shared.store.connection import OUTAGES, RedisCommand, connect, exchange, lua
 from shunter.shared.store.jobs import rq_date
 
 THREADS = 16
@@ -72,7 +72,7 @@ class ThreadedWorker(SimpleWorker):
         wait = ("BLMOVE", self._keys.queue, self._keys.queue, "LEFT", "LEFT", 1)
         return exchange(self._redis, wait, self._claim(finished=b""))[1]
 
-    def _claim(self, *, finished: bytes) -> Command:
+    def _claim(self, *, finished: bytes) -> RedisCommand:
         execution = "" if self._stopping.is_set() else f"{self.name[:12]}-{next(self._executions_begun)}"
         arguments = (finished, execution, LEASE_SECONDS, self.name, rq_date(self._store.now()))
         return ("EVAL", lua("claim"), 2, self._keys.queue, self._keys.leases, *arguments)

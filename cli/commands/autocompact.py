@@ -11,12 +11,12 @@ from shunter.cli.output import say
 from shunter.cli.supervisor.claim import Claim
 from shunter.cli.supervisor.supervisor import Supervisor
 from shunter.shared import process
-from shunter.shared.config.idle import Idle
+from shunter.shared.config.idle import IdleOptions
 from shunter.shared.errors import ConflictError, InvalidError, UnavailableError
 from shunter.shared.runtime import Runtime
 from shunter.shared.store.connection import OUTAGES
 from shunter.shared.upkeep import decisions, settings
-from shunter.shared.upkeep.decisions import Event
+from shunter.shared.upkeep.decisions import LogEvent
 from shunter.shared.validation import validated
 
 
@@ -42,25 +42,25 @@ def autocompact(**flags: Any) -> None:
         except ConflictError:
             say("Shunter is already running, so its processes do the work.")
         renew = undo.enter_context(settings.published(runtime.store, idle))
-        decisions.announce(runtime, idle, Event.LOADED)
+        decisions.announce(runtime, idle, LogEvent.LOADED)
         say(_in_words(idle))
         say(f"Decision log: {decisions.file_of(runtime, idle) or 'no file'}\nCtrl-C stops it.")
         _keep_published(runtime, renew, stopping)
         with suppress(*OUTAGES):
-            decisions.announce(runtime, idle, Event.DISPOSED)
+            decisions.announce(runtime, idle, LogEvent.DISPOSED)
 
 
-def _options(configured: Idle, flags: dict[str, Any]) -> Idle:
+def _options(configured: IdleOptions, flags: dict[str, Any]) -> IdleOptions:
     given = {name: value for name, value in flags.items() if value is not None}
     if given.get("log_file") == "false":
         given["log_file"] = False
-    idle = validated(Idle, configured.model_dump(exclude_unset=True) | given | {"sessions": "all"})
+    idle = validated(IdleOptions, configured.model_dump(exclude_unset=True) | given | {"sessions": "all"})
     if idle.policy == "off":
         raise InvalidError('idle.policy is "off" in shunter.toml; pass --policy cost or --policy fixed')
     return idle
 
 
-def _in_words(idle: Idle) -> str:
+def _in_words(idle: IdleOptions) -> str:
     what = "keep alive, compact or let lapse, whichever is expected to cost least"
     if idle.policy == "fixed":
         what = f"compact {idle.idle_seconds} s after a run ends, or just before the cache expires if that is sooner"

@@ -12,7 +12,7 @@ from shunter.shared.operations import incoming, receipts
 from shunter.shared.operations.accept import accept
 from shunter.shared.operations.wire import View
 from shunter.shared.records.trigger import Stage
-from shunter.shared.rules.receipts import Standing
+from shunter.shared.rules.receipts import ReceiptState
 from shunter.shared.runtime import Runtime
 from shunter.shared.store.reader import Store
 
@@ -73,7 +73,7 @@ def send(
     told: set[str] = set()
     endings = [_wait(store, answer["id"], told, print_replies=not as_json) for answer in answers]
     show(endings if file else endings[0], as_json, lambda _: None)
-    if any(ending["state"] not in (Standing.DONE, Standing.ANSWERED) for ending in endings):
+    if any(ending["state"] not in (ReceiptState.DONE, ReceiptState.ANSWERED) for ending in endings):
         sys.exit(1)
 
 

@@ -37,7 +37,7 @@ class Failure:
 
 
 @dataclass(eq=False)
-class Request:
+class StandInRequest:
     """One request to the model. What is `new` has come since the last assistant message."""
 
     session: str

@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from shunter.cli.demo.standin import Answer, Call, Request
+from shunter.cli.demo.standin import Answer, Call, StandInRequest
 
 TEST_COMMAND = "python3 -B -m unittest -q"
 
@@ -44,15 +44,15 @@ def triggers_in(prompts: list[str]) -> list[Shown]:
     ]
 
 
-def is_router(request: Request) -> bool:
+def is_router(request: StandInRequest) -> bool:
     return "You are a Shunter Router" in request.system
 
 
-def script(request: Request) -> Answer:
+def script(request: StandInRequest) -> Answer:
     return route(request) if is_router(request) else _work(request)
 
 
-def route(request: Request) -> Answer:
+def route(request: StandInRequest) -> Answer:
     """Replies to a question, and gives any other thread one ticket and one Worker."""
     first_of_each = {shown.attributes["thread"]: shown for shown in reversed(triggers_in(request.new_prompts))}
     calls = [_first_call(thread, shown) for thread, shown in reversed(first_of_each.items())]
@@ -77,7 +77,7 @@ def _first_call(thread: str, shown: Shown) -> Call:
     return Call("shunter_ticket_create", ticket)
 
 
-def _work(request: Request) -> Answer:
+def _work(request: StandInRequest) -> Answer:
     asked = [work for shown in triggers_in(request.prompts) for phrase, work in _WORK.items() if phrase in shown.text]
     plan = [call for call, _ in asked]
     if any("prices.py" in call.input.values() for call in plan):

@@ -12,12 +12,12 @@ from typing import Any, Self
 from urllib.parse import urlsplit
 
 from shunter.cli.demo import wire
-from shunter.cli.demo.exchange import Answer, Call, Failure, Request
+from shunter.cli.demo.exchange import Answer, Call, Failure, StandInRequest
 from shunter.cli.demo.prefix_cache import PrefixCache, Usage, count_tokens
 
-__all__ = ["Answer", "Call", "Failure", "Request", "Script", "StandIn", "Usage"]
+__all__ = ["Answer", "Call", "Failure", "Script", "StandIn", "StandInRequest", "Usage"]
 
-Script = Callable[[Request], Answer | Failure]
+Script = Callable[[StandInRequest], Answer | Failure]
 
 # OpenCode rejects a summary that lacks its template's headings.
 _SUMMARY = """\
@@ -31,7 +31,7 @@ class StandIn:
 
     def __init__(self, script: Script) -> None:
         self.script = script
-        self.requests: list[Request] = []
+        self.requests: list[StandInRequest] = []
         self.cache_ttl_seconds: float = 300
         self._cache = PrefixCache()
         self._server = _Server(self)
@@ -45,7 +45,7 @@ class StandIn:
         self._server.shutdown()
         self._server.server_close()
 
-    def answer(self, request: Request) -> Answer | Failure:
+    def answer(self, request: StandInRequest) -> Answer | Failure:
         request.usage, keep = self._cache.bill(request.body, request.at, self.cache_ttl_seconds)
         self.requests.append(request)
         answer = self._decide(request)
@@ -57,7 +57,7 @@ class StandIn:
         request.usage.output = count_tokens(written) if answer.output_tokens is None else answer.output_tokens
         return answer
 
-    def _decide(self, request: Request) -> Answer | Failure:
+    def _decide(self, request: StandInRequest) -> Answer | Failure:
         if request.is_keepalive:
             return Answer("OK")
         if request.is_compaction:
@@ -101,7 +101,7 @@ class _Handler(BaseHTTPRequestHandler):
         if urlsplit(self.path).path != "/v1/messages":
             return self._fail(Failure(404, "not_found_error", "only /v1/messages is served"))
         try:
-            request = Request(self.headers.get("x-opencode-session-id", ""), at, json.loads(content))
+            request = StandInRequest(self.headers.get("x-opencode-session-id", ""), at, json.loads(content))
             answer = self.server.stand_in.answer(request)
         except (ValueError, LookupError, TypeError, AttributeError) as error:
             return self._fail(Failure(400, "invalid_request_error", f"not a Messages request: {error!r}"))

@@ -13,7 +13,7 @@ from shunter.shared.operations.incoming import Incoming
 from shunter.shared.operations.receipts import receipt
 from shunter.shared.polling import poll
 from shunter.shared.records.trigger import Stage
-from shunter.shared.rules.receipts import Standing
+from shunter.shared.rules.receipts import ReceiptState
 from shunter.shared.store.reader import Store
 
 _FILES = {
@@ -95,7 +95,9 @@ def tell(store: Store, repository: Path, seconds_a_round: float) -> int:
         states = poll(narrator.catch_up, until=lambda now: all(s.over for s in now.values()), seconds=seconds_a_round)
         if not all(state.over for state in states.values()):
             raise ShunterError(f"the demo's messages were not answered within {seconds_a_round:g} s")
-        let_down |= {thread for thread, state in states.items() if state not in (Standing.DONE, Standing.ANSWERED)}
+        let_down |= {
+            thread for thread, state in states.items() if state not in (ReceiptState.DONE, ReceiptState.ANSWERED)
+        }
         for branch in merge_branches(repository):
             say(f"     you merge {branch}", dim=True)
     return len({thread for messages in _ROUNDS for thread in messages} - let_down)
@@ -106,7 +108,7 @@ class _Narrator:
         self._store = store
         self._told = dict.fromkeys(trigger_ids, 0)
 
-    def catch_up(self) -> dict[str, Standing]:
+    def catch_up(self) -> dict[str, ReceiptState]:
         states = {}
         for trigger_id, told in self._told.items():
             found = receipt(self._store, trigger_id)

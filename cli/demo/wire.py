@@ -5,14 +5,14 @@ import uuid
 from collections.abc import Iterator
 from typing import Any
 
-from shunter.cli.demo.exchange import Answer, Failure, Request
+from shunter.cli.demo.exchange import Answer, Failure, StandInRequest
 
 
 def error(failure: Failure) -> dict[str, Any]:
     return {"type": "error", "error": {"type": failure.type, "message": failure.message}}
 
 
-def message(request: Request, answer: Answer) -> dict[str, Any]:
+def message(request: StandInRequest, answer: Answer) -> dict[str, Any]:
     content: list[dict[str, Any]] = [{"type": "text", "text": answer.text}] if answer.text else []
     content += [
         {"type": "tool_use", "id": f"toolu_{uuid.uuid4().hex}", "name": call.name, "input": call.input}

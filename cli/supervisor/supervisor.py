@@ -12,7 +12,7 @@ import redis
 from shunter.cli.supervisor import process, web_port
 from shunter.cli.supervisor.child import Child, stop_together
 from shunter.cli.supervisor.claim import REDIS, Claim
-from shunter.cli.supervisor.host import Host, ensure_host, service_has_crashed
+from shunter.cli.supervisor.host import HostStatus, ensure_host, service_has_crashed
 from shunter.cli.supervisor.logs import Log
 from shunter.cli.supervisor.redis_server import LOAD_SECONDS, PrivateRedis
 from shunter.shared.config import Machine, read_options
@@ -32,7 +32,7 @@ class Supervisor:
     `echo` gets a copy of the processes' output.
     """
 
-    hosts: list[Host]
+    hosts: list[HostStatus]
 
     def __init__(
         self,
@@ -121,7 +121,7 @@ class Supervisor:
         if not process.wait_until(has_started, seconds):
             raise SetupError(f"{name} did not answer within {seconds:g} s; see {self.log_folder / name}.log")
 
-    def _ensure_hosts(self) -> list[Host]:
+    def _ensure_hosts(self) -> list[HostStatus]:
         runtime = Runtime.open(self._environ)
         passwords = filter(None, (host.password_env for host in runtime.options.hosts.values()))
         secrets = [*secret_names(runtime.options.sources), *passwords]

@@ -9,7 +9,7 @@ from shunter.shared.text import one_line, printable
 _SECONDS = 30
 
 
-class Command(Channel):
+class NotifyCommand(Channel):
     def __init__(self, arguments: Sequence[str]) -> None:
         self._arguments = arguments
 

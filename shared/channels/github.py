@@ -24,7 +24,7 @@ from shunter.shared.config.sources import GitHubSource
 from shunter.shared.errors import InvalidError
 from shunter.shared.records.conversation import Feeds, Head
 from shunter.shared.rules import posts
-from shunter.shared.rules.messages import Message
+from shunter.shared.rules.messages import ChannelMessage
 from shunter.shared.text import one_line
 
 _COMMENT_CHARACTERS = 60_000  # GitHub takes 65,536
@@ -39,7 +39,7 @@ class GitHub(Channel):
         self.source, self.api = source, Api(source)
         self._secret = secret(source.secret_env).encode()
 
-    def receive(self, headers: Headers, body: bytes) -> Message | Handshake:
+    def receive(self, headers: Headers, body: bytes) -> ChannelMessage | Handshake:
         if not self._secret:
             return super().receive(headers, body)
         expected = "sha256=" + hmac.new(self._secret, body, hashlib.sha256).hexdigest()
@@ -53,7 +53,7 @@ class GitHub(Channel):
         except (LookupError, TypeError, AttributeError, ValueError) as error:
             raise InvalidError(f"that is not what GitHub sends for {event!r} ({error!r})") from None
 
-    def poll(self, repository: str, feeds: Feeds) -> list[Message]:
+    def poll(self, repository: str, feeds: Feeds) -> list[ChannelMessage]:
         try:
             return Poll(self.source, self.api, repository, feeds).messages()
         except (LookupError, TypeError, AttributeError, ValueError) as error:

@@ -8,7 +8,7 @@ from shunter.shared.channels.github_text import MARKER, as_seen, mentions, witho
 from shunter.shared.config.sources import GitHubSource
 from shunter.shared.rules.addresses import branch_place, issue_place
 from shunter.shared.rules.commands import command
-from shunter.shared.rules.messages import MERE_EDIT, About, Message
+from shunter.shared.rules.messages import MERE_EDIT, About, ChannelMessage
 from shunter.shared.text import clip
 
 Payload = dict[str, Any]
@@ -23,7 +23,7 @@ _COMMENTS = {
 }
 
 
-def read(source: GitHubSource, event: str, delivery: str, payload: Payload) -> Message:
+def read(source: GitHubSource, event: str, delivery: str, payload: Payload) -> ChannelMessage:
     repository = str((payload.get("repository") or {}).get("full_name", "")).lower()
     action = payload.get("action")
     message = None
@@ -35,7 +35,7 @@ def read(source: GitHubSource, event: str, delivery: str, payload: Payload) -> M
         message = _check(repository, payload[event])
     if message is None:
         what = f"{event} {action or ''}".strip()
-        return Message(delivery, repository or "-", what, ignored=f"Shunter does nothing on this event ({what})")
+        return ChannelMessage(delivery, repository or "-", what, ignored=f"Shunter does nothing on this event ({what})")
     projects = {name.lower(): project for name, project in source.repos.items()}
     if repository not in projects:
         return replace(message, ignored=f"{repository} is not in the source's repos")
@@ -45,10 +45,10 @@ def read(source: GitHubSource, event: str, delivery: str, payload: Payload) -> M
     return replace(message, project=projects[repository])
 
 
-def _on_issue(repository: str, payload: Payload) -> Message:
+def _on_issue(repository: str, payload: Payload) -> ChannelMessage:
     issue = payload.get("issue") or payload["pull_request"]
     place = issue_place(repository, issue["number"])
-    return Message(
+    return ChannelMessage(
         id=place,
         place=place,
         title=issue["title"],
@@ -58,13 +58,15 @@ def _on_issue(repository: str, payload: Payload) -> Message:
     )
 
 
-def _issue(source: GitHubSource, repository: str, payload: Payload) -> Message | None:
+def _issue(source: GitHubSource, repository: str, payload: Payload) -> ChannelMessage | None:
     issue, message = payload.get("issue") or payload["pull_request"], _on_issue(repository, payload)
     if payload["action"] == "closed":
         merged = issue.get("merged") or (issue.get("pull_request") or {}).get("merged_at")  # the second when polled
         text = f"{message.place} was {'merged' if merged else 'closed'}"
         closed_at = issue["closed_at"]
-        return Message(f"{message.id} closed {closed_at}", message.place, text, About.CLOSING, at=_time(closed_at))
+        return ChannelMessage(
+            f"{message.id} closed {closed_at}", message.place, text, About.CLOSING, at=_time(closed_at)
+        )
     if payload["action"] == "labeled":
         if not source.label or (payload.get("label") or {}).get("name", "").lower() != source.label.lower():
             return None
@@ -79,7 +81,7 @@ def _issue(source: GitHubSource, repository: str, payload: Payload) -> Message |
     return message if message.addressed else message.ignoring("it does not mention Shunter")
 
 
-def _comment(source: GitHubSource, repository: str, event: str, payload: Payload) -> Message:
+def _comment(source: GitHubSource, repository: str, event: str, payload: Payload) -> ChannelMessage:
     key, prefix, reactions = _COMMENTS[event]
     comment = payload[key]
     # An approval asks for nothing, so it is like any other remark.
@@ -100,7 +102,7 @@ def _comment(source: GitHubSource, repository: str, event: str, payload: Payload
     return message if message.text else message.ignoring("it has no words")
 
 
-def _said(source: GitHubSource, payload: Payload, written: Payload, message: Message) -> Message:
+def _said(source: GitHubSource, payload: Payload, written: Payload, message: ChannelMessage) -> ChannelMessage:
     body = written.get("body") or ""
     at = written.get("submitted_at") or written.get("updated_at")
     message = replace(
@@ -122,7 +124,7 @@ def _said(source: GitHubSource, payload: Payload, written: Payload, message: Mes
     return message if by_author else message.ignoring("the mention was added by someone other than its author")
 
 
-def _from(source: GitHubSource, user: Payload, association: str, message: Message) -> Message:
+def _from(source: GitHubSource, user: Payload, association: str, message: ChannelMessage) -> ChannelMessage:
     message = replace(message, author=user.get("login"))
     if user.get("type") == "Bot":
         return message.ignoring(f"{message.author} is a bot")
@@ -133,7 +135,7 @@ def _from(source: GitHubSource, user: Payload, association: str, message: Messag
     return message.ignoring(f"{message.author} is not in the source's allow list")
 
 
-def _check(repository: str, run: Payload) -> Message | None:
+def _check(repository: str, run: Payload) -> ChannelMessage | None:
     if run["conclusion"] not in _FAILURES:
         return None
     # Anyone can push Shunter's commit to a branch of the same name in a fork, and have it fail there.
@@ -142,7 +144,7 @@ def _check(repository: str, run: Payload) -> Message | None:
     # A workflow run and its jobs' check runs announce one failure, and share a suite.
     suite = run.get("check_suite") or {"id": run["check_suite_id"], "head_branch": run["head_branch"]}
     output = run.get("output") or {}
-    return Message(
+    return ChannelMessage(
         id=f"checks-{suite['id']}",
         place=branch_place(repository, suite["head_branch"]),
         text=f"The check {run['name']!r} ended in {run['conclusion']} on your commit {run['head_sha'][:10]}. "

@@ -9,7 +9,7 @@ from shunter.shared.channels.github_events import Payload
 from shunter.shared.channels.interface import RefusedError
 from shunter.shared.config.sources import GitHubSource
 from shunter.shared.records.conversation import Feed, Feeds
-from shunter.shared.rules.messages import Message
+from shunter.shared.rules.messages import ChannelMessage
 
 Event = tuple[str, Payload]
 
@@ -22,7 +22,7 @@ class Poll:
         self._began = iso_time(feeds.began)
         self._issues: dict[int, Payload | None] = {}
 
-    def messages(self) -> list[Message]:
+    def messages(self) -> list[ChannelMessage]:
         """Oldest first."""
         events = [
             *self._issue_events(),

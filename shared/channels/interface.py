@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from shunter.shared.errors import InvalidError, NotFoundError, SetupError, ShunterError
-from shunter.shared.records.thread import Reply
-from shunter.shared.rules.messages import Message
+from shunter.shared.records.thread import ThreadReply
+from shunter.shared.rules.messages import ChannelMessage
 
 Headers = Mapping[str, str]  # with names in lower case
 
@@ -67,22 +67,22 @@ class Post:
     place: str
     text: str
     marker: str  # the same on every try
-    reply: Reply
+    reply: ThreadReply
 
 
 class Channel:
     body_bytes = 2 * 1024 * 1024
     seconds_between_posts = 0.0
 
-    def receive(self, headers: Headers, body: bytes) -> Message | Handshake:
+    def receive(self, headers: Headers, body: bytes) -> ChannelMessage | Handshake:
         """Checks the signature before it reads the body."""
         raise NotFoundError("this source takes no webhooks; see its `mode` in shunter.toml")
 
-    def vouch(self, message: Message) -> Message:
+    def check_author(self, message: ChannelMessage) -> ChannelMessage:
         """Checks an author whom the payload says too little about. Asked only of messages that could matter."""
         return message
 
-    def with_opening(self, message: Message) -> Message:
+    def with_opening(self, message: ChannelMessage) -> ChannelMessage:
         """Asks what the thread began with, where the payload does not say. For the first message that Shunter takes."""
         return message
 

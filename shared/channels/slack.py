@@ -32,7 +32,7 @@ from shunter.shared.channels.slack_text import mrkdwn
 from shunter.shared.config.sources import SlackSource
 from shunter.shared.errors import InvalidError
 from shunter.shared.rules import posts
-from shunter.shared.rules.messages import REMARKS_KEPT, Message
+from shunter.shared.rules.messages import REMARKS_KEPT, ChannelMessage
 
 _SECTION_CHARACTERS = 3_000
 _MEMBER_KEPT_SECONDS = 30
@@ -61,7 +61,7 @@ class Slack(Channel):
             answer = self._quick_api.auth_test()
         return slack_events.Identity(answer["user_id"], answer["team_id"])
 
-    def receive(self, headers: Headers, body: bytes) -> Message | Handshake:
+    def receive(self, headers: Headers, body: bytes) -> ChannelMessage | Handshake:
         if not self._secret:
             return super().receive(headers, body)
         if not SignatureVerifier(self._secret).is_valid_request(body, headers):
@@ -71,7 +71,7 @@ class Slack(Channel):
             return Handshake({"challenge": str(payload.get("challenge"))})
         return self._read(payload)
 
-    def connect(self, take: Callable[[Message], bool]) -> SocketModeClient:
+    def connect(self, take: Callable[[ChannelMessage], bool]) -> SocketModeClient:
         """An envelope is acknowledged only once `take` has stored it; Slack sends the others again."""
 
         def on_envelope(client: BaseSocketModeClient, envelope: SocketModeRequest) -> None:
@@ -89,14 +89,14 @@ class Slack(Channel):
             raise
         return client
 
-    def _read(self, payload: dict[str, Any]) -> Message:
+    def _read(self, payload: dict[str, Any]) -> ChannelMessage:
         me = self._me
         try:
             return slack_events.read(self._source, me, payload)
         except (LookupError, TypeError, AttributeError, ValueError) as error:
             raise InvalidError(f"that is not an event as Slack sends them ({error!r})") from None
 
-    def vouch(self, message: Message) -> Message:
+    def check_author(self, message: ChannelMessage) -> ChannelMessage:
         if self._source.allow is not None:
             return message
         try:
@@ -109,7 +109,7 @@ class Slack(Channel):
         with _calling():
             return slack_events.outsider(self._quick_api.users_info(user=user)["user"], self._me)
 
-    def with_opening(self, message: Message) -> Message:
+    def with_opening(self, message: ChannelMessage) -> ChannelMessage:
         """The thread's first message, whoever wrote it, and the last replies of those who may ask."""
         if message.id == message.place:
             return message
@@ -120,7 +120,9 @@ class Slack(Channel):
             earlier = [said for said in page if float(said["ts"]) < (message.at or 0)]
             lines = [slack_events.opening(said, self._me) for said in earlier if said["ts"] == thread]
             replies = [self._read({"event": said | {"channel": channel}}) for said in earlier if said["ts"] != thread]
-            allowed = [said for said in replies[-REMARKS_KEPT:] if not (said.ignored or self.vouch(said).ignored)]
+            allowed = [
+                said for said in replies[-REMARKS_KEPT:] if not (said.ignored or self.check_author(said).ignored)
+            ]
         except (VendorError, InvalidError) as error:  # the work need not wait for its background
             return replace(message, opening=f"The thread's earlier messages could not be read: {error}")
         return replace(message, opening="\n\n".join([*lines, *(said.as_remark() for said in allowed)]))

@@ -5,7 +5,7 @@ from typing import Any
 
 from shunter.shared.channels.slack_text import mentions, plain
 from shunter.shared.config.sources import SlackSource
-from shunter.shared.rules.messages import MERE_EDIT, Message
+from shunter.shared.rules.messages import MERE_EDIT, ChannelMessage
 from shunter.shared.text import clip
 
 Payload = dict[str, Any]
@@ -22,13 +22,15 @@ class Identity:
     team: str
 
 
-def read(source: SlackSource, me: Identity, payload: Payload) -> Message:
+def read(source: SlackSource, me: Identity, payload: Payload) -> ChannelMessage:
     event = payload.get("event") or {"type": payload.get("type")}
     is_edit = event.get("subtype") == "message_changed"
     said = event["message"] if is_edit else event
     if event["type"] not in ("message", "app_mention") or said.get("subtype") not in _SPOKEN:
         what = str(said.get("subtype") or event["type"])
-        return Message(payload.get("event_id", what), "-", what, ignored=f"Shunter does nothing on this event ({what})")
+        return ChannelMessage(
+            payload.get("event_id", what), "-", what, ignored=f"Shunter does nothing on this event ({what})"
+        )
 
     channel, text = event["channel"], said.get("text") or ""
     is_direct, is_mention = channel.startswith("D"), mentions(text, me.user)
@@ -37,7 +39,7 @@ def read(source: SlackSource, me: Identity, payload: Payload) -> Message:
     shared = [_attached(item, me) for item in said.get("attachments", []) if item.get("is_share")]
     details = [f"Forwarded with it: {words}" for words in shared]
     details += [f"Attached, and not passed on: {files}"] if files else []
-    message = Message(
+    message = ChannelMessage(
         id=f"{channel}/{said['ts']}",  # which `message` and `app_mention` share
         place=f"{channel}/{said.get('thread_ts') or said['ts']}",
         text=plain(text, me.user) or "(The message has no words.)",

@@ -12,7 +12,7 @@ from shunter.shared.channels import http
 from shunter.shared.channels.interface import Channel, Headers, Post, SignatureError, json_object, secret
 from shunter.shared.config.sources import WebhookSource
 from shunter.shared.errors import SetupError
-from shunter.shared.rules.messages import Message
+from shunter.shared.rules.messages import ChannelMessage
 from shunter.shared.validation import validated
 
 _SHORTEST_KEY_BYTES = 24  # as the standard has it; its library takes any
@@ -42,13 +42,13 @@ class Webhook(Channel):
             )
         self._signer = standardwebhooks.Webhook(key)
 
-    def receive(self, headers: Headers, body: bytes) -> Message:
+    def receive(self, headers: Headers, body: bytes) -> ChannelMessage:
         try:
             self._signer.verify(body, dict(headers), json_parse=False)
         except standardwebhooks.WebhookVerificationError:
             raise SignatureError from None
         said = validated(_Body, json_object(body))
-        message = Message(
+        message = ChannelMessage(
             id=headers["webhook-id"],
             place=said.thread,
             text=said.text,

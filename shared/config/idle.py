@@ -19,7 +19,7 @@ def _log_file(given: object) -> object:
 WholeSeconds = Annotated[int, Field(gt=0, le=86_400)]
 
 
-class Idle(Section):
+class IdleOptions(Section):
     policy: Literal["cost", "fixed", "off"] = "cost"
     sessions: Literal["shunter", "all"] = "shunter"
     idle_seconds: WholeSeconds = _USUAL_IDLE_SECONDS

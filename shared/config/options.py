@@ -6,9 +6,9 @@ from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
 
 from shunter.shared import ids
 from shunter.shared.config.hosts import HostOptions
-from shunter.shared.config.idle import Idle
+from shunter.shared.config.idle import IdleOptions
 from shunter.shared.config.limits import Budget, Watchdog
-from shunter.shared.config.projects import DirectRoute, Project, Working
+from shunter.shared.config.projects import DirectRoute, Project, WorkOptions
 from shunter.shared.config.section import ModelName, Name, Seconds, Section, VariableName
 from shunter.shared.config.sources import AnySource, check_channels
 from shunter.shared.records.host import DEFAULT_HOST
@@ -21,7 +21,7 @@ class SessionDefaults(Section):
     prompt: str = ""
 
 
-class Options(Working):
+class Options(WorkOptions):
     namespace: Name = "default"
     allow_volatile_redis: bool = False
     allowed_sources: list[str] | None = None
@@ -44,7 +44,7 @@ class Options(Working):
     watchdog: Watchdog = Field(default_factory=Watchdog)
     billing: Literal["metered", "subscription"] = "metered"
     budget: Budget = Field(default_factory=Budget)
-    idle: Idle = Field(default_factory=Idle)
+    idle: IdleOptions = Field(default_factory=IdleOptions)
     sources: dict[str, AnySource] = Field(default_factory=dict)
     notify: str | list[str] | None = None
 
@@ -71,9 +71,9 @@ class Options(Working):
         around = {p.directory: name for name, p in self.projects.items() if is_within(directory, [p.directory])}
         return around[max(around, key=len)] if around else None
 
-    def working_in(self, project: str | None) -> Working:
+    def work_options(self, project: str | None) -> WorkOptions:
         own = self.projects[project].model_dump(exclude_unset=True) if project in self.projects else {}
-        return Working(**{name: own.get(name, getattr(self, name)) for name in Working.model_fields})
+        return WorkOptions(**{name: own.get(name, getattr(self, name)) for name in WorkOptions.model_fields})
 
     def checks_of(self, project: str | None) -> list[str]:
         return self.projects[project].checks if project in self.projects else []

@@ -9,7 +9,7 @@ from shunter.shared.config.section import HostPath, ModelName, Seconds, Section
 Command = Annotated[str, Field(pattern=r"\S")]
 
 
-class Working(Section):
+class WorkOptions(Section):
     """Set at the top for all work, or in a project for its own."""
 
     isolation: Literal["worktree", "none"] = "worktree"
@@ -18,7 +18,7 @@ class Working(Section):
     check_seconds: Seconds = 1800
 
 
-class Project(Working):
+class Project(WorkOptions):
     directory: HostPath
     base_branch: Annotated[str, Field(pattern=r"^[^\s-]\S*$")] | None = None
     setup: Command | None = None

@@ -195,7 +195,7 @@ def check_channels(options: "Options") -> None:
             if project not in options.projects:
                 raise ValueError(f"sources.{name} names the project {project!r}, which has no [projects] table")
             pushes = isinstance(source, GitHubSource) and source.pull_requests
-            if pushes and not (options.checks_of(project) and options.working_in(project).isolation == "worktree"):
+            if pushes and not (options.checks_of(project) and options.work_options(project).isolation == "worktree"):
                 raise ValueError(
                     f"sources.{name}.pull_requests pushes only verified branches; "
                     f'give projects.{project} checks, and isolation = "worktree"'

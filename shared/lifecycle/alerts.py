@@ -9,7 +9,7 @@ _LOG_KEPT = 1000
 _CLOSED_SECONDS = 3600
 
 
-def sound(tx: Transition, cause: str, text: str) -> None:
+def fire(tx: Transition, cause: str, text: str) -> None:
     alert = tx.find(Alert, cause)
     if alert is None or not alert.open:
         tx.add(Alert(id=cause, at=tx.now, text=text))

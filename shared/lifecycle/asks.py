@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from shunter.shared import ids
 from shunter.shared.errors import ConflictError
 from shunter.shared.lifecycle import alerts, attempts, hosts, mailing, tickets, waits
-from shunter.shared.records.ask import Answer, Ask, Asked, AskKind
+from shunter.shared.records.ask import Ask, AskAnswer, Asked, AskKind
 from shunter.shared.records.attempt import Attempt, Phase
 from shunter.shared.records.session import Role, Session
 from shunter.shared.records.thread import Thread
@@ -25,14 +25,14 @@ def reconcile(tx: Transition, worker: Session, on_host: Sequence[Asked]) -> list
     worker.work.asks = [ask.id for ask in asks]
     if not asks:
         if was_asking:
-            waits.carry_on(tx, worker)
+            waits.resume(tx, worker)
         return []
 
     limit = tx.options.watchdog.approval_seconds
     for ask in asks:
         if ask.answer is None and hosts.awake_time(tx, worker.host) - ask.awake_at >= limit:
             reason = f"Nobody answered within {limit:g} s. Go on without it, or report that you are blocked."
-            answer(tx, ask, Answer(granted=False, text=reason, by="the deadline"))
+            answer(tx, ask, AskAnswer(granted=False, text=reason, by="the deadline"))
     answered = [ask for ask in asks if ask.answer]
     if not answered:
         waits.wait_for_person(tx, worker, f"waiting for an answer to {', '.join(worker.work.asks)}")
@@ -51,7 +51,7 @@ def drop_all(tx: Transition, session: Session) -> None:
         session.work.asks = []
 
 
-def answer(tx: Transition, ask: Ask, given: Answer) -> None:
+def answer(tx: Transition, ask: Ask, given: AskAnswer) -> None:
     """The answer reaches the host once the Worker has a slot again."""
     if ask.closed or ask.answer:
         raise ConflictError(f"{ask.id} is settled already" + (f", by {ask.answer.by}" if ask.answer else ""))
@@ -71,7 +71,7 @@ def close(tx: Transition, ask: Ask) -> None:
     tx.add(ask, lifetime=_CLOSED_SECONDS)
     if ask.asked.kind is AskKind.QUESTION and ask.answer and ask.answer.trigger_id and not ask.sent:
         why = "the question was settled before this answer reached it"
-        mailing.hand_back(tx, tx.get(Thread, ask.thread_id), [ask.answer.trigger_id], why)
+        mailing.return_triggers(tx, tx.get(Thread, ask.thread_id), [ask.answer.trigger_id], why)
 
 
 def _put(tx: Transition, worker: Session, asked: Asked) -> Ask:

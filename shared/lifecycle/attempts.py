@@ -53,7 +53,7 @@ def dispatch(
     return worker
 
 
-def again(tx: Transition, ticket: Ticket, *, like: Ticket, by: str) -> Session:
+def redispatch(tx: Transition, ticket: Ticket, *, like: Ticket, by: str) -> Session:
     """Dispatches the ticket as `like` last was, to a Worker that is shown the thread's history."""
     last = tx.get(Attempt, like.attempts[-1]) if like.attempts else None
     earlier = tx.get(Session, last.session_id) if last else None
@@ -110,7 +110,7 @@ def stop(tx: Transition, worker: Session, state: WorkerState, reason: str) -> No
     tx.enqueue(Job.SYNC, worker.id)
 
 
-def let_go(tx: Transition, worker: Session) -> None:
+def release_thread(tx: Transition, worker: Session) -> None:
     """Frees a retired Worker's thread. Its batches must be ones that it can no longer read."""
     if worker.work.let_go:
         return
@@ -119,7 +119,7 @@ def let_go(tx: Transition, worker: Session) -> None:
     streams.clear_pending(tx, worker.router, unread)
     unread += streams.waiting_mail(tx.store, worker.mailbox).values()
     follow_ups = [t for mail in unread if mail.kind in (MailKind.TRIGGER, MailKind.FORWARD) for t in mail.triggers]
-    mailing.hand_back(tx, thread, follow_ups, "its Worker stopped without reading it")
+    mailing.return_triggers(tx, thread, follow_ups, "its Worker stopped without reading it")
     tx.write("DEL", tx.keys.mail(worker.mailbox))
     if thread.workers[-1:] == [worker.id]:
         thread.taken = f"the thread's Worker has ended ({worker.work.state})"
@@ -190,7 +190,7 @@ def request_slot(tx: Transition, attempt: Attempt, triggers: Sequence[str]) -> b
         return True
     receipts.note(tx, triggers, Stage.WAITING, attempt.reason)
     if why := slots.account_obstacle(tx, tx.get(Session, attempt.session_id)):
-        mailing.tell_of_hold_up(tx, tx.get(Thread, attempt.thread_id), why, triggers)
+        mailing.explain_wait(tx, tx.get(Thread, attempt.thread_id), why, triggers)
     return False
 
 

@@ -6,7 +6,7 @@ from shunter.shared.records.ticket import Status, Ticket
 from shunter.shared.store.transition import Transition
 
 
-def close(tx: Transition, ticket: Ticket, outcome: Status, summary: str, *, by: str) -> None:
+def close_ticket(tx: Transition, ticket: Ticket, outcome: Status, summary: str, *, by: str) -> None:
     tickets.move(tx, ticket, outcome, summary, by=by)
     ticket.summary = summary
     if worker := attempts.worker_of(tx, ticket):

@@ -29,7 +29,7 @@ def overhear(tx: Transition, thread_id: str, said: Overheard) -> None:
 
 def begin(tx: Transition, thread_id: str, *, on_pull_request: bool) -> Conversation:
     """Takes the place of one that held what was overheard, which the caller must have read."""
-    streams.keep_with(tx, thread_id, tx.keys.record(Conversation.kind, thread_id))
+    streams.add_owned_keys(tx, thread_id, tx.keys.record(Conversation.kind, thread_id))
     return tx.add(Conversation(id=thread_id, on_pull_request=on_pull_request))
 
 
@@ -44,7 +44,7 @@ def stop(tx: Transition, thread: Thread, why: str) -> bool:
     drop_waiting(tx, thread, why)
     unfinished = tx.get_all(Ticket, thread.unfinished.values())
     for ticket in unfinished:
-        closing.close(tx, ticket, Status.CANCELLED, why, by=tickets.SHUNTER)
+        closing.close_ticket(tx, ticket, Status.CANCELLED, why, by=tickets.SHUNTER)
     for worker in tx.get_all(Session, thread.workers):
         if not worker.retired:
             attempts.stop(tx, worker, WorkerState.ABORTED, why)
@@ -74,7 +74,7 @@ def cancel_if_stopped(tx: Transition, worker: Session) -> bool:
     why, ticket = tx.get(Thread, worker.work.thread_id).muted, attempts.ticket_of(tx, worker)
     if why is None or ticket.retry_of:
         return False
-    closing.close(tx, ticket, Status.CANCELLED, why, by=tickets.SHUNTER)
+    closing.close_ticket(tx, ticket, Status.CANCELLED, why, by=tickets.SHUNTER)
     return True
 
 
@@ -118,4 +118,4 @@ def link(tx: Transition, conversation: Conversation, place: str) -> None:
     name = addresses.thread_id(addresses.source_and_place(conversation.id)[0], place)
     if tx.find(Link, name) is None:
         tx.add(Link(id=name, thread_id=conversation.id))
-        streams.keep_with(tx, conversation.id, tx.keys.record(Link.kind, name))
+        streams.add_owned_keys(tx, conversation.id, tx.keys.record(Link.kind, name))

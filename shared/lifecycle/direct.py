@@ -7,7 +7,7 @@ from shunter.shared.config.projects import DirectRoute
 from shunter.shared.lifecycle import attempts, conversations, sealing, tickets
 from shunter.shared.records.thread import Thread
 from shunter.shared.records.trigger import Route, Stage, Trigger
-from shunter.shared.rules.routing import Room
+from shunter.shared.rules.routing import BatchBuilder
 from shunter.shared.store import receipts, streams
 from shunter.shared.store.transition import Transition
 from shunter.shared.text import one_line
@@ -46,7 +46,7 @@ def dispatch(tx: Transition, thread: Thread) -> bool:
     route = route_for(tx.options, first)
     if route is None or route.project is None:
         return False
-    taken = Room().take(mail)
+    taken = BatchBuilder().take(mail)
     triggers = sealing.consume_triggers(thread, waiting, taken)
     streams.clear_pending(tx, thread.router, mail[:taken])
     title = one_line(first.title or first.text, 80)

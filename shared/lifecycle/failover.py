@@ -36,7 +36,7 @@ def leave(tx: Transition, host: str) -> None:
     for router in store.get_all(Router, store.listed(indexes.ROUTERS)):
         _release_threads(tx, router.id, host)
         if (session := tx.get(Session, router.session_id)).host == host:
-            turns.lose(tx, session, f"the Router's host, {host}, is down")
+            turns.replace_router(tx, session, f"the Router's host, {host}, is down")
             session.stopping = True
     for worker in _unfinished_on(tx, host):
         ticket = attempts.ticket_of(tx, worker)
@@ -48,7 +48,7 @@ def leave(tx: Transition, host: str) -> None:
             move_ticket(tx, ticket, by=tickets.SHUNTER)
         else:
             why = f"the host {host} is down, and may still be working; `shunter retry {ticket.id}` starts elsewhere"
-            mailing.tell_of_hold_up(tx, tx.get(Thread, ticket.thread_id), why, ticket.triggers)
+            mailing.explain_wait(tx, tx.get(Thread, ticket.thread_id), why, ticket.triggers)
 
 
 def move_ticket(tx: Transition, ticket: Ticket, *, by: str) -> Session:
@@ -64,7 +64,7 @@ def move_ticket(tx: Transition, ticket: Ticket, *, by: str) -> Session:
     _abandon(tx, old)
     told = f"The host {old.host} is down, so ticket {ticket.id} starts again on another."
     mailing.to_thread(tx, ticket.thread_id, told, ticket.triggers, ticket.id)
-    return attempts.again(tx, ticket, like=ticket, by=by)
+    return attempts.redispatch(tx, ticket, like=ticket, by=by)
 
 
 def _release_threads(tx: Transition, router: str, host: str) -> None:
@@ -78,7 +78,7 @@ def _release_threads(tx: Transition, router: str, host: str) -> None:
 
 def _abandon(tx: Transition, worker: Session) -> None:
     attempts.stop(tx, worker, WorkerState.ABORTED, f"its host, {worker.host}, went down")
-    attempts.let_go(tx, worker)
+    attempts.release_thread(tx, worker)
 
 
 def _elsewhere(tx: Transition, ticket: Ticket) -> list[str]:

@@ -37,7 +37,7 @@ def tick(tx: Transition, name: str, outage: str | None) -> HostState:
     if outage:
         host.down_seconds += _since_checked(tx, host) if host.outage else 0
         host.outage = outage
-        alerts.sound(tx, f"host {name}", f"{outage}. Its work waits, and goes on when it is back.")
+        alerts.fire(tx, f"host {name}", f"{outage}. Its work waits, and goes on when it is back.")
     else:
         host.awake += 0 if host.outage else _since_checked(tx, host)
         mark_up(tx, name)

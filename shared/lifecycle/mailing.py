@@ -9,7 +9,7 @@ from shunter.shared.config.sources import ChannelSource
 from shunter.shared.lifecycle import routers
 from shunter.shared.records.mail import Mail, MailKind
 from shunter.shared.records.session import Session, router_mailbox
-from shunter.shared.records.thread import Reply, Thread
+from shunter.shared.records.thread import Thread, ThreadReply
 from shunter.shared.records.ticket import Status, Ticket
 from shunter.shared.records.trigger import Stage
 from shunter.shared.rules import addresses
@@ -76,9 +76,9 @@ def cancel_timers(tx: Transition, session_id: str) -> None:
 
 def to_thread(
     tx: Transition, thread_id: str, text: str, triggers: Iterable[str], ticket_id: str | None = None
-) -> Reply:
+) -> ThreadReply:
     triggers = list(triggers)
-    reply = tx.add(Reply(id=ids.fresh("re_"), thread_id=thread_id, at=tx.now, text=text, ticket_id=ticket_id))
+    reply = tx.add(ThreadReply(id=ids.fresh("re_"), thread_id=thread_id, at=tx.now, text=text, ticket_id=ticket_id))
     reply.trigger_id = triggers[-1] if triggers else None
     tx.write("XADD", tx.keys.outbox(thread_id), "*", "reply", reply.id)
     receipts.note(tx, triggers, Stage.REPLY, one_line(text, 100), reply_id=reply.id)
@@ -95,7 +95,7 @@ def is_posted(options: Options, thread_id: str) -> bool:
     return isinstance(source, ChannelSource) and source.posts_replies
 
 
-def tell_of_hold_up(tx: Transition, thread: Thread, why: str, triggers: Iterable[str]) -> None:
+def explain_wait(tx: Transition, thread: Thread, why: str, triggers: Iterable[str]) -> None:
     """Once, however often the same thing is found in the way."""
     cause = why.partition(",")[0]
     if thread.told_of != cause:
@@ -103,7 +103,7 @@ def tell_of_hold_up(tx: Transition, thread: Thread, why: str, triggers: Iterable
         to_thread(tx, thread.id, f"This has to wait: {why}", triggers)
 
 
-def hand_back(tx: Transition, thread: Thread, triggers: Sequence[str], why: str) -> None:
+def return_triggers(tx: Transition, thread: Thread, triggers: Sequence[str], why: str) -> None:
     """Puts triggers back at the head of their thread, as new mail: their old batch ID is spent."""
     sizes = (tx.store.redis.strlen(tx.keys.record("trigger", trigger)) for trigger in triggers)
     thread.returned[:0] = [

@@ -1,10 +1,10 @@
 """A thread's replies on their way to a vendor: one sender at a time, in order, and none forgotten."""
 
 from shunter.shared.records.conversation import Outbox, Pace, Unsent
-from shunter.shared.records.thread import Reply
+from shunter.shared.records.thread import ThreadReply
 from shunter.shared.records.trigger import Stage
 from shunter.shared.store import receipts, streams
-from shunter.shared.store.jobs import Call, Job
+from shunter.shared.store.jobs import Job, JobCall
 from shunter.shared.store.transition import Transition
 
 _LONGEST_WAIT_SECONDS = 120
@@ -14,7 +14,7 @@ _MOST_FAILURES = 720  # about a day of them
 def of_thread(tx: Transition, thread_id: str) -> Outbox:
     if (outbox := tx.find(Outbox, thread_id)) is None:
         outbox = tx.add(Outbox(id=thread_id))
-        streams.keep_with(tx, thread_id, tx.keys.record(Outbox.kind, thread_id))
+        streams.add_owned_keys(tx, thread_id, tx.keys.record(Outbox.kind, thread_id))
     return outbox
 
 
@@ -26,7 +26,7 @@ def head(tx: Transition, outbox: Outbox) -> Unsent | None:
     return next(iter(outbox.next), None)
 
 
-def posted(tx: Transition, outbox: Outbox, reply: Reply, *, is_last_piece: bool) -> None:
+def posted(tx: Transition, outbox: Outbox, reply: ThreadReply, *, is_last_piece: bool) -> None:
     if is_last_piece:
         del outbox.next[0]
         receipts.note(tx, filter(None, [reply.trigger_id]), Stage.POSTED, reply.id)
@@ -41,7 +41,7 @@ def failed(tx: Transition, outbox: Outbox, why: str, *, lasting: bool, retry_aft
     unsent.failures, unsent.why = unsent.failures + 1, why
     gives_up = lasting or unsent.failures >= _MOST_FAILURES
     if gives_up or unsent.failures == 1:
-        trigger_id = tx.store.get(Reply, unsent.reply_id).trigger_id
+        trigger_id = tx.store.get(ThreadReply, unsent.reply_id).trigger_id
         receipts.note(tx, filter(None, [trigger_id]), Stage.WAITING, f"{unsent.reply_id} is not posted yet: {why}")
     if gives_up:
         outbox.refused.append(outbox.next.pop(0))
@@ -73,6 +73,6 @@ def hold(tx: Transition, source: str, seconds: float | None) -> None:
 def _release(tx: Transition, outbox: Outbox, wait: float) -> None:
     outbox.sender, outbox.busy_until = None, tx.now + wait if wait else 0
     if wait:
-        tx.schedule(Call(Job.POST, (outbox.id,)), at=outbox.busy_until)
+        tx.schedule(JobCall(Job.POST, (outbox.id,)), at=outbox.busy_until)
     else:
         tx.enqueue(Job.POST, outbox.id)

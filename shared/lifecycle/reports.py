@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from shunter.shared.lifecycle import attempts, lockouts, mailing, tickets, waits
+from shunter.shared.lifecycle import attempts, mailing, provider_breaker, tickets, waits
 from shunter.shared.records.attempt import Attempt, Phase
 from shunter.shared.records.mail import MailKind
 from shunter.shared.records.report import REPORT_LIMIT, SUMMARY_LIMIT, Outcome, Report
@@ -21,12 +21,12 @@ from shunter.shared.text import clip
 
 
 @dataclass(frozen=True)
-class Untold:
+class UnpostedReport:
     report: Report
     triggers: Sequence[str]
 
 
-def record(tx: Transition, worker: Session, answer: ModelStep) -> Untold | None:
+def record(tx: Transition, worker: Session, answer: ModelStep) -> UnpostedReport | None:
     """What a Worker says once its attempt has ended is kept but not told: it answers no one on the thread."""
     if not answer.text or tx.find(Report, answer.id):
         return None
@@ -42,34 +42,34 @@ def record(tx: Transition, worker: Session, answer: ModelStep) -> Untold | None:
         text=clip(answer.text, REPORT_LIMIT),
     )
     worker.work.report_id = tx.add(report).id
-    streams.keep_with(tx, ticket.thread_id, tx.keys.record(Report.kind, report.id))
+    streams.add_owned_keys(tx, ticket.thread_id, tx.keys.record(Report.kind, report.id))
     if worker.work.state.ended:
         return None
     ticket.summary = report.summary
     detail = f"{report.length} characters, outcome {report.outcome or 'not stated'}"
     receipts.note(tx, worker.work.answering, Stage.REPORT, detail, session_id=worker.id)
-    return Untold(report, list(worker.work.answering))
+    return UnpostedReport(report, list(worker.work.answering))
 
 
-def write_back(tx: Transition, worker: Session, untold: Sequence[Untold], *, run_is_over: bool) -> None:
+def write_back(tx: Transition, worker: Session, unposted: Sequence[UnpostedReport], *, run_is_over: bool) -> None:
     """Tells the thread and the Router of each report, and moves the ticket if the Worker has nothing left to do."""
     attempt = tx.get(Attempt, worker.work.attempt_id)
     may_conclude = run_is_over and attempt.phase not in (Phase.ENDED, Phase.VERIFYING)
     conclusion = _conclusion(tx, worker) if may_conclude else None
-    checked = bool(tx.options.checks_of(worker.work.project)) or tx.options.working_in(worker.work.project).review
+    checked = bool(tx.options.checks_of(worker.work.project)) or tx.options.work_options(worker.work.project).review
     if conclusion and conclusion.in_report and (worker.work.worktree or (checked and conclusion.status is Status.DONE)):
         _begin_verifying(tx, worker, attempt)
         conclusion = None
 
     told = []
-    for item in untold:
+    for item in unposted:
         if item.report.id == attempt.claim or (checked and item.report.outcome is Outcome.DONE):
             attempt.held_reports = [*attempt.held_reports[-9:], item.report.id]
         else:
             mailing.to_thread(tx, worker.work.thread_id, item.report.text, item.triggers, item.report.ticket_id)
             told.append(item.report)
-    if conclusion is None and untold and attempt.phase is Phase.RUNNING:
-        conclusion = _going_in_circles(tx, worker)
+    if conclusion is None and unposted and attempt.phase is Phase.RUNNING:
+        conclusion = _answers_without_end(tx, worker)
     if conclusion:
         settle(tx, worker, conclusion, and_tell_router=not (told and conclusion.in_report))
     for report in told:
@@ -89,7 +89,7 @@ def tell_router(tx: Transition, worker: Session, report: Report) -> None:
 
 def _begin_verifying(tx: Transition, worker: Session, attempt: Attempt) -> None:
     if worker.work.state is WorkerState.IDLE:  # a person unblocked it in OpenCode
-        waits.carry_on(tx, worker)
+        waits.resume(tx, worker)
     attempt.phase, attempt.claim = Phase.VERIFYING, worker.run.answer_id
     attempt.reason = "its work is being committed and checked"
     tx.enqueue(Job.VERIFY, worker.id)
@@ -104,7 +104,7 @@ def settle(tx: Transition, worker: Session, conclusion: Conclusion, *, and_tell_
     if conclusion.status is Status.DONE:
         attempts.end(tx, worker, WorkerState.DONE, conclusion.why)
     elif conclusion.status is Status.BLOCKED:
-        waits.set_aside(tx, worker, conclusion.why)
+        waits.suspend(tx, worker, conclusion.why)
     else:
         attempts.stop(tx, worker, WorkerState.FAILED, conclusion.why)
     if not conclusion.in_report:
@@ -118,7 +118,7 @@ def _conclusion(tx: Transition, worker: Session) -> Conclusion | None:
     attempt = tx.get(Attempt, worker.work.attempt_id)
     fault = worker.run.fault
     if fault and fault.kind is FaultKind.ACCOUNT and worker.work.state is WorkerState.RUNNING:
-        waits.hold_back(tx, worker, lockouts.begin(tx, worker, fault), Status.IN_PROGRESS)
+        waits.requeue(tx, worker, provider_breaker.begin(tx, worker, fault), Status.IN_PROGRESS)
         return None
     last = tx.find(Report, worker.run.answer_id) if worker.run.answer_id else None
     # A run that a person began on a blocked ticket is their conversation, until it states an outcome.
@@ -133,7 +133,7 @@ def _conclusion(tx: Transition, worker: Session) -> Conclusion | None:
     return conclusion
 
 
-def _going_in_circles(tx: Transition, worker: Session) -> Conclusion | None:
+def _answers_without_end(tx: Transition, worker: Session) -> Conclusion | None:
     """A Worker can wake itself for ever, as with one background shell after another."""
     cap = tx.options.budget.router_turns_per_trigger
     if tx.get(Thread, worker.work.thread_id).notices < cap or worker.batches:

@@ -1,7 +1,7 @@
 """A reviewer: a new session with no tools, which judges a ticket's acceptance against its diff."""
 
 from shunter.shared import ids
-from shunter.shared.lifecycle import attempts, lockouts, mailing, reports
+from shunter.shared.lifecycle import attempts, mailing, provider_breaker, reports
 from shunter.shared.records.attempt import Attempt, Phase
 from shunter.shared.records.mail import MailKind
 from shunter.shared.records.session import ReviewPart, Session
@@ -36,7 +36,7 @@ def begin(tx: Transition, worker: Session, claim: str, diff: str) -> None:
         review_part=ReviewPart(worker_id=worker.id, attempt_id=worker.work.attempt_id, acceptance=ticket.acceptance),
     )
     keys = (tx.keys.record(Session.kind, reviewer.id), tx.keys.mail(reviewer.id), tx.keys.generation(reviewer.id))
-    streams.keep_with(tx, ticket.thread_id, *keys)
+    streams.add_owned_keys(tx, ticket.thread_id, *keys)
     quote = clip(diff, _DIFF_CHARACTERS) or "(no change)"
     brief = mailing.compose(MailKind.REVIEW, quote=quote, objective=ticket.objective, acceptance=ticket.acceptance)
     mailing.to_session(tx, tx.add(reviewer), brief)
@@ -48,7 +48,7 @@ def finish(tx: Transition, reviewer: Session, answer: str) -> None:
     if part is None or reviewer.retired:
         return
     if fault and fault.kind is FaultKind.ACCOUNT:
-        lockouts.begin(tx, reviewer, fault)
+        provider_breaker.begin(tx, reviewer, fault)
         mailing.to_session(tx, reviewer, mailing.compose(MailKind.TRY_AGAIN))
     elif found := findings(part.acceptance, answer):
         part.findings = found

@@ -5,7 +5,7 @@ from zoneinfo import ZoneInfo
 
 from shunter.shared.config.sources import CronSource, GitHubSource, Source
 from shunter.shared.records.conversation import Schedule
-from shunter.shared.store.jobs import Call, Job
+from shunter.shared.store.jobs import Job, JobCall
 from shunter.shared.store.transition import Transition
 
 _OVERDUE_SECONDS = 5
@@ -63,4 +63,4 @@ def next_after(source: Ticking, now: float) -> float:
 
 def _arm(tx: Transition, schedule: Schedule, due: float) -> None:
     schedule.poller, schedule.polling_until = None, 0
-    schedule.due, schedule.job_id = due, tx.schedule(Call(Job.TICK, (schedule.id, due)), at=due)
+    schedule.due, schedule.job_id = due, tx.schedule(JobCall(Job.TICK, (schedule.id, due)), at=due)

@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 
 from shunter.shared import ids
-from shunter.shared.lifecycle import attempts, lockouts, mailing, slots, tickets
+from shunter.shared.lifecycle import attempts, mailing, provider_breaker, slots, tickets
 from shunter.shared.records.attempt import Attempt, Phase
 from shunter.shared.records.mail import PASSIVE_KINDS, RUN_KINDS, Batch, Mail, MailKind
 from shunter.shared.records.session import Role, Session, Turn
 from shunter.shared.records.thread import Thread
 from shunter.shared.records.ticket import Status
 from shunter.shared.records.trigger import Route, Stage
-from shunter.shared.rules.routing import BATCH_MAIL, Addressee, Room, addressee
+from shunter.shared.rules.routing import BATCH_MAIL, Addressee, BatchBuilder, addressee
 from shunter.shared.store import counters, receipts, streams
 from shunter.shared.store.jobs import Job
 from shunter.shared.store.transition import Transition
@@ -28,17 +28,17 @@ def read_ahead(tx: Transition, sessions: Sequence[Session]) -> None:
 
 def seal(tx: Transition, session: Session) -> Batch | None:
     """None if the session has no mail, or cannot take it yet."""
-    room, fill = Room(), {Role.WORKER: _for_worker, Role.ROUTER: _for_router, Role.REVIEWER: _for_reviewer}
-    if not (mail := fill[session.role](tx, session, room)):
+    builder, fill = BatchBuilder(), {Role.WORKER: _for_worker, Role.ROUTER: _for_router, Role.REVIEWER: _for_reviewer}
+    if not (mail := fill[session.role](tx, session, builder)):
         return None
     batch_id = ids.message(session.id, *(item.id for item in mail))
-    batch = Batch(id=batch_id, fence=ids.fresh("", 8), mail=mail, sealed_at=tx.now, followed=room.full)
+    batch = Batch(id=batch_id, fence=ids.fresh("", 8), mail=mail, sealed_at=tx.now, followed=builder.full)
     session.batches.append(batch)
     receipts.note(tx, batch.triggers, Stage.BATCHED, f"in {batch.id}, which holds {len(mail)}")
     return batch
 
 
-def admit(tx: Transition, session: Session, batch: Batch) -> None:
+def mark_delivered(tx: Transition, session: Session, batch: Batch) -> None:
     """The host has the batch on disk."""
     if not batch.ever_admitted:
         streams.clear_pending(tx, session.router, batch.mail)
@@ -54,7 +54,7 @@ def read(tx: Transition, session: Session, batch: Batch) -> None:
     session.batches.remove(batch)
     if session.retired and (session.role is not Role.WORKER or session.work.let_go):
         return  # its mail has gone to another session already, as when its host was given up
-    admit(tx, session, batch)
+    mark_delivered(tx, session, batch)
     triggers = [trigger for mail in batch.mail for trigger in mail.triggers]
     receipts.note(tx, triggers, Stage.READ, f"by the {session.role.title()}", session_id=session.id)
     if session.role is Role.WORKER and triggers:
@@ -95,7 +95,7 @@ def route_what_is_not_for(tx: Transition, worker: Session) -> None:
         tx.enqueue(Job.ROUTE, thread.id)
 
 
-def _for_worker(tx: Transition, worker: Session, room: Room) -> list[Mail]:
+def _for_worker(tx: Transition, worker: Session, builder: BatchBuilder) -> list[Mail]:
     if not worker.made:
         return []
     thread = tx.get(Thread, worker.work.thread_id)
@@ -104,9 +104,9 @@ def _for_worker(tx: Transition, worker: Session, room: Room) -> list[Mail]:
     if tx.get(Attempt, worker.work.attempt_id).phase in (Phase.WAITING, Phase.ENDED):
         _consume_mail(tx, worker, [entry for entry, mail in own.items() if mail.kind in RUN_KINDS])
         own = {entry: mail for entry, mail in own.items() if mail.kind not in RUN_KINDS}
-    own_taken = room.take(own.values())
-    triggers_taken = room.take([*thread.returned, *triggers.values()]) if chosen.worker is worker else 0
-    if not room.mail or not attempts.wake(tx, worker, room.mail, by_its_thread=not own_taken):
+    own_taken = builder.take(own.values())
+    triggers_taken = builder.take([*thread.returned, *triggers.values()]) if chosen.worker is worker else 0
+    if not builder.mail or not attempts.wake(tx, worker, builder.mail, by_its_thread=not own_taken):
         return []
 
     worker.work.waking = False
@@ -114,24 +114,24 @@ def _for_worker(tx: Transition, worker: Session, room: Room) -> list[Mail]:
     routed = consume_triggers(thread, triggers, triggers_taken)
     receipts.note(tx, routed, Stage.ROUTED, f"to its Worker: {chosen.why}", route=Route.WORKER, session_id=worker.id)
     ticket_id = tx.get(Attempt, worker.work.attempt_id).ticket_id
-    follow_ups = [trigger for mail in room.mail if mail.kind is not MailKind.BRIEF for trigger in mail.triggers]
+    follow_ups = [trigger for mail in builder.mail if mail.kind is not MailKind.BRIEF for trigger in mail.triggers]
     receipts.note(tx, follow_ups, Stage.TICKET, f"joins {ticket_id}", ticket_id=ticket_id)
-    return room.mail
+    return builder.mail
 
 
-def _for_reviewer(tx: Transition, reviewer: Session, room: Room) -> list[Mail]:
+def _for_reviewer(tx: Transition, reviewer: Session, builder: BatchBuilder) -> list[Mail]:
     own = streams.waiting_mail(tx.store, reviewer.mailbox)
     if own and reviewer.review_part and (why := slots.account_obstacle(tx, reviewer)):
         work = tx.get(Session, reviewer.review_part.worker_id).work
-        mailing.tell_of_hold_up(tx, tx.get(Thread, work.thread_id), why, work.answering)
+        mailing.explain_wait(tx, tx.get(Thread, work.thread_id), why, work.answering)
         return []
     if own:
-        lockouts.take_probe(tx, reviewer)
-    _consume_mail(tx, reviewer, list(own)[: room.take(own.values())])
-    return room.mail
+        provider_breaker.take_probe(tx, reviewer)
+    _consume_mail(tx, reviewer, list(own)[: builder.take(own.values())])
+    return builder.mail
 
 
-def _for_router(tx: Transition, router: Session, room: Room) -> list[Mail]:
+def _for_router(tx: Transition, router: Session, builder: BatchBuilder) -> list[Mail]:
     in_mid_run = router.run.open and not router.run.resuming
     if router.batches or in_mid_run or (router.turn and tx.now < (router.turn.retry_at or 0)):
         return []
@@ -139,38 +139,38 @@ def _for_router(tx: Transition, router: Session, room: Room) -> list[Mail]:
     if why := slots.account_obstacle(tx, router):
         for thread in tx.get_all(Thread, waiting_threads):
             waiting = [mail.triggers[0] for mail in streams.waiting_triggers(tx.store, thread).values()]
-            mailing.tell_of_hold_up(tx, thread, why, waiting)
+            mailing.explain_wait(tx, thread, why, waiting)
         for thread in tx.get_all(Thread, router.turn.threads if router.turn else ()):
             if thread.deciding:
-                mailing.tell_of_hold_up(tx, thread, why, thread.deciding)
+                mailing.explain_wait(tx, thread, why, thread.deciding)
         return []
     own = streams.waiting_mail(tx.store, router.mailbox)
-    own_taken = room.take(own.values())
+    own_taken = builder.take(own.values())
     # A turn that is still open is finished first, by the reminder or retry among its own mail.
     if router.turn is None:
         for thread in tx.get_all(Thread, waiting_threads):
-            _give_to_router(tx, router, thread, room)
-    if not room.full and all(mail.kind in PASSIVE_KINDS for mail in room.mail):
+            _give_to_router(tx, router, thread, builder)
+    if not builder.full and all(mail.kind in PASSIVE_KINDS for mail in builder.mail):
         return []
 
     _consume_mail(tx, router, list(own)[:own_taken])
-    lockouts.take_probe(tx, router)
-    turn = router.turn = router.turn or Turn(id=room.mail[0].id)
-    for mail in room.mail:
+    provider_breaker.take_probe(tx, router)
+    turn = router.turn = router.turn or Turn(id=builder.mail[0].id)
+    for mail in builder.mail:
         if mail.kind is MailKind.REPORT and mail.facts["status"] == Status.BLOCKED:
             router.considering.append(mail.facts["ticket_id"])
         if mail.thread_id is not None:
             turn.threads.setdefault(mail.thread_id, []).extend(mail.triggers)
             if mail.triggers:
                 tx.get(Thread, mail.thread_id).deciding += mail.triggers
-    return room.mail
+    return builder.mail
 
 
-def _give_to_router(tx: Transition, router: Session, thread: Thread, room: Room) -> None:
+def _give_to_router(tx: Transition, router: Session, thread: Thread, builder: BatchBuilder) -> None:
     chosen = addressee_of(tx, thread)
     triggers = streams.waiting_triggers(tx.store, thread)
-    taken = 0 if chosen.held or chosen.worker else room.take([*thread.returned, *triggers.values()])
-    if room.full and not taken:
+    taken = 0 if chosen.held or chosen.worker else builder.take([*thread.returned, *triggers.values()])
+    if builder.full and not taken:
         return
     tx.write("ZREM", tx.keys.waiting_threads(router.router), thread.id)
     if not taken:

@@ -1,6 +1,6 @@
 """Taking and giving up the right to run."""
 
-from shunter.shared.lifecycle import brake, lockouts, placement, spending
+from shunter.shared.lifecycle import pause, placement, provider_breaker, spending
 from shunter.shared.records import indexes
 from shunter.shared.records.attempt import Attempt, Phase, Slots
 from shunter.shared.records.installation import ONLY
@@ -33,7 +33,7 @@ def admit(tx: Transition, attempt: Attempt) -> bool:
         return False
     worker = tx.get(Session, attempt.session_id)
     worker.host = placement.place(tx, attempt, _slots(tx))[0] or worker.host
-    lockouts.take_probe(tx, worker)
+    provider_breaker.take_probe(tx, worker)
     take(tx, attempt)
     return True
 
@@ -79,7 +79,7 @@ def _obstacle(tx: Transition, attempt: Attempt) -> str | None:
     """The one rule that gates every start and every wake."""
     ticket = tx.get(Ticket, attempt.ticket_id)
     return (
-        (brake.PAUSED if brake.is_on(tx.store) else None)
+        (pause.PAUSED if pause.is_on(tx.store) else None)
         or admission.unfinished_dependency(tx.get_all(Ticket, ticket.after))
         or spending.over_ticket_budget(tx, ticket)
         or account_obstacle(tx, tx.get(Session, attempt.session_id))
@@ -95,7 +95,7 @@ def _no_host(tx: Transition, attempt: Attempt) -> str | None:
 
 def account_obstacle(tx: Transition, session: Session) -> str | None:
     """The part of the rule that holds a Router too."""
-    return spending.over_day_budget(tx) or lockouts.obstacle(tx, session)
+    return spending.over_day_budget(tx) or provider_breaker.obstacle(tx, session)
 
 
 def _slots(tx: Transition) -> Slots:

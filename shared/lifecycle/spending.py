@@ -52,7 +52,7 @@ def over_day_budget(tx: Transition) -> str | None:
     if not budgets.exhausted(spent, limit):
         return None
     why = f"today's budget has been reached, at {spent}; work goes on at midnight UTC, or after `shunter grant --day`"
-    alerts.sound(tx, alerts.DAY_BUDGET, why)
+    alerts.fire(tx, alerts.DAY_BUDGET, why)
     return why
 
 

@@ -57,7 +57,7 @@ def replace(tx: Transition, closed: Ticket, retried: Ticket) -> None:
         parent.awaited = [*(child for child in parent.awaited if child != closed.id), retried.id]
 
 
-def pass_on(tx: Transition, ticket: Ticket) -> None:
+def propagate_status(tx: Transition, ticket: Ticket) -> None:
     """What a ticket's state means for the tickets around it. Safe to repeat."""
     _wake_if_children_are_done(tx, ticket)
     if not ticket.status.final:
@@ -67,7 +67,7 @@ def pass_on(tx: Transition, ticket: Ticket) -> None:
     else:
         for child in tx.get_all(Ticket, ticket.children):
             if not child.status.final:
-                closing.close(tx, child, Status.CANCELLED, f"its parent is {ticket.status}", by=tickets.SHUNTER)
+                closing.close_ticket(tx, child, Status.CANCELLED, f"its parent is {ticket.status}", by=tickets.SHUNTER)
         _block_dependents(tx, ticket)
     if ticket.subtask_of:
         _wake_if_children_are_done(tx, tx.get(Ticket, ticket.subtask_of))

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 
 from shunter.shared.lifecycle import asks, attempts, mailing, spending, waits
-from shunter.shared.records.ask import Answer, Ask, AskKind
+from shunter.shared.records.ask import Ask, AskAnswer, AskKind
 from shunter.shared.records.session import Session, WorkerState
 from shunter.shared.records.trigger import Route, Stage, Trigger
-from shunter.shared.rules.commands import Command, command
+from shunter.shared.rules.commands import ThreadCommand, command
 from shunter.shared.store import receipts, streams
 from shunter.shared.store.transition import Transition
 
@@ -24,7 +24,7 @@ def take(tx: Transition, trigger: Trigger, workers: Sequence[Session]) -> Sessio
         ask = _answer(tx, trigger, said, open_asks)
         worker = next((worker for worker in waiting if ask and worker.id == ask.worker_id), None)
     if worker:
-        streams.keep_trigger_with(tx, trigger)
+        streams.add_owned_trigger(tx, trigger)
         link: receipts.Links = {"session_id": worker.id, "ticket_id": attempts.ticket_of(tx, worker).id}
         receipts.note(tx, [trigger.id], Stage.ROUTED, "taken as an answer", route=Route.WORKER, session_id=worker.id)
         receipts.note(tx, [trigger.id], Stage.READ, "by Shunter, for the Worker", **link)
@@ -32,7 +32,7 @@ def take(tx: Transition, trigger: Trigger, workers: Sequence[Session]) -> Sessio
     return worker
 
 
-def _answer(tx: Transition, trigger: Trigger, said: Command | None, open_asks: list[Ask]) -> Ask | None:
+def _answer(tx: Transition, trigger: Trigger, said: ThreadCommand | None, open_asks: list[Ask]) -> Ask | None:
     by = trigger.author or trigger.source
     permissions = [ask for ask in open_asks if ask.asked.kind is AskKind.PERMISSION]
     meant = [ask for ask in (open_asks if said and said.ask else permissions) if said and said.ask in (None, ask.id)]
@@ -41,16 +41,16 @@ def _answer(tx: Transition, trigger: Trigger, said: Command | None, open_asks: l
             _refuse(tx, trigger, f"Several requests are open; name one of {', '.join(ask.id for ask in meant)}.")
         elif _is_approver(tx, trigger):
             asks.answer(
-                tx, meant[0], Answer(granted=said.verb == "approve", text=said.reason, by=by, trigger_id=trigger.id)
+                tx, meant[0], AskAnswer(granted=said.verb == "approve", text=said.reason, by=by, trigger_id=trigger.id)
             )
         return meant[0]
     question = next((ask for ask in open_asks if ask.asked.kind is AskKind.QUESTION), None)
     if question:
-        asks.answer(tx, question, Answer(granted=True, text=trigger.text, by=by, trigger_id=trigger.id))
+        asks.answer(tx, question, AskAnswer(granted=True, text=trigger.text, by=by, trigger_id=trigger.id))
     return question
 
 
-def _grant(tx: Transition, trigger: Trigger, said: Command, worker: Session) -> bool:
+def _grant(tx: Transition, trigger: Trigger, said: ThreadCommand, worker: Session) -> bool:
     ticket = attempts.ticket_of(tx, worker)
     if not spending.over_ticket_budget(tx, ticket):
         return False

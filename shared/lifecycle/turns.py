@@ -1,6 +1,6 @@
 """The end of a Router's turn. No trigger that it was given is left in silence."""
 
-from shunter.shared.lifecycle import attempts, lockouts, mailing, routers
+from shunter.shared.lifecycle import attempts, mailing, provider_breaker, routers
 from shunter.shared.records.mail import MailKind
 from shunter.shared.records.session import Session, Turn
 from shunter.shared.records.thread import Thread
@@ -8,7 +8,7 @@ from shunter.shared.records.ticket import Status, Ticket
 from shunter.shared.records.transcript import Ending, Fault, FaultKind
 from shunter.shared.records.trigger import Stage
 from shunter.shared.store import receipts
-from shunter.shared.store.jobs import Call, Job
+from shunter.shared.store.jobs import Job, JobCall
 from shunter.shared.store.transition import Transition
 
 # The host has already retried by the time a turn fails.
@@ -57,10 +57,10 @@ def fail(tx: Transition, router: Session, fault: Fault) -> None:
     undecided = _undecided(tx, turn)
     # An account that has never worked is a mistake in set-up, which the sender should hear of at once.
     if fault.kind is FaultKind.ACCOUNT and router.counted:
-        cause = lockouts.begin(tx, router, fault)
+        cause = provider_breaker.begin(tx, router, fault)
         for thread in undecided:
             receipts.note(tx, thread.deciding, Stage.WAITING, why)
-            mailing.tell_of_hold_up(tx, thread, cause, thread.deciding)
+            mailing.explain_wait(tx, thread, cause, thread.deciding)
         mailing.to_session(tx, router, mailing.compose(MailKind.TRY_AGAIN))
         return
     if fault.kind is FaultKind.PASSING and turn.failures < len(RETRY_SECONDS):
@@ -69,7 +69,7 @@ def fail(tx: Transition, router: Session, fault: Fault) -> None:
         for thread in undecided:
             receipts.note(tx, thread.deciding, Stage.WAITING, f"{why}; trying again in {wait} s")
         mailing.to_session(tx, router, mailing.compose(MailKind.TRY_AGAIN))
-        tx.schedule(Call(Job.DELIVER, (router.id,)), at=turn.retry_at)
+        tx.schedule(JobCall(Job.DELIVER, (router.id,)), at=turn.retry_at)
         return
     _warn_those_only_replied_to(tx, turn, why)
     for thread in undecided:
@@ -78,7 +78,7 @@ def fail(tx: Transition, router: Session, fault: Fault) -> None:
     _close(tx, router, turn)
 
 
-def lose(tx: Transition, router: Session, why: str) -> None:
+def replace_router(tx: Transition, router: Session, why: str) -> None:
     """The session is gone. A new one gets all that this one had not dealt with."""
     routers.replace_session(tx, router)
     for batch in router.batches:
@@ -88,7 +88,7 @@ def lose(tx: Transition, router: Session, why: str) -> None:
     if turn := router.turn:
         _warn_those_only_replied_to(tx, turn, why)
         for thread in _undecided(tx, turn):
-            mailing.hand_back(tx, thread, thread.deciding, why)
+            mailing.return_triggers(tx, thread, thread.deciding, why)
             turn.threads[thread.id] = []
             decided(tx, thread)
         _close(tx, router, turn)

@@ -10,7 +10,7 @@ from shunter.shared.records.session import Session
 from shunter.shared.records.ticket import Status
 from shunter.shared.records.trigger import Stage
 from shunter.shared.records.workspace import Change, Evidence, Finding
-from shunter.shared.rules.evidence import footer, shortfall
+from shunter.shared.rules.evidence import failure_summary, footer
 from shunter.shared.rules.outcomes import Conclusion
 from shunter.shared.store import receipts
 from shunter.shared.store.jobs import Job
@@ -24,8 +24,8 @@ def finish(
     tx: Transition, worker: Session, change: Change | None, evidence: Sequence[Evidence], findings: list[Finding]
 ) -> None:
     attempt, ticket = tx.get(Attempt, worker.work.attempt_id), attempts.ticket_of(tx, worker)
-    claim, untold = tx.store.get(Report, str(attempt.claim)), tx.store.get_all(Report, attempt.held_reports)
-    attempt.claim, attempt.held_reports = None, [report.id for report in untold if report.id != claim.id]
+    claim, unposted = tx.store.get(Report, str(attempt.claim)), tx.store.get_all(Report, attempt.held_reports)
+    attempt.claim, attempt.held_reports = None, [report.id for report in unposted if report.id != claim.id]
     ticket.change, ticket.review = change, findings
     ticket.evidence = [*ticket.evidence, *evidence][-_EVIDENCE_KEPT:]
     notes: list[str] = []
@@ -33,10 +33,10 @@ def finish(
         worktree.head, notes = change.commit, worktree.notes
     tx.enqueue(Job.DELIVER, worker.id)  # mail waits while the work is verified
 
-    lacking = shortfall(evidence, findings)
+    lacking = failure_summary(evidence, findings)
     if lacking:
         receipts.note(tx, worker.work.answering, Stage.CHECKED, one_line(lacking, 200))
-    if lacking and attempt.fix_rounds < tx.options.working_in(worker.work.project).fix_rounds:
+    if lacking and attempt.fix_rounds < tx.options.work_options(worker.work.project).fix_rounds:
         attempt.phase, attempt.reason, attempt.reminded = Phase.RUNNING, "", False
         attempt.fix_rounds += 1
         mailing.to_session(tx, worker, mailing.compose(MailKind.SENT_BACK, quote=lacking))
@@ -56,8 +56,8 @@ def finish(
     triggers, attempt.held_reports = worker.work.answering, []
     if evidence:
         receipts.note(tx, triggers, Stage.CHECKED, "the checks passed")
-    mailing.to_thread(tx, ticket.thread_id, "\n\n".join([*(r.text for r in untold), facts]), triggers, ticket.id)
+    mailing.to_thread(tx, ticket.thread_id, "\n\n".join([*(r.text for r in unposted), facts]), triggers, ticket.id)
     conclusion = Conclusion(Status(str(claim.outcome)), f"the Worker reported {claim.outcome}", in_report=True)
-    reports.settle(tx, worker, conclusion, and_tell_router=not untold)
-    for report in untold:
+    reports.settle(tx, worker, conclusion, and_tell_router=not unposted)
+    for report in unposted:
         reports.tell_router(tx, worker, report)

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from shunter.shared.lifecycle import alerts, attempts, hosts, losses, mailing, reports, spending, waits
+from shunter.shared.lifecycle import alerts, attempts, hosts, mailing, recovery, reports, spending, waits
 from shunter.shared.records.attempt import Attempt, Phase
 from shunter.shared.records.mail import MailKind
 from shunter.shared.records.session import Role, Session, WorkerState
@@ -10,22 +10,22 @@ from shunter.shared.records.ticket import Status
 from shunter.shared.records.watch import Verdict, Watch
 from shunter.shared.rules import loops
 from shunter.shared.rules.outcomes import Conclusion
-from shunter.shared.rules.verdicts import Signs, judge
+from shunter.shared.rules.verdicts import Symptoms, judge
 from shunter.shared.store.transition import Transition
 
 
-def keep(tx: Transition, session: Session, fingerprint: str, signs: Signs) -> None:
-    """For a session that has a run or mail in hand. `signs` lacks only what the watchdog itself remembers."""
+def enforce(tx: Transition, session: Session, fingerprint: str, symptoms: Symptoms) -> None:
+    """For a session that has a run or mail in hand. `symptoms` lacks only what the watchdog itself remembers."""
     seen, now = session.watch, hosts.awake_time(tx, session.host)
     held_up_by_us = any(not batch.admitted for batch in session.batches)
-    excused = signs.asking or signs.retrying or signs.cut_off or held_up_by_us or not _is_ours(tx, session)
+    excused = symptoms.asking or symptoms.retrying or symptoms.cut_off or held_up_by_us or not _is_ours(tx, session)
     if fingerprint != seen.fingerprint or excused:
         seen.fingerprint, seen.progress_at = fingerprint, now
     cycle = loops.cycle(seen.steps, loops.WARN_AT)
     repeated = loops.cycle(seen.steps, loops.STOP_AT)
     stop_looping = repeated in seen.warned_of and not _warning_unread(session)
-    signs = replace(signs, quiet_seconds=now - seen.progress_at, looping=bool(cycle or stop_looping))
-    seen.verdict, seen.words = judge(signs, tx.options.watchdog.stall_seconds)
+    symptoms = replace(symptoms, quiet_seconds=now - seen.progress_at, looping=bool(cycle or stop_looping))
+    seen.verdict, seen.words = judge(symptoms, tx.options.watchdog.stall_seconds)
 
     if seen.verdict not in (Verdict.STALLED, Verdict.HUNG):
         _end_stall(tx, session)
@@ -43,7 +43,7 @@ def keep(tx: Transition, session: Session, fingerprint: str, signs: Signs) -> No
         _unhang(tx, session)
 
 
-def rest(tx: Transition, session: Session) -> None:
+def reset(tx: Transition, session: Session) -> None:
     """For a session with nothing in hand."""
     _end_stall(tx, session)
     unfinished = session.work.state is WorkerState.RUNNING if session.role is Role.WORKER else session.busy
@@ -64,7 +64,7 @@ def stop_if_unwanted(tx: Transition, session: Session) -> None:
             session.interrupting = True  # something woke it, such as a shell that outlived its run
         elif why := spending.over_ticket_budget(tx, ticket) or spending.over_day_budget(tx):
             session.interrupting = True
-            waits.hold_back(tx, session, why, Status.BLOCKED)
+            waits.requeue(tx, session, why, Status.BLOCKED)
 
 
 def _is_ours(tx: Transition, session: Session) -> bool:
@@ -80,7 +80,7 @@ def _warning_unread(session: Session) -> bool:
 
 def _alert(tx: Transition, session: Session) -> None:
     session.watch.alerted = True
-    alerts.sound(tx, f"stall {session.id}", f"{session.title} ({session.id}) has made {session.watch.words}")
+    alerts.fire(tx, f"stall {session.id}", f"{session.title} ({session.id}) has made {session.watch.words}")
     if session.role is Role.WORKER:
         ticket = attempts.ticket_of(tx, session)
         notice = mailing.compose(
@@ -113,4 +113,4 @@ def _give_up(tx: Transition, session: Session, status: Status, why: str) -> None
     if session.role is Role.WORKER:
         reports.settle(tx, session, Conclusion(status, why))
     else:
-        losses.fail(tx, session, why)
+        recovery.fail(tx, session, why)

@@ -19,7 +19,7 @@ from shunter.shared.store.jobs import Job
 from shunter.shared.store.transition import Transition
 
 
-def set_aside(tx: Transition, worker: Session, reason: str) -> None:
+def suspend(tx: Transition, worker: Session, reason: str) -> None:
     """The attempt waits, holding no slot, until mail wakes it."""
     slots.release(tx, tx.get(Attempt, worker.work.attempt_id), Phase.WAITING, reason)
     set_state(tx, worker, WorkerState.IDLE)
@@ -31,7 +31,7 @@ def wait_for_person(tx: Transition, worker: Session, reason: str) -> None:
     if not ticket.goes_on or worker.work.state is not WorkerState.IDLE:
         tickets.move(tx, ticket, Status.BLOCKED, reason)
         ticket.goes_on = True
-        set_aside(tx, worker, reason)
+        suspend(tx, worker, reason)
 
 
 def ask_to_go_on(tx: Transition, worker: Session) -> None:
@@ -40,7 +40,7 @@ def ask_to_go_on(tx: Transition, worker: Session) -> None:
         admitted(tx, worker)
 
 
-def carry_on(tx: Transition, worker: Session) -> None:
+def resume(tx: Transition, worker: Session) -> None:
     """Its run has gone on, perhaps on an answer given in OpenCode, so it has a slot whether or not one is free."""
     slots.take(tx, tx.get(Attempt, worker.work.attempt_id))
     admitted(tx, worker)
@@ -53,7 +53,7 @@ def admitted(tx: Transition, worker: Session) -> None:
     tx.enqueue(Job.DISPATCH if worker.needs_starting else Job.SYNC if worker.work.asks else Job.DELIVER, worker.id)
 
 
-def hold_back(tx: Transition, worker: Session, why: str, status: Status) -> None:
+def requeue(tx: Transition, worker: Session, why: str, status: Status) -> None:
     """Sends a Worker back to the queue, with the mail that will continue it once the admission rule allows."""
     attempt, ticket = tx.get(Attempt, worker.work.attempt_id), ticket_of(tx, worker)
     slots.release(tx, attempt, Phase.QUEUED, why)
@@ -65,7 +65,7 @@ def hold_back(tx: Transition, worker: Session, why: str, status: Status) -> None
     if status is Status.BLOCKED:
         tickets.tell_thread(tx, ticket, why, triggers)
     else:
-        mailing.tell_of_hold_up(tx, tx.get(Thread, ticket.thread_id), why, triggers)
+        mailing.explain_wait(tx, tx.get(Thread, ticket.thread_id), why, triggers)
 
 
 def grant(tx: Transition, ticket: Ticket, dollars: float | None, *, by: str) -> None:

@@ -1,13 +1,13 @@
 """The watchdog's clock. Whoever moves it on sets the next timer, so there is one round however many schedulers run."""
 
 from shunter.shared.records.installation import ONLY, WatchdogClock
-from shunter.shared.store.jobs import Call, Job
+from shunter.shared.store.jobs import Job, JobCall
 from shunter.shared.store.transition import Transition
 
 _OVERDUE_SECONDS = 5
 
 
-def tick(tx: Transition, due: float) -> bool:
+def claim_round(tx: Transition, due: float) -> bool:
     """Whether the round set for `due` is still to be done. If so, the next is set."""
     clock = tx.find(WatchdogClock, ONLY)
     if clock is None or clock.due != due:
@@ -27,4 +27,4 @@ def _arm(tx: Transition, clock: WatchdogClock, due: float) -> None:
     if clock.job_id:
         tx.unschedule(clock.job_id)
     clock.due = due
-    clock.job_id = tx.schedule(Call(Job.WATCHDOG, (due,)), at=due)
+    clock.job_id = tx.schedule(JobCall(Job.WATCHDOG, (due,)), at=due)

@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from shunter.shared.opencode.client import Client, HostError
-from shunter.shared.records.ask import Answer, Asked, AskKind
+from shunter.shared.records.ask import AskAnswer, Asked, AskKind
 from shunter.shared.text import clip
 
 _URL_CHARACTERS = (
@@ -25,7 +25,7 @@ def open_asks(client: Client, session_id: str) -> list[Asked]:
     ]
 
 
-def answer(client: Client, asked: Asked, given: Answer) -> None:
+def answer(client: Client, asked: Asked, given: AskAnswer) -> None:
     """Safe to repeat. A refusal always has a message: without one the host drops the whole run."""
     path = f"/session/{asked.session_id}/{'permission' if asked.kind is AskKind.PERMISSION else 'form'}/{asked.id}"
     reason = given.text or f"Denied by {given.by}."

@@ -8,7 +8,7 @@ from typing import Any
 from shunter.shared.opencode import messages
 from shunter.shared.opencode.client import Client, HostError
 from shunter.shared.opencode.session import pages
-from shunter.shared.records.hosting import Hosting, Prices, Warming
+from shunter.shared.records.cache_info import CacheInfo, Prices, Warming
 from shunter.shared.records.transcript import Message
 
 # The host takes any other text for activity, and starts its own warming afresh.
@@ -67,13 +67,13 @@ def compact(client: Client, session_id: str, message_id: str) -> None:
             raise
 
 
-def hosting(client: Client, directory: str, model_name: str) -> Hosting:
+def cache_info(client: Client, directory: str, model_name: str) -> CacheInfo:
     provider, _, model = model_name.partition("/")
     listed = client.call("GET", "/model", directory=directory)["data"]
     info: dict[str, Any] = next((raw for raw in listed if (raw["providerID"], raw["id"]) == (provider, model)), {})
     compactor = _if_there(client, "/agent/compaction", directory).get("model")
     logins = _if_there(client, f"/integration/{provider}", directory).get("connections", [])
-    return Hosting(
+    return CacheInfo(
         provider=info.get("canonical") or provider,
         model=info.get("modelID", model),
         prices=_prices(info.get("cost", [])),

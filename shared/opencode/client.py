@@ -39,7 +39,7 @@ class DirectoryGoneError(HostError):
     pass
 
 
-class _Server:
+class _Connection:
     def __init__(self, address: service.Address) -> None:
         headers = urllib3.make_headers(basic_auth=f"opencode:{address.password}", basic_auth_encoding="utf-8")
         self.url = address.url
@@ -51,7 +51,7 @@ class _Server:
 class Client:
     def __init__(self, machine: Machine) -> None:
         self._machine = machine
-        self._server: _Server | None = None
+        self._server: _Connection | None = None
 
     def call(
         self, method: str, path: str, /, body: object = None, *, seconds: float = _READ_SECONDS, **query: Any
@@ -68,7 +68,7 @@ class Client:
     def _request(
         self, method: str, path: str, body: object, query: Mapping[str, object], seconds: float, *, preload: bool
     ) -> urllib3.BaseHTTPResponse:
-        server = self._server = self._server or _Server(service.find(self._machine))
+        server = self._server = self._server or _Connection(service.find(self._machine))
         response = server.pool.urlopen(
             method,
             f"{server.root}{path}?{_parameters(query)}" if query else server.root + path,

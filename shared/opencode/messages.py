@@ -10,10 +10,10 @@ from shunter.shared.records.transcript import (
     Ending,
     Fault,
     FaultKind,
-    Idle,
     Message,
     ModelStep,
     Prompt,
+    RunEnd,
     ToolCall,
 )
 from shunter.shared.text import one_line
@@ -55,7 +55,7 @@ def parse(raw: dict[str, Any]) -> Message:
         case "compaction":
             return Compaction(message_id, at, raw["status"] != "running", raw["status"] == "failed", spend(raw))
         case "idle":
-            return Idle(message_id, at, Ending(raw["outcome"]), _fault(raw["error"]) if "error" in raw else None)
+            return RunEnd(message_id, at, Ending(raw["outcome"]), _fault(raw["error"]) if "error" in raw else None)
     return Message(message_id, at)
 
 

@@ -19,7 +19,7 @@ from shunter.shared.records.trigger import Route, Stage, Trigger
 from shunter.shared.rules import addresses
 from shunter.shared.rules.routing import addressee
 from shunter.shared.store import receipts, streams
-from shunter.shared.store.jobs import Call, Job
+from shunter.shared.store.jobs import Job, JobCall
 from shunter.shared.store.reader import Store
 from shunter.shared.store.transition import Transition, transact
 from shunter.shared.text import clip
@@ -113,7 +113,7 @@ class Intake:
         """Stores a trigger that Shunter acts on itself, and that no session is to read."""
         trigger = self._trigger(item, item.source, origin)
         self._keep(trigger, self._thread(item, origin))
-        streams.keep_trigger_with(self._tx, trigger)
+        streams.add_owned_trigger(self._tx, trigger)
         return trigger
 
     def why_not_allowed(self, source: str) -> str | None:
@@ -150,7 +150,7 @@ class Intake:
         if thread.muted:
             tx.get(Thread, thread.id).muted = None
         if origin and origin.not_before > tx.now:
-            tx.schedule(Call(Job.ROUTE, (thread.id,)), at=origin.not_before)
+            tx.schedule(JobCall(Job.ROUTE, (thread.id,)), at=origin.not_before)
         elif origin is None and not thread.muted and (worker := self._workers.get(session_id or "")):
             # Sealing settles the addressee, and routes the thread if this forecast was wrong.
             tx.enqueue_shared(Job.DELIVER, worker.id, host=worker.host)

@@ -41,7 +41,7 @@ def check_worker(runtime: Runtime, thread_id: str) -> None:
         check_host(runtime, name)
     except SetupError as error:
         text = str(error)
-        transact(runtime.store, lambda tx: alerts.sound(tx, cause, text))
+        transact(runtime.store, lambda tx: alerts.fire(tx, cause, text))
         raise InvalidError(
             "no Worker may start for this channel until its operator has seen `shunter status`"
         ) from None
@@ -69,7 +69,7 @@ def operators_variables(environ: Mapping[str, str]) -> list[str]:
     return ["SHUNTER_TOKEN", "SHUNTER_REDIS_URL", *(["REDIS_URL"] if is_ours else [])]
 
 
-def secrets(runtime: Runtime) -> list[str]:
+def secret_values(runtime: Runtime) -> list[str]:
     """All that must not be posted."""
     own, machine = transact(runtime.store, installation), runtime.machine
     values = [runtime.environ.get(name) for name in secret_names(runtime.options.sources)]

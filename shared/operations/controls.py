@@ -3,12 +3,12 @@
 from pydantic import Field
 
 from shunter.shared.errors import ConflictError, InvalidError, NotFoundError
-from shunter.shared.lifecycle import asks, hosts, lockouts, spending, waits
+from shunter.shared.lifecycle import asks, hosts, provider_breaker, spending, waits
 from shunter.shared.operations.caller import OPERATOR
 from shunter.shared.operations.tickets import brief_view, full_id
 from shunter.shared.operations.views import host_views
 from shunter.shared.operations.wire import Label, Line, Request, View, view
-from shunter.shared.records.ask import Answer, Ask
+from shunter.shared.records.ask import Ask, AskAnswer
 from shunter.shared.records.ticket import Ticket
 from shunter.shared.store.jobs import Job
 from shunter.shared.store.reader import Store
@@ -25,7 +25,7 @@ def answer(store: Store, name: str, *, granted: bool, text: str | None = None) -
     def settle(tx: Transition) -> View:
         if (ask := tx.find(Ask, ask_id)) is None:
             raise NotFoundError(f"there is no request {name!r}; `shunter status` lists the open ones")
-        asks.answer(tx, ask, Answer(granted=granted, text=text or "", by="the operator"))
+        asks.answer(tx, ask, AskAnswer(granted=granted, text=text or "", by="the operator"))
         return view(id=ask.id, ticket_id=ask.ticket_id, granted=granted)
 
     return transact(store, settle)
@@ -64,7 +64,7 @@ def resume(store: Store) -> View:
 
     def release(tx: Transition) -> None:
         tx.write("DEL", tx.keys.paused, tx.keys.trouble)
-        lockouts.lift(tx)
+        provider_breaker.lift(tx)
 
     transact(store, release)
     return view(paused=False)

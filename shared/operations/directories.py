@@ -31,7 +31,7 @@ def take_note(runtime: Runtime, router: str, triggers: Sequence[Trigger]) -> dic
     real = runtime.host.shell.real_directories(offered + readings)
     named = {trigger_id: rules.meant(found, real) for trigger_id, found in mentions.items()}
     places = [real[path] for path in offered if path in real] + [path for found in named.values() for path in found]
-    transact(store, lambda tx: _admit_named(tx, router, places))
+    transact(store, lambda tx: _allow_named(tx, router, places))
 
     known, default = aliases(store, router), default_project(store)
     remembered = {thread.id: thread.directory for thread in store.get_all(Thread, {t.thread_id for t in triggers})}
@@ -53,12 +53,12 @@ def offer_default(runtime: Runtime, router: str, path: str) -> None:
 
     def offer(tx: Transition) -> None:
         _directories(tx, router).default = real
-        _admit_named(tx, router, [real] if real else [])
+        _allow_named(tx, router, [real] if real else [])
 
     transact(runtime.store, offer)
 
 
-def admit(runtime: Runtime, caller: Caller, path: str, *, code: str) -> str:
+def authorize(runtime: Runtime, caller: Caller, path: str, *, code: str) -> str:
     """The real path, if the caller may send work there. Symlinks are resolved first, so none leads out."""
     projects = list(_projects(runtime.store, caller.scope).values())
     real = runtime.host.shell.real_directories([path, *projects])
@@ -78,7 +78,7 @@ def admit(runtime: Runtime, caller: Caller, path: str, *, code: str) -> str:
 
 def _may_go(runtime: Runtime, router: Session, directory: str, projects: dict[str, str]) -> bool:
     def note(tx: Transition, typed: Sequence[str] = ()) -> bool:
-        _admit_named(tx, router.router, typed)
+        _allow_named(tx, router.router, typed)
         known = _directories(tx, router.router)
         known.projects = projects
         return rules.is_within(directory, [*projects.values(), *known.named])
@@ -120,7 +120,7 @@ def _projects(store: Store, router: str) -> dict[str, str]:
     return {name: project.directory for name, project in store.options.projects.items() if only in (None, name)}
 
 
-def _admit_named(tx: Transition, router: str, places: Sequence[str]) -> None:
+def _allow_named(tx: Transition, router: str, places: Sequence[str]) -> None:
     if places := [place for place in places if place.strip("/")]:
         directories = _directories(tx, router)
         directories.named = _with(directories.named, places, _NAMED_KEPT)

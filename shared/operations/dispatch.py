@@ -40,7 +40,7 @@ def dispatch(runtime: Runtime, caller: Caller, request: Dispatch) -> View:
     path = request.directory or asked.directory
     able = placement.with_directory(runtime.store, path, asked.router)
     at_directory = runtime.at([*hosts.taking_work(runtime.store, able), *able, runtime.host_name][0])
-    real = directories.admit(at_directory, caller, path, code=REJECTED)
+    real = directories.authorize(at_directory, caller, path, code=REJECTED)
     # Each host resolves a project's links in its own way.
     directory = path if runtime.options.hosts and runtime.options.project_at(path) else real
     if request.agent:
@@ -103,12 +103,12 @@ def retry(runtime: Runtime, name: str) -> View:
     if not asked.attempts and asked.history[0].by != OPERATOR.name:
         # Its directory is a model's word that no dispatch has admitted.
         router = store.get(Session, store.get(Router, asked.router).session_id)
-        directories.admit(runtime.at(router.host), Caller(router), asked.directory, code=REJECTED)
+        directories.authorize(runtime.at(router.host), Caller(router), asked.directory, code=REJECTED)
 
     def again(tx: Transition) -> View:
         old = tx.get(Ticket, asked.id)
         if not old.status.final and attempts.worker_of(tx, old) is None:
-            return _dispatched(tx, old, attempts.again(tx, old, like=old, by=OPERATOR.name))
+            return _dispatched(tx, old, attempts.redispatch(tx, old, like=old, by=OPERATOR.name))
         if not old.status.final:
             return _dispatched(tx, old, failover.move_ticket(tx, old, by=OPERATOR.name))
         thread = tx.get(Thread, old.thread_id)
@@ -120,7 +120,7 @@ def retry(runtime: Runtime, name: str) -> View:
         ticket = tickets.open_ticket(tx, thread, asked_in, by=OPERATOR.name, retry_of=old.id, **fields)
         tickets.annotate(tx, old, OPERATOR.name, f"retried as {ticket.id}")
         subtasks.replace(tx, old, ticket)
-        worker = attempts.again(tx, ticket, like=old, by=OPERATOR.name)
+        worker = attempts.redispatch(tx, ticket, like=old, by=OPERATOR.name)
         return _dispatched(tx, ticket, worker) | view(retry_of=old.id)
 
     return transact(runtime.store, again)

@@ -6,7 +6,7 @@ from shunter.shared.lifecycle import outbox
 from shunter.shared.operations.wire import View, view
 from shunter.shared.records import indexes
 from shunter.shared.records.conversation import Outbox
-from shunter.shared.store.jobs import Call
+from shunter.shared.store.jobs import JobCall
 from shunter.shared.store.reader import Store
 from shunter.shared.store.transition import Transition, transact
 
@@ -49,7 +49,7 @@ def _requeue_jobs(tx: Transition) -> int:
         tx.write("ZREM", tx.keys.failed_jobs, job["id"])
         tx.write("DEL", tx.keys.job(job["id"]), tx.keys.job_results(job["id"]))
         if "call" in job:
-            call = Call.parse(job["call"])
+            call = JobCall.parse(job["call"])
             tx.enqueue(call.job, *call.args)
     return len(failed)
 

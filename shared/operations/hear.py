@@ -20,12 +20,12 @@ from shunter.shared.rules.messages import (
     MERE_EDIT,
     REMARKS_KEPT,
     About,
-    Act,
-    Message,
-    Situation,
+    ChannelMessage,
+    Disposition,
+    ThreadState,
+    early_arrivals,
     judge,
     overheard,
-    overtakers,
 )
 from shunter.shared.store import receipts
 from shunter.shared.store.jobs import Job
@@ -41,14 +41,14 @@ def receive(store: Store, name: str, headers: Headers, body: bytes) -> View | Ha
     """One webhook delivery. The operator hears of one that has to be turned away, since only its sender is told."""
     try:
         message = channel(store.options, name).receive(headers, body)
-        return message if isinstance(message, Handshake) else hear(store, name, message)
+        return message if isinstance(message, Handshake) else ingest(store, name, message)
     except VendorError as error:
         text = f"The source {name} cannot take messages in: {error}"
-        transact(store, lambda tx: alerts.sound(tx, f"intake-{name}", text))
+        transact(store, lambda tx: alerts.fire(tx, f"intake-{name}", text))
         raise
 
 
-def hear(store: Store, name: str, message: Message) -> View:
+def ingest(store: Store, name: str, message: ChannelMessage) -> View:
     """The vendor is asked inside the transition, so a mention and a message that races it see each other."""
 
     def decide(tx: Transition) -> View:
@@ -57,21 +57,21 @@ def hear(store: Store, name: str, message: Message) -> View:
         vendor, thread_id = channel(store.options, name), _thread_id(tx, name, message)
         conversation = tx.find(Conversation, thread_id)
         if store.find(Thread, thread_id):
-            return take(tx, name, vendor.vouch(message))
+            return take(tx, name, vendor.check_author(message))
         act, why = judge(message, None)
-        if act is Act.IGNORE:
+        if act is Disposition.IGNORE:
             if said := overheard(message):
                 conversations.overhear(tx, thread_id, said)
             return take(tx, name, message.ignoring(why))
-        if (first := vendor.vouch(message)).ignored:
+        if (first := vendor.check_author(message)).ignored:
             return take(tx, name, first)
-        early = map(vendor.vouch, overtakers(first, conversation.overheard if conversation else ()))
+        early = map(vendor.check_author, early_arrivals(first, conversation.overheard if conversation else ()))
         return take(tx, name, vendor.with_opening(first), [said for said in early if not said.ignored])
 
     return transact(store, decide)
 
 
-def take(tx: Transition, name: str, message: Message, followers: Sequence[Message] = ()) -> View:
+def take(tx: Transition, name: str, message: ChannelMessage, followers: Sequence[ChannelMessage] = ()) -> View:
     """For messages whose authors have been vouched for. The followers are taken after it, if it is taken."""
     source, thread_id = channels_in(tx.options.sources)[name], _thread_id(tx, name, message)
     alerts.clear(tx, f"intake-{name}")
@@ -95,18 +95,18 @@ def take(tx: Transition, name: str, message: Message, followers: Sequence[Messag
         return intake.drop(item, why)
     situation = _situation(tx, source, conversation, thread, message) if conversation and thread else None
     act, why = judge(message, situation)
-    if act is Act.IGNORE:
+    if act is Disposition.IGNORE:
         return intake.drop(item, why)
 
     if conversation is None or thread is None:
         conversation = conversations.begin(tx, thread_id, on_pull_request=message.on_pull_request)
     if message.about is About.FAILED_CHECK and message.commit != conversation.failed_commit:
         conversation.failed_checks, conversation.failed_commit = conversation.failed_checks + 1, message.commit
-    if act is Act.TAKE and (worker := _worker_whose_branch_failed(tx, conversation, message)):
+    if act is Disposition.TAKE and (worker := _worker_whose_branch_failed(tx, conversation, message)):
         trigger = intake.keep(item, Origin(message.project, None, context=message.detail))
         conversations.send_back(tx, worker, trigger.id)
         return view(id=trigger.id, thread_id=thread_id, route=Route.WORKER, session_id=worker.id, duplicate=False)
-    if act is Act.TAKE:
+    if act is Disposition.TAKE:
         # A new Worker needs the opening, though an earlier one has had it.
         is_known = situation and thread and not situation.muted and (situation.unfinished or thread.workers)
         message = replace(message, opening="") if is_known else message
@@ -114,23 +114,23 @@ def take(tx: Transition, name: str, message: Message, followers: Sequence[Messag
         for follower in followers:
             intake.take(_incoming(name, thread_id, follower), _taken(tx, name, source, conversation, follower))
         return taken
-    if act is Act.STOP:
+    if act is Disposition.STOP:
         conversation.stopped_at = message.at or 0
         return _stop(tx, intake, item, message, why)
-    if act is Act.GIVE_UP:
+    if act is Disposition.GIVE_UP:
         mailing.to_thread(tx, thread_id, "The checks still fail, and I have stopped trying. Mention me to go on.", [])
     else:
         conversation.between = [*conversation.between, message.as_remark()][-REMARKS_KEPT:]
     return intake.drop(item, why)
 
 
-def _thread_id(source: Store | Transition, name: str, message: Message) -> str:
+def _thread_id(source: Store | Transition, name: str, message: ChannelMessage) -> str:
     own = addresses.thread_id(name, message.place)
     link = source.find(Link, own)
     return link.thread_id if link else own
 
 
-def _incoming(name: str, thread_id: str, message: Message) -> Incoming:
+def _incoming(name: str, thread_id: str, message: ChannelMessage) -> Incoming:
     fields = {
         "source": name,
         "id": message.id,
@@ -144,10 +144,10 @@ def _incoming(name: str, thread_id: str, message: Message) -> Incoming:
 
 
 def _situation(
-    tx: Transition, source: ChannelSource, conversation: Conversation, thread: Thread, message: Message
-) -> Situation:
+    tx: Transition, source: ChannelSource, conversation: Conversation, thread: Thread, message: ChannelMessage
+) -> ThreadState:
     has_worker = _worker_whose_branch_failed(tx, conversation, message) is not None
-    return Situation(
+    return ThreadState(
         unfinished=conversations.is_unfinished(tx.store, thread),
         muted=thread.muted is not None,
         by_link=addresses.source_and_place(thread.id)[1] != message.place,
@@ -159,12 +159,14 @@ def _situation(
     )
 
 
-def _worker_whose_branch_failed(tx: Transition, conversation: Conversation, message: Message) -> Session | None:
+def _worker_whose_branch_failed(tx: Transition, conversation: Conversation, message: ChannelMessage) -> Session | None:
     branch = conversation.branches.get(addresses.branch_of(message.place))
     return conversations.worker_on(tx, branch) if branch and message.about is About.FAILED_CHECK else None
 
 
-def _taken(tx: Transition, name: str, source: ChannelSource, conversation: Conversation, message: Message) -> Origin:
+def _taken(
+    tx: Transition, name: str, source: ChannelSource, conversation: Conversation, message: ChannelMessage
+) -> Origin:
     conversation.failed_checks, conversation.failed_commit = 0, None
     if message.addressed:
         conversation.asked_at = max(conversation.asked_at, message.at or 0)
@@ -186,7 +188,7 @@ def _taken(tx: Transition, name: str, source: ChannelSource, conversation: Conve
     )
 
 
-def _stop(tx: Transition, intake: Intake, item: Incoming, message: Message, why: str) -> View:
+def _stop(tx: Transition, intake: Intake, item: Incoming, message: ChannelMessage, why: str) -> View:
     trigger = intake.keep(item, Origin(message.project, message.place, addressed=True))
     receipts.note(tx, [trigger.id], Stage.ROUTED, "taken as the end of the thread's work", route=Route.ROUTER)
     receipts.note(tx, [trigger.id], Stage.DECIDED, why)

@@ -13,7 +13,7 @@ from shunter.shared.records.attempt import Attempt, Slots
 from shunter.shared.records.conversation import Outbox
 from shunter.shared.records.installation import ONLY
 from shunter.shared.records.session import Session
-from shunter.shared.records.thread import Reply, Thread
+from shunter.shared.records.thread import Thread, ThreadReply
 from shunter.shared.records.ticket import Ticket
 from shunter.shared.records.trigger import Trigger
 from shunter.shared.runtime import Runtime
@@ -89,10 +89,10 @@ def _remove(tx: Transition, thread_id: str, cutoff: float, *, dry_run: bool) -> 
         tx.remove(record)
     doomed = [
         *(key for trigger in triggers for key in (keys.record(Trigger.kind, trigger), keys.receipt(trigger))),
-        *(keys.record(Reply.kind, entry["reply"]) for _, entry in store.redis.xrange(keys.outbox(thread_id))),
+        *(keys.record(ThreadReply.kind, entry["reply"]) for _, entry in store.redis.xrange(keys.outbox(thread_id))),
         *(key for worker in workers for key in (keys.mail(worker.mailbox), keys.generation(worker.id))),
-        *store.redis.smembers(keys.belongings(thread_id)),
-        *(key(thread_id) for key in (keys.triggers, keys.outbox, keys.thread_spend, keys.belongings)),
+        *store.redis.smembers(keys.owned_keys(thread_id)),
+        *(key(thread_id) for key in (keys.triggers, keys.outbox, keys.thread_spend, keys.owned_keys)),
     ]
     for start in range(0, len(doomed), _KEYS_A_COMMAND):
         tx.write("UNLINK", *doomed[start : start + _KEYS_A_COMMAND])

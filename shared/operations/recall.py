@@ -11,7 +11,7 @@ from shunter.shared.operations.wire import Label, Request, View, view
 from shunter.shared.records import indexes
 from shunter.shared.records.report import Report
 from shunter.shared.records.session import Session
-from shunter.shared.records.thread import Reply, Thread
+from shunter.shared.records.thread import Thread, ThreadReply
 from shunter.shared.records.trigger import Trigger
 from shunter.shared.runtime import Runtime
 from shunter.shared.store import streams
@@ -46,7 +46,7 @@ def thread_detail(runtime: Runtime, caller: Caller, request: ThreadDetail) -> Vi
         workers=_with_reports(store, workers, 500),
     )
     if caller.session is None:
-        replies = store.get_all(Reply, streams.latest(store, store.keys.outbox(thread.id), "reply", limit))
+        replies = store.get_all(ThreadReply, streams.latest(store, store.keys.outbox(thread.id), "reply", limit))
         found["cost"] = thread_cost(store, thread.id)
         found["replies"] = [view(id=r.id, at=r.at, ticket_id=r.ticket_id, text=r.text) for r in replies]
     shortened = [f"triggers to {each} characters"] if any(len(t.text) > each for t in triggers) else []

@@ -12,11 +12,11 @@ from shunter.shared.operations.views import worker_views
 from shunter.shared.operations.wire import View, view
 from shunter.shared.records.attempt import Attempt
 from shunter.shared.records.session import Session
-from shunter.shared.records.thread import Reply
+from shunter.shared.records.thread import ThreadReply
 from shunter.shared.records.ticket import Status, Ticket
 from shunter.shared.records.trigger import Stage, Step, Trigger
 from shunter.shared.rules.addresses import message_id
-from shunter.shared.rules.receipts import Standing, current, standing
+from shunter.shared.rules.receipts import ReceiptState, current, receipt_state
 from shunter.shared.store import receipts
 from shunter.shared.store.connection import OUTAGES
 from shunter.shared.store.reader import Store
@@ -31,7 +31,7 @@ def follow(store: Store, trigger_id: str) -> Iterator[View]:
     """The receipt, whenever it may have changed, until the trigger is dealt with."""
     trigger = _trigger(store, trigger_id)
     found = _receipt(store, trigger)
-    while not Standing(found["state"]).over:
+    while not ReceiptState(found["state"]).over:
         yield found
         try:
             store.redis.xread({store.keys.events: "$"}, block=200)
@@ -44,9 +44,9 @@ def follow(store: Store, trigger_id: str) -> Iterator[View]:
 
 def _receipt(store: Store, trigger: Trigger) -> View:
     steps, tickets = _steps_and_tickets(store, trigger.id)
-    state = standing(current(steps), map(_as_its_sender_sees_it, tickets))
+    state = receipt_state(current(steps), map(_as_its_sender_sees_it, tickets))
     accepted = Step(at=trigger.accepted_at, stage=Stage.ACCEPTED, detail=f"from {trigger.source}")
-    replies = store.get_all(Reply, [step.reply_id for step in steps if step.reply_id])
+    replies = store.get_all(ThreadReply, [step.reply_id for step in steps if step.reply_id])
     attempts = store.get_all(Attempt, [ticket.attempts[-1] for ticket in tickets if ticket.attempts])
     workers = dict.fromkeys(attempt.session_id for attempt in attempts)
     return view(

@@ -3,7 +3,7 @@
 import time
 
 from shunter.shared import prompts
-from shunter.shared.lifecycle import losses, routers
+from shunter.shared.lifecycle import recovery, routers
 from shunter.shared.lifecycle.installation import installation
 from shunter.shared.opencode.client import SessionGoneError
 from shunter.shared.opencode.host import MCP_NAME
@@ -33,7 +33,7 @@ def open_router(runtime: Runtime, directory: str | None = None, name: str = MAIN
         try:
             ready(runtime.at(router.host), tx, router)
         except SessionGoneError:
-            losses.session_gone(tx, router)
+            recovery.session_gone(tx, router)
             return None
         return router
 

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Later:
+class Deferred:
     """An answer that is not ready. Whoever waits for it asks `answer` now and then, and holds no thread between."""
 
     answer: Callable[[], View | None]
@@ -31,7 +31,7 @@ class Sleep(Request):
     seconds: int = Field(30, ge=1, le=600)
 
 
-def sleep(runtime: Runtime, caller: Caller, request: Sleep) -> Later:
+def sleep(runtime: Runtime, caller: Caller, request: Sleep) -> Deferred:
     if (router := caller.session) is None:
         raise ForbiddenError("only a Router sleeps")
     store, on_host = runtime.store, runtime.host.session(router.id)
@@ -56,7 +56,7 @@ def sleep(runtime: Runtime, caller: Caller, request: Sleep) -> Later:
                 transact(store, tell)
         return view(slept=round(slept), note="Mail is waiting for you. End your turn now to get it.")
 
-    return Later(answer)
+    return Deferred(answer)
 
 
 def _mail_waits(store: Store, router: Session) -> bool:

@@ -1,6 +1,6 @@
 """The Router, the Workers and what waits, at a glance."""
 
-from shunter.shared.lifecycle import brake, hosts, routers
+from shunter.shared.lifecycle import hosts, pause, routers
 from shunter.shared.operations.caller import Caller
 from shunter.shared.operations.failures import dead_letters, failed_jobs, unsent_replies
 from shunter.shared.operations.views import cost_view, host_views, verdict_view, worker_views
@@ -50,8 +50,8 @@ def worker_is_running(store: Store) -> bool:
 
 def trouble(store: Store) -> str | None:
     """What holds all work up, if anything does."""
-    if brake.is_on(store):
-        return brake.PAUSED
+    if pause.is_on(store):
+        return pause.PAUSED
     if not worker_is_running(store):
         return "no `worker` process is running; start one with `shunter up`"
     cause: str | None = store.redis.get(store.keys.trouble)
@@ -66,7 +66,7 @@ def _for_the_operator(store: Store, router: Router | None) -> View:
     return view(
         router_verdict=verdict.get("verdictText"),
         hosts=host_views(store),
-        paused=brake.is_on(store),
+        paused=pause.is_on(store),
         alerts=[view(id=a.id, at=a.at, text=a.text) for a in store.get_all(Alert, store.listed(indexes.OPEN_ALERTS))],
         approvals=[
             view(id=a.id, kind=a.asked.kind, text=a.asked.text, ticket_id=a.ticket_id, thread_id=a.thread_id, at=a.at)

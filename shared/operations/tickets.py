@@ -84,7 +84,9 @@ def update(runtime: Runtime, caller: Caller, request: TicketUpdate) -> View:
     def change(tx: Transition) -> View:
         ticket = caller.get(tx, Ticket, full_id(tx.store, request.ticket_id))
         if request.status and request.status.final:
-            closing.close(tx, ticket, request.status, request.note or f"closed by the {caller.name}", by=caller.name)
+            closing.close_ticket(
+                tx, ticket, request.status, request.note or f"closed by the {caller.name}", by=caller.name
+            )
         elif request.status:
             tickets.move(tx, ticket, request.status, request.note or "", by=caller.name)
         else:

@@ -9,7 +9,7 @@ from pydantic.json_schema import GenerateJsonSchema
 from shunter.shared.errors import NotFoundError
 from shunter.shared.operations import abort, conversation, dispatch, recall, sleep, status, tickets
 from shunter.shared.operations.caller import Caller
-from shunter.shared.operations.sleep import Later
+from shunter.shared.operations.sleep import Deferred
 from shunter.shared.operations.wire import Request, View, view
 from shunter.shared.runtime import Runtime
 from shunter.shared.validation import validated
@@ -29,10 +29,10 @@ class Tool:
     group: Literal["scheduling", "query", "control"]
     risk: Literal["low", "medium", "high"]
     request: type[Request]
-    operation: Callable[[Runtime, Caller, Any], View | Later]
+    operation: Callable[[Runtime, Caller, Any], View | Deferred]
     description: str
 
-    def call(self, runtime: Runtime, caller: Caller, arguments: object) -> View | Later:
+    def call(self, runtime: Runtime, caller: Caller, arguments: object) -> View | Deferred:
         return self.operation(
             runtime.at(caller.session.host) if caller.session else runtime, caller, validated(self.request, arguments)
         )

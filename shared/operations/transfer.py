@@ -16,7 +16,7 @@ from shunter.shared.records.installation import FORMAT
 from shunter.shared.runtime import Runtime
 from shunter.shared.store import snapshot
 from shunter.shared.store.connection import connect
-from shunter.shared.store.jobs import Call
+from shunter.shared.store.jobs import JobCall
 from shunter.shared.store.transition import Transition, transact
 
 _AT_ONCE = 200
@@ -77,7 +77,7 @@ def restore(runtime: Runtime, file: BinaryIO, name: str) -> View:
 
     def finish(tx: Transition) -> None:
         for line in jobs:
-            tx.schedule(Call.parse(line["job"]), at=line["at"])
+            tx.schedule(JobCall.parse(line["job"]), at=line["at"])
         tx.write("DEL", tx.keys.importing)
 
     transact(store, finish)
@@ -106,7 +106,7 @@ def _checked(file: BinaryIO, name: str) -> Iterator[snapshot.Line]:
 def _is_well_formed(line: Any) -> bool:
     try:
         if "job" in line:
-            return bool(Call.parse(line["job"])) and isinstance(line["at"], int | float)
+            return bool(JobCall.parse(line["job"])) and isinstance(line["at"], int | float)
         _checker(line["type"]).validate_python(line["value"])
         return isinstance(line["key"], str) and isinstance(line.get("expiresInMs", 1), int)
     except (LookupError, TypeError, ValueError):

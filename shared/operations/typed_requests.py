@@ -36,7 +36,7 @@ def adopt(runtime: Runtime, caller: Caller, thread_id: str | None) -> Trigger | 
         caller.get(tx, Thread, thread_id).asked_again(trigger.id)
         receipts.note(tx, [trigger.id], Stage.ROUTED, "typed to the Router", route=Route.ROUTER, session_id=router.id)
         receipts.note(tx, [trigger.id], Stage.DECIDED, "the Router is writing a ticket")
-        streams.keep_trigger_with(tx, trigger)
+        streams.add_owned_trigger(tx, trigger)
         return tx.add(trigger)
 
     trigger = transact(runtime.store, record)

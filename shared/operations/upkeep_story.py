@@ -10,7 +10,7 @@ from shunter.shared.rules.idle.agenda import Reason
 from shunter.shared.rules.idle.record import Upkeep
 from shunter.shared.store import streams
 from shunter.shared.store.reader import Store
-from shunter.shared.upkeep.decisions import KEPT, Event
+from shunter.shared.upkeep.decisions import KEPT, LogEvent
 
 _MOST_TOLD = 100
 
@@ -68,26 +68,26 @@ def story(store: Store, session_id: str) -> View:
 
 def _words(entry: View) -> str:
     match entry["event"]:
-        case Event.OWNED:
+        case LogEvent.OWNED:
             return "Upkeep began to look after it."
-        case Event.ARMED:
+        case LogEvent.ARMED:
             return _armed(entry)
-        case Event.DISARMED:
+        case LogEvent.DISARMED:
             return f"The timer was cancelled: {_REASONS[entry['via']]}."
-        case Event.SKIPPED:
+        case LogEvent.SKIPPED:
             return f"Nothing was done: {_REASONS[entry.get('reason') or entry['why']]}."
-        case Event.KEEPALIVE:
+        case LogEvent.KEEPALIVE:
             return f"Sent keep-alive {entry['number']}, after {_seconds(entry['idleMs'])} of quiet."
-        case Event.COMPACTING:
+        case LogEvent.COMPACTING:
             return f"Asked for a compaction, after {_seconds(entry['idleMs'])} of quiet."
-        case Event.KEEPALIVE_RESULT | Event.COMPACT_RESULT:
+        case LogEvent.KEEPALIVE_RESULT | LogEvent.COMPACT_RESULT:
             return "OpenCode took it." if entry["ok"] else f"It failed ({entry['errorName']}), and is not tried again."
-        case Event.COMPACTION_WITHDRAWN:
+        case LogEvent.COMPACTION_WITHDRAWN:
             return "Took the compaction back, since a message came first."
-        case Event.COMPACTION_SEEN:
+        case LogEvent.COMPACTION_SEEN:
             whose = "Upkeep's" if entry["by"] == "plugin" else "Someone else's"
             return f"{whose} compaction {'ended' if entry['ok'] else 'failed'}{_usage(entry)}."
-        case Event.RETURNED:
+        case LogEvent.RETURNED:
             return f"It came back after {_seconds(entry['afterMs'])}{_usage(entry)}."
     return "A run with no request of its own ended, which starts no timer."
 

@@ -20,7 +20,7 @@ class Asked(Data):
     text: str
 
 
-class Answer(Data):
+class AskAnswer(Data):
     granted: bool
     text: str  # a question's answer, or the reason for a denial
     by: str
@@ -36,7 +36,7 @@ class Ask(Record):
     thread_id: str
     at: float
     awake_at: float  # by the watchdog's clock, which the deadline runs on
-    answer: Answer | None = None
+    answer: AskAnswer | None = None
     sent: bool = False
     closed: bool = False
 

@@ -37,7 +37,7 @@ class Thread(Record):
         self.last_delivered, self.dispatches, self.notices, self.told_of = trigger_id, 0, 0, None
 
 
-class Reply(Record):
+class ThreadReply(Record):
     kind = "reply"
 
     thread_id: str

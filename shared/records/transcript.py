@@ -73,6 +73,6 @@ class Compaction(Message):
 
 
 @dataclass(frozen=True)
-class Idle(Message):
+class RunEnd(Message):
     ending: Ending
     fault: Fault | None = None

@@ -13,14 +13,14 @@ _LONGEST = 2_000
 
 
 @dataclass(frozen=True)
-class Command:
+class ThreadCommand:
     verb: str
     ask: str | None = None
     reason: str = ""
     dollars: float | None = None
 
 
-def command(text: str) -> Command | None:
+def command(text: str) -> ThreadCommand | None:
     """An approval must be the whole message: "approve if it is safe" approves nothing."""
     if len(text) > _LONGEST:
         return None
@@ -28,7 +28,7 @@ def command(text: str) -> Command | None:
         if found := re.fullmatch(pattern, text.strip(), re.IGNORECASE | re.DOTALL):
             parts = {name: value for name, value in found.groupdict().items() if value}
             dollars = float(parts["dollars"]) if "dollars" in parts else None
-            return Command(
+            return ThreadCommand(
                 parts["verb"].lower(), parts.get("ask", "").lower() or None, parts.get("reason", ""), dollars
             )
     return None

@@ -8,7 +8,7 @@ from shunter.shared.records.workspace import Evidence, Finding, Judgement
 _FILES_NAMED = 20
 
 
-def shortfall(evidence: Sequence[Evidence], findings: Sequence[Finding]) -> str | None:
+def failure_summary(evidence: Sequence[Evidence], findings: Sequence[Finding]) -> str | None:
     """Why the work is not done, if it is not."""
     if failed := next((check for check in evidence if not check.passed), None):
         ending = "ran out of time" if failed.exit_status is None else f"exited with {failed.exit_status}"

@@ -22,7 +22,7 @@ class About(Enum):
 
 
 @dataclass(frozen=True)
-class Message:
+class ChannelMessage:
     id: str  # the same however often and by whichever way it arrives
     place: str
     text: str = ""  # with no mention at either end
@@ -39,7 +39,7 @@ class Message:
     on_pull_request: bool = False
     commit: str | None = None
 
-    def ignoring(self, why: str) -> "Message":
+    def ignoring(self, why: str) -> "ChannelMessage":
         """The first reason stands."""
         return replace(self, ignored=self.ignored or why)
 
@@ -49,7 +49,7 @@ class Message:
 
 
 @dataclass(frozen=True)
-class Situation:
+class ThreadState:
     """Of a thread that Shunter is in."""
 
     unfinished: bool = False
@@ -62,7 +62,7 @@ class Situation:
     checks_left: int = 0
 
 
-class Act(Enum):
+class Disposition(Enum):
     TAKE = auto()
     STOP = auto()
     REMEMBER = auto()
@@ -70,32 +70,36 @@ class Act(Enum):
     GIVE_UP = auto()
 
 
-def judge(message: Message, thread: Situation | None) -> tuple[Act, str]:
+def judge(message: ChannelMessage, thread: ThreadState | None) -> tuple[Disposition, str]:
     if message.ignored:
-        return Act.IGNORE, message.ignored
+        return Disposition.IGNORE, message.ignored
     stops = message.addressed and message.text.strip(" \n.!").lower() == "stop"
     if thread is None:
         starts = message.addressed and not stops
-        return (Act.TAKE, "") if starts else (Act.IGNORE, "Shunter is not in its thread, and it asks for no work")
+        return (
+            (Disposition.TAKE, "")
+            if starts
+            else (Disposition.IGNORE, "Shunter is not in its thread, and it asks for no work")
+        )
     # Vendors deliver in any order, so what was written last decides.
     if stops or message.about is About.CLOSING:
         if message.at is not None and message.at < thread.asked_at:
-            return Act.IGNORE, "work was asked for after that"
-        return Act.STOP, f"{message.author or 'its sender'} said stop" if stops else message.text
+            return Disposition.IGNORE, "work was asked for after that"
+        return Disposition.STOP, f"{message.author or 'its sender'} said stop" if stops else message.text
     if message.at is not None and message.at < thread.stopped_at:
-        return Act.IGNORE, "its thread was stopped or closed after it was written"
+        return Disposition.IGNORE, "its thread was stopped or closed after it was written"
     if message.about is About.FAILED_CHECK:
         return _judge_check(message, thread)
     if message.addressed:
-        return Act.TAKE, ""
+        return Disposition.TAKE, ""
     if thread.muted:
-        return Act.REMEMBER, "its thread was stopped or closed, and only a mention starts it again"
+        return Disposition.REMEMBER, "its thread was stopped or closed, and only a mention starts it again"
     if thread.unfinished or (message.about is About.REVIEW and thread.by_link):
-        return Act.TAKE, ""
-    return Act.REMEMBER, NO_MENTION
+        return Disposition.TAKE, ""
+    return Disposition.REMEMBER, NO_MENTION
 
 
-def overheard(message: Message) -> Overheard | None:
+def overheard(message: ChannelMessage) -> Overheard | None:
     """What is kept of a message on a thread that Shunter is not in, since a mention may be on its way."""
     if message.ignored or message.addressed or message.id == message.place:
         return None
@@ -105,7 +109,7 @@ def overheard(message: Message) -> Overheard | None:
     return Overheard(**words, in_review=message.about is About.REVIEW)
 
 
-def overtakers(first: Message, heard: Collection[Overheard]) -> list[Message]:
+def early_arrivals(first: ChannelMessage, heard: Collection[Overheard]) -> list[ChannelMessage]:
     """What arrived before a thread's first mention and belongs after it, oldest first.
 
     That includes the asker's own review comments, which are written before the review's summary and sent with it.
@@ -118,11 +122,14 @@ def overtakers(first: Message, heard: Collection[Overheard]) -> list[Message]:
     ]
 
 
-def _judge_check(message: Message, thread: Situation) -> tuple[Act, str]:
+def _judge_check(message: ChannelMessage, thread: ThreadState) -> tuple[Disposition, str]:
     if thread.muted:
-        return Act.IGNORE, "its thread was stopped or closed"
+        return Disposition.IGNORE, "its thread was stopped or closed"
     if message.commit not in thread.pushed:
-        return Act.IGNORE, "it is not about the latest commit of a Worker that is still there"
+        return Disposition.IGNORE, "it is not about the latest commit of a Worker that is still there"
     if thread.checks_left + (message.commit == thread.failed_commit) > 0:
-        return Act.TAKE, ""
-    return Act.GIVE_UP if thread.checks_left == 0 else Act.IGNORE, "its Worker has had check_rounds failures already"
+        return Disposition.TAKE, ""
+    return (
+        Disposition.GIVE_UP if thread.checks_left == 0 else Disposition.IGNORE,
+        "its Worker has had check_rounds failures already",
+    )

@@ -10,7 +10,7 @@ _LEFT_OUT = "[Part of this reply is left out. `shunter thread` shows it whole.]\
 _SPARE = len(_LEFT_OUT) + 50  # and a fence at each end
 
 
-def blanked(text: str, secrets: Iterable[str]) -> str:
+def redact(text: str, secrets: Iterable[str]) -> str:
     """Each line of a secret is blanked by itself, since a key may be quoted with other line ends."""
     lines = {line.strip() for secret in secrets for line in secret.splitlines()}
     for line in sorted(lines, key=len, reverse=True):

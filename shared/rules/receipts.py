@@ -7,7 +7,7 @@ from shunter.shared.records.ticket import Status
 from shunter.shared.records.trigger import Route, Stage, Step
 
 
-class Standing(StrEnum):
+class ReceiptState(StrEnum):
     WAITING = "waiting"
     WORKING = "working"
     ANSWERED = "answered"
@@ -18,7 +18,7 @@ class Standing(StrEnum):
 
     @property
     def over(self) -> bool:
-        return self not in (Standing.WAITING, Standing.WORKING)
+        return self not in (ReceiptState.WAITING, ReceiptState.WORKING)
 
 
 def current(steps: Sequence[Step]) -> Sequence[Step]:
@@ -27,25 +27,25 @@ def current(steps: Sequence[Step]) -> Sequence[Step]:
     return steps[returns[-1] + 1 :] if returns else steps
 
 
-def standing(steps: Sequence[Step], tickets: Iterable[Status]) -> Standing:
+def receipt_state(steps: Sequence[Step], tickets: Iterable[Status]) -> ReceiptState:
     """`steps` are the current ones, and `tickets` the states of those that they name."""
     routings = [position for position, step in enumerate(steps) if step.route]
     if not routings:
-        return Standing.WAITING
+        return ReceiptState.WAITING
     routing, since = steps[routings[-1]], steps[routings[-1] :]
     if routing.route is Route.DROPPED:
-        return Standing.DROPPED
+        return ReceiptState.DROPPED
     if any(step.stage is Stage.FAILED for step in since):
-        return Standing.FAILED
+        return ReceiptState.FAILED
     awaited = Stage.DECIDED if routing.route is Route.ROUTER else Stage.READ
     taken_up = any(
         step.stage is awaited and step.session_id in (None, routing.session_id or step.session_id) for step in since
     )
     states = set(tickets)
     if not taken_up or Status.IN_PROGRESS in states:
-        return Standing.WORKING
+        return ReceiptState.WORKING
     if states & {Status.FAILED, Status.CANCELLED}:
-        return Standing.FAILED
+        return ReceiptState.FAILED
     if states & {Status.BLOCKED, Status.OPEN}:
-        return Standing.BLOCKED
-    return Standing.DONE if Status.DONE in states else Standing.ANSWERED
+        return ReceiptState.BLOCKED
+    return ReceiptState.DONE if Status.DONE in states else ReceiptState.ANSWERED

@@ -41,7 +41,7 @@ def _changed_at(worker: Session) -> float:
     return worker.work.changed_at
 
 
-class Room:
+class BatchBuilder:
     """What is left of one batch. Its first mail always fits, however large."""
 
     def __init__(self) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from shunter.shared import ids
 from shunter.shared.records.session import Run
-from shunter.shared.records.transcript import Compaction, Ending, Idle, Message, ModelStep, Prompt
+from shunter.shared.records.transcript import Compaction, Ending, Message, ModelStep, Prompt, RunEnd
 
 
 def settled_part(messages: Sequence[Message], *, active: bool) -> Sequence[Message]:
@@ -18,7 +18,7 @@ def settled_part(messages: Sequence[Message], *, active: bool) -> Sequence[Messa
                 return messages[:position]
             case ModelStep(is_answer=True) if active:
                 return messages[:position]
-            case ModelStep() | Compaction() | Prompt() | Idle():
+            case ModelStep() | Compaction() | Prompt() | RunEnd():
                 break
     return messages
 
@@ -39,9 +39,9 @@ def follow(run: Run, messages: Sequence[Message]) -> Run:
                 run.call_failed |= any(call.failed for call in message.calls)
                 run.backgrounded |= any(call.in_background for call in message.calls)
                 run.resumes = 0 if message.finished else run.resumes
-            case Idle() if run.open and run.ending is None:
+            case RunEnd() if run.open and run.ending is None:
                 run.ending, run.fault = message.ending, message.fault
-            case Idle(ending=Ending.FAILED):
+            case RunEnd(ending=Ending.FAILED):
                 run = Run(open=True, ending=Ending.FAILED, fault=message.fault, refused=True)
             # Any other idle message ends a compaction or an empty run, and the host calls those successes.
     return run

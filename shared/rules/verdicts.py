@@ -8,7 +8,7 @@ from shunter.shared.records.watch import Verdict
 
 
 @dataclass(frozen=True)
-class Signs:
+class Symptoms:
     quiet_seconds: float = 0  # since its transcript or a subagent's last changed
     asking: bool = False
     retrying: Fault | None = None
@@ -18,27 +18,27 @@ class Signs:
     running_calls: Sequence[ToolCall] = ()
 
 
-def judge(signs: Signs, stall_seconds: float) -> tuple[Verdict, str]:
+def judge(symptoms: Symptoms, stall_seconds: float) -> tuple[Verdict, str]:
     """The verdict, and the same in plain words."""
-    if signs.asking:
+    if symptoms.asking:
         return Verdict.ASKING, "waiting for a permission or an answer"
-    if signs.cut_off:
+    if symptoms.cut_off:
         return Verdict.CUT_OFF, "its run was cut off by a restart of the host, and is being resumed"
-    if signs.retrying:
-        return Verdict.RETRYING, f"the provider is retrying: {signs.retrying.message}"
-    if signs.looping:
+    if symptoms.retrying:
+        return Verdict.RETRYING, f"the provider is retrying: {symptoms.retrying.message}"
+    if symptoms.looping:
         return Verdict.LOOPING, "it makes the same call and gets the same result, again and again"
-    for call in signs.running_calls:
-        if call.limit_seconds and signs.quiet_seconds < call.limit_seconds:
+    for call in symptoms.running_calls:
+        if call.limit_seconds and symptoms.quiet_seconds < call.limit_seconds:
             return Verdict.IN_TOOL, f"inside {call.summary}, which may take {call.limit_seconds:g} s"
-    if signs.quiet_seconds < stall_seconds:
+    if symptoms.quiet_seconds < stall_seconds:
         return Verdict.WORKING, "working"
-    hung = signs.quiet_seconds >= 2 * stall_seconds
-    words = f"no progress for over {stall_seconds * (2 if hung else 1):g} s, waiting on {_awaited(signs)}"
+    hung = symptoms.quiet_seconds >= 2 * stall_seconds
+    words = f"no progress for over {stall_seconds * (2 if hung else 1):g} s, waiting on {_awaited(symptoms)}"
     return Verdict.HUNG if hung else Verdict.STALLED, words
 
 
-def _awaited(signs: Signs) -> str:
-    if signs.running_calls:
-        return signs.running_calls[-1].summary
-    return "work in the background" if signs.in_background else "the model"
+def _awaited(symptoms: Symptoms) -> str:
+    if symptoms.running_calls:
+        return symptoms.running_calls[-1].summary
+    return "work in the background" if symptoms.in_background else "the model"

@@ -15,7 +15,7 @@ from shunter.shared.errors import SetupError
 # Redis is away, restarting, full, or no longer the primary. The same command can work later.
 OUTAGES = (exceptions.ConnectionError, exceptions.TimeoutError, exceptions.ReadOnlyError, exceptions.OutOfMemoryError)
 
-Command = tuple[str | bytes | int | float, ...]
+RedisCommand = tuple[str | bytes | int | float, ...]
 
 
 def connect(url: str, *, decode: bool = True, **more: Any) -> Any:
@@ -31,7 +31,7 @@ def connect(url: str, *, decode: bool = True, **more: Any) -> Any:
     return watch.master_for(parts.service, **options, **once, **parts.of_primary)
 
 
-def exchange(redis: Any, *commands: Command) -> list[Any]:
+def exchange(redis: Any, *commands: RedisCommand) -> list[Any]:
     """The replies as Redis gives them, from one round trip. It skips the client's layers, for speed."""
     connection = redis.connection_pool.get_connection()
     try:

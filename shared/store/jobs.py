@@ -42,7 +42,7 @@ class Job(StrEnum):
 
 
 @dataclass(frozen=True)
-class Call:
+class JobCall:
     job: Job
     args: tuple[Argument, ...] = ()
     failures: int = 0
@@ -51,7 +51,7 @@ class Call:
         return json.dumps([self.job, *self.args], ensure_ascii=False)
 
     @classmethod
-    def parse(cls, text: str) -> "Call":
+    def parse(cls, text: str) -> "JobCall":
         job, *args = json.loads(text)
         return cls(Job(job), tuple(args))
 

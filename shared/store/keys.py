@@ -82,16 +82,16 @@ class Keys:
     def host_connected(self, host: str) -> str:
         return f"{self.prefix}host-connected:{host}"
 
-    def belongings(self, thread_id: str) -> str:
+    def owned_keys(self, thread_id: str) -> str:
         return f"{self.prefix}belongings:{thread_id}"
 
-    def halting(self, session_id: str) -> str:
+    def stop_lock(self, session_id: str) -> str:
         return f"{self.prefix}halting:{session_id}"
 
     def generation(self, session_id: str) -> str:
         return f"{self.prefix}generation:{session_id}"
 
-    def young_stretches(self, counter: str) -> str:
+    def young_periods(self, counter: str) -> str:
         return f"{self.prefix}young-stretches:{counter}"
 
     def cache_misses(self, model: str) -> str:

@@ -15,7 +15,7 @@ _FAR_TRIGGERS = 50_000
 _FAR_BYTES = 1024**3
 
 
-class Pressure:
+class Backpressure:
     """Asks Redis about once a second while the limits are far off, and for every request once they are near."""
 
     def __init__(self, store: "Store") -> None:

@@ -8,9 +8,9 @@ from shunter.shared.config import Options
 from shunter.shared.errors import NotFoundError
 from shunter.shared.records.base import Record
 from shunter.shared.store.clock import Clock
-from shunter.shared.store.connection import Command, exchange
+from shunter.shared.store.connection import RedisCommand, exchange
 from shunter.shared.store.keys import Keys
-from shunter.shared.store.pressure import Pressure
+from shunter.shared.store.pressure import Backpressure
 
 R = TypeVar("R", bound=Record)
 
@@ -23,7 +23,7 @@ class Page(NamedTuple):
     length: int
 
     @property
-    def command(self) -> Command:
+    def command(self) -> RedisCommand:
         return ("XRANGE", self.stream, self.start, "+", "COUNT", self.length)
 
 
@@ -33,7 +33,7 @@ class Store:
         self.options = options
         self.keys = Keys(options.namespace)
         self.now = Clock(redis).now
-        self.pressure = Pressure(self)
+        self.pressure = Backpressure(self)
         self._values: dict[str, str | None] = {}
         self._pages: dict[Page, list[tuple[str, list[str]]]] = {}
 

@@ -23,14 +23,14 @@ def mark_active(tx: Transition, thread_id: str) -> None:
     tx.write("ZADD", tx.keys.index(indexes.THREADS), tx.now, thread_id)
 
 
-def keep_with(tx: Transition, thread_id: str, *keys: str) -> None:
+def add_owned_keys(tx: Transition, thread_id: str, *keys: str) -> None:
     """For keys that nothing else of the thread's names, so that they are pruned with it."""
-    tx.write("SADD", tx.keys.belongings(thread_id), *keys)
+    tx.write("SADD", tx.keys.owned_keys(thread_id), *keys)
 
 
-def keep_trigger_with(tx: Transition, trigger: Trigger) -> None:
+def add_owned_trigger(tx: Transition, trigger: Trigger) -> None:
     """For one that is not in its thread's stream."""
-    keep_with(tx, trigger.thread_id, tx.keys.record(trigger.kind, trigger.id), tx.keys.receipt(trigger.id))
+    add_owned_keys(tx, trigger.thread_id, tx.keys.record(trigger.kind, trigger.id), tx.keys.receipt(trigger.id))
     mark_active(tx, trigger.thread_id)
 
 

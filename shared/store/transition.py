@@ -19,7 +19,7 @@ from shunter.shared.errors import ConflictError, UnavailableError
 from shunter.shared.records.base import Record
 from shunter.shared.store.commit_log import CommitLog
 from shunter.shared.store.connection import exchange, lua
-from shunter.shared.store.jobs import Argument, Call, Job, in_groups
+from shunter.shared.store.jobs import Argument, Job, JobCall, in_groups
 from shunter.shared.store.reader import Page, R, Store, required
 
 T = TypeVar("T")
@@ -47,7 +47,7 @@ class Transition:
         self.log = CommitLog()
         self._reads: dict[str, _Read] = {}
         self._commands: list[list[str]] = []
-        self._jobs: dict[Call, None] = {}
+        self._jobs: dict[JobCall, None] = {}
         self._shared: dict[tuple[Job, str], dict[str, None]] = {}
         self._counts: Counter[str] = Counter()
         self._appended: dict[str, list[str]] = {}
@@ -109,13 +109,13 @@ class Transition:
         self._appended.setdefault(key, ["RPUSH", key]).append(value)
 
     def enqueue(self, job: Job, *args: Argument) -> None:
-        self._jobs[Call(job, args)] = None
+        self._jobs[JobCall(job, args)] = None
 
     def enqueue_shared(self, job: Job, subject: str, *, host: str = "") -> None:
         """For a job that takes any number of subjects on one host, in no more round trips than one needs."""
         self._shared.setdefault((job, host), {})[subject] = None
 
-    def schedule(self, call: Call, *, at: float, name: str | None = None) -> str:
+    def schedule(self, call: JobCall, *, at: float, name: str | None = None) -> str:
         """Sets a timer and gives its job ID. Setting the same name again moves one whose job has not started."""
         job_id = self.keys.job_id(name or ids.fresh(f"{call.job}-"))
         self.write("HSET", self.keys.job(job_id), *call.rq_fields(self.keys.queue_name, "scheduled", self.now))
@@ -131,7 +131,7 @@ class Transition:
         self.write("ZREM", self.keys.timers, job_id)
         self.write("DEL", self.keys.job(job_id))
 
-    def overtaken(self) -> bool:
+    def is_stale(self) -> bool:
         """Whether a record that it read has changed since."""
         stored = [read.stored for read in self._reads.values()]
         return bool(stored) and self.store.redis.mget(list(self._reads)) != stored
@@ -170,7 +170,7 @@ class Transition:
         read = self._reads[key] = _Read(record, stored, record.version, record.indexes()) if record else _Read()
         return read
 
-    def _job(self, call: Call) -> list[str]:
+    def _job(self, call: JobCall) -> list[str]:
         job_id = self.keys.job_id(ids.fresh(f"{call.job}-"))
         return [self.keys.queued(str(call)), job_id, *call.rq_fields(self.keys.queue_name, "queued", self.now)]
 
@@ -200,7 +200,7 @@ def transact(store: Store, decide: Callable[[Transition], T]) -> T:
             result = decide(tx)
         except ConflictError:
             # Records are read one after another, so a commit in between can make them seem to contradict each other.
-            if not tx.overtaken():
+            if not tx.is_stale():
                 raise
         else:
             if tx.commit():

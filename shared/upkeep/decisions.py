@@ -11,7 +11,7 @@ from typing import TypeVar
 from filelock import FileLock
 
 from shunter.shared import ids
-from shunter.shared.config.idle import Idle
+from shunter.shared.config.idle import IdleOptions
 from shunter.shared.process import log
 from shunter.shared.rules.idle.agenda import Reason
 from shunter.shared.runtime import Runtime
@@ -26,7 +26,7 @@ _LOCK_SECONDS = 0.5
 _STARTED = ids.fresh("")
 
 
-class Event(StrEnum):
+class LogEvent(StrEnum):
     LOADED = "loaded"
     DISPOSED = "disposed"
     OWNED = "owned"
@@ -43,7 +43,7 @@ class Event(StrEnum):
     RETURNED = "returned"
 
 
-def note(tx: Transition, event: Event, session_id: str | None = None, **facts: object) -> None:
+def note(tx: Transition, event: LogEvent, session_id: str | None = None, **facts: object) -> None:
     entry = {
         "at": datetime.fromtimestamp(tx.now, UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z"),
         "instance": ids.digest(_STARTED, os.getpid(), length=8),
@@ -59,12 +59,12 @@ def note(tx: Transition, event: Event, session_id: str | None = None, **facts: o
 
 def skip(tx: Transition, session_id: str, reason: Reason) -> None:
     if reason is Reason.CACHE_EXPIRED:
-        note(tx, Event.SKIPPED, session_id, why=reason)
+        note(tx, LogEvent.SKIPPED, session_id, why=reason)
     else:
-        note(tx, Event.SKIPPED, session_id, why="ineligible", reason=reason)
+        note(tx, LogEvent.SKIPPED, session_id, why="ineligible", reason=reason)
 
 
-def decide(runtime: Runtime, idle: Idle, decision: Callable[[Transition], T]) -> T:
+def decide(runtime: Runtime, idle: IdleOptions, decision: Callable[[Transition], T]) -> T:
     """`transact`, which also puts in the file what the transition that committed has noted."""
     result, tx = transact(runtime.store, lambda tx: (decision(tx), tx))
     lines = [arguments[-1] for arguments in tx.pending("XADD", tx.keys.decisions)]
@@ -76,12 +76,12 @@ def decide(runtime: Runtime, idle: Idle, decision: Callable[[Transition], T]) ->
     return result
 
 
-def announce(runtime: Runtime, idle: Idle, event: Event) -> None:
+def announce(runtime: Runtime, idle: IdleOptions, event: LogEvent) -> None:
     if idle.policy != "off":
         decide(runtime, idle, lambda tx: note(tx, event, policy=idle.policy, sessions=idle.sessions))
 
 
-def file_of(runtime: Runtime, idle: Idle) -> Path | None:
+def file_of(runtime: Runtime, idle: IdleOptions) -> Path | None:
     return None if idle.log_file is False else Path(idle.log_file or runtime.machine.home / "decisions.jsonl")
 
 

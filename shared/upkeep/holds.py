@@ -1,16 +1,16 @@
 """What stands in the way of upkeep, as Redis shows it."""
 
-from shunter.shared.config.idle import Idle
+from shunter.shared.config.idle import IdleOptions
 from shunter.shared.records.session import Role, Session
 from shunter.shared.records.thread import Thread
 from shunter.shared.rules.idle.agenda import Reason
-from shunter.shared.rules.idle.history import Phase
-from shunter.shared.rules.idle.record import LiveStretch, Upkeep
+from shunter.shared.rules.idle.history import Activity
+from shunter.shared.rules.idle.record import LivePeriod, Upkeep
 from shunter.shared.store import streams
 from shunter.shared.store.reader import Store
 
 
-def hold(store: Store, upkeep: Upkeep, stretch: LiveStretch, idle: Idle) -> Reason | None:
+def obstacle(store: Store, upkeep: Upkeep, period: LivePeriod, idle: IdleOptions) -> Reason | None:
     if upkeep.is_child and not idle.include_subagents:
         return Reason.SUBAGENT
     # Not through the transition: upkeep must never make a delivery decide again.
@@ -20,7 +20,7 @@ def hold(store: Store, upkeep: Upkeep, stretch: LiveStretch, idle: Idle) -> Reas
     if owner.retired or owner.gone or owner.role is Role.REVIEWER:
         return Reason.RETIRED
     # Mail does not end a wait: it is read when the tool returns, and wants the cache then.
-    if stretch.quiet is Phase.IDLE and not upkeep.is_child and _has_mail(store, owner):
+    if period.quiet is Activity.IDLE and not upkeep.is_child and _has_mail(store, owner):
         return Reason.MAIL_WAITING
     return None
 

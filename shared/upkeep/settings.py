@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
-from shunter.shared.config.idle import Idle
+from shunter.shared.config.idle import IdleOptions
 from shunter.shared.errors import ConflictError
 from shunter.shared.polling import poll
 from shunter.shared.store.connection import OUTAGES
@@ -13,19 +13,19 @@ RENEW_SECONDS = 1
 _PUBLISHED_SECONDS = 5
 
 
-def applying(store: Store, *, is_shunters: bool) -> Idle | None:
+def applying(store: Store, *, is_shunters: bool) -> IdleOptions | None:
     """None for a session that is to be left alone. A running `shunter autocompact` decides for a person's."""
     idle = store.options.idle
     if not is_shunters:
         if published := store.redis.get(store.keys.autocompact):
-            idle = Idle.model_validate_json(published)
+            idle = IdleOptions.model_validate_json(published)
         elif idle.sessions != "all":
             return None
     return None if idle.policy == "off" else idle
 
 
 @contextmanager
-def published(store: Store, idle: Idle) -> Iterator[Callable[[], None]]:
+def published(store: Store, idle: IdleOptions) -> Iterator[Callable[[], None]]:
     """Has every process look after a person's sessions under these options, for as long as they are renewed."""
     key, options = store.keys.autocompact, idle.model_dump_json(exclude_unset=True)
     # Those of one that was killed run out meanwhile.

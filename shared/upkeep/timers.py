@@ -3,56 +3,56 @@
 import math
 
 from shunter.shared import ids
-from shunter.shared.config.idle import Idle
-from shunter.shared.rules.idle.record import Act, LiveStretch, Timer, Upkeep
-from shunter.shared.store.jobs import Call, Job
+from shunter.shared.config.idle import IdleOptions
+from shunter.shared.rules.idle.record import Action, LivePeriod, Timer, Upkeep
+from shunter.shared.store.jobs import Job, JobCall
 from shunter.shared.store.reader import Store
 from shunter.shared.store.transition import Transition
 from shunter.shared.upkeep import decisions
-from shunter.shared.upkeep.decisions import Event
+from shunter.shared.upkeep.decisions import LogEvent
 
 _LONGEST_TICK_SECONDS = 1.0
 _REMEMBERED_SECONDS = 7 * 24 * 3600
 
 
-def look_soon(tx: Transition, host: str, session_id: str, idle: Idle) -> None:
+def plan_soon(tx: Transition, host: str, session_id: str, idle: IdleOptions) -> None:
     """On the next tick but one, so that a busy session costs one look a tick, and none as its model is being asked."""
     if idle.policy == "off":
         return
     tick = min(_LONGEST_TICK_SECONDS, idle.idle_seconds / 10, (idle.cache_ttl_seconds or math.inf) / 10)
     at = (math.floor(tx.now / tick) + 2) * tick
-    tx.schedule(Call(Job.PLAN_UPKEEP, (host, session_id)), at=at, name=f"plan_upkeep-{ids.digest(session_id, at)}")
+    tx.schedule(JobCall(Job.PLAN_UPKEEP, (host, session_id)), at=at, name=f"plan_upkeep-{ids.digest(session_id, at)}")
 
 
 def generation(store: Store, session_id: str) -> int:
     return int(store.redis.get(store.keys.generation(session_id)) or 0)
 
 
-def arm(tx: Transition, upkeep: Upkeep, stretch: LiveStretch, generation: int, *, via: str) -> None:
-    """For the first act of the stretch's agenda, in place of any timer that the session has."""
-    assert stretch.agenda
-    at, acts = stretch.agenda.acts[0][0], [act for _, act in stretch.agenda.acts]
+def arm(tx: Transition, upkeep: Upkeep, period: LivePeriod, generation: int, *, via: str) -> None:
+    """For the first act of the period's agenda, in place of any timer that the session has."""
+    assert period.agenda
+    at, acts = period.agenda.acts[0][0], [act for _, act in period.agenda.acts]
     _unschedule(tx, upkeep)
     upkeep.timers_set += 1
     name = f"do_upkeep-{ids.digest(upkeep.id)}-{generation}-{upkeep.timers_set}"
     upkeep.timer = Timer(name=name, generation=generation)
-    tx.schedule(Call(Job.DO_UPKEEP, (upkeep.host, upkeep.id, name)), at=at, name=name)
+    tx.schedule(JobCall(Job.DO_UPKEEP, (upkeep.host, upkeep.id, name)), at=at, name=name)
     decisions.note(
         tx,
-        Event.ARMED,
+        LogEvent.ARMED,
         upkeep.id,
         via=via,
         fireInMs=max(round((at - tx.now) * 1000), 0),
-        keepAlives=acts.count(Act.KEEP_ALIVE),
-        compacts=Act.COMPACT in acts,
-        contextTokens=stretch.context_tokens,
+        keepAlives=acts.count(Action.KEEP_ALIVE),
+        compacts=Action.COMPACT in acts,
+        contextTokens=period.context_tokens,
     )
 
 
 def disarm(tx: Transition, upkeep: Upkeep, *, via: str) -> None:
     if upkeep.timer:
         _unschedule(tx, upkeep)
-        decisions.note(tx, Event.DISARMED, upkeep.id, via=via)
+        decisions.note(tx, LogEvent.DISARMED, upkeep.id, via=via)
 
 
 def remember(tx: Transition, upkeep: Upkeep) -> Upkeep:

@@ -6,7 +6,7 @@ from functools import partial
 from chaos.cluster import start_patched
 from chaos.crash_points import crash_once_at_each_point, revived
 from chaos.killing import RECOVERY_SECONDS
-from shunter.shared.store.jobs import Call, Job
+from shunter.shared.store.jobs import Job, JobCall
 from support import github, slack
 from support.waiting import eventually
 
@@ -88,4 +88,4 @@ class Stage(ExitStack):
         soon = self.stack.store.now() + RECOVERY_SECONDS
         busy, timers = redis.pipeline().exists(*in_hand).zrangebyscore(keys.timers, 0, soon).execute()
         calls = [redis.hget(keys.job(timer), "description") for timer in timers]
-        return not busy and all(call and Call.parse(call).job in _ENDLESS for call in calls)
+        return not busy and all(call and JobCall.parse(call).job in _ENDLESS for call in calls)

@@ -17,7 +17,7 @@ def test_a_compaction_that_was_parked_on_the_host_is_withdrawn_before_the_next_p
     stack.model.worker = gate
     stack.opencode("POST", f"/session/{worker}/prompt", {"text": "Hold on."})
     eventually(lambda: gate.held)
-    transact(stack.store, lambda tx: setattr(tx.get(Upkeep, worker).stretch, "compaction_id", "msg_shparked"))
+    transact(stack.store, lambda tx: setattr(tx.get(Upkeep, worker).period, "compaction_id", "msg_shparked"))
     caching.compact(stack.runtime.host.client, worker, "msg_shparked")
     on_host.interrupt()  # parks its inbox, as a crash does
     stack.model.worker = answer

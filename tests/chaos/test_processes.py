@@ -10,7 +10,7 @@ from chaos.proxy import Proxy
 from chaos.redis_servers import stack_on
 from chaos.sabotage import set_the_clock_wrong
 from shunter.shared.records.trigger import Trigger
-from shunter.shared.store.jobs import Call, Job
+from shunter.shared.store.jobs import Job, JobCall
 from shunter.shared.store.transition import transact
 from shunter.worker.threaded import LEASE_SECONDS
 from support.waiting import eventually
@@ -32,7 +32,7 @@ def test_sigterm_finishes_the_job_in_hand_and_leaves_no_lease_to_wait_for(stack)
 def test_two_namespaces_on_one_redis_never_take_each_others_jobs_or_timers(stack, redis_url, tmp_path, shared_stand_in):
     with stack_on(redis_url, tmp_path / "other", stack.host, shared_stand_in) as other:
         waiting = other.start("web").send("For the other.", id="same")
-        transact(other.store, lambda tx: tx.schedule(Call(Job.ADMIT), at=0))
+        transact(other.store, lambda tx: tx.schedule(JobCall(Job.ADMIT), at=0))
 
         assert stack.ask("For the first.", id="same")["state"] == "done"
 
@@ -48,7 +48,7 @@ def test_processes_whose_clocks_are_an_hour_out_keep_to_redis_time(stopped_stack
         patch = partial(set_the_clock_wrong, seconds)
         stack.processes[kind].append(start_patched(kind, stack.environ, stack.log_file, patch))
     eventually(lambda: stack.log_file.read_text().count("web listening"))
-    later = transact(stack.store, lambda tx: tx.schedule(Call(Job.ADMIT), at=tx.now + 600))
+    later = transact(stack.store, lambda tx: tx.schedule(JobCall(Job.ADMIT), at=tx.now + 600))
 
     first = stack.ask("First.")
     stack.quiet()

@@ -5,7 +5,7 @@ import pytest
 
 from shunter.scheduler.timers import Timers
 from shunter.shared.store.connection import lua
-from shunter.shared.store.jobs import Call, Job
+from shunter.shared.store.jobs import Job, JobCall
 from shunter.shared.store.transition import transact
 from support.waiting import PATIENCE, eventually
 
@@ -15,9 +15,9 @@ def test_with_three_schedulers_no_timer_fires_early_or_twice_and_a_cancelled_one
     eventually(lambda: stack.log_file.read_text().count("scheduler started") == 3)
 
     def set_timers(tx):
-        tx.unschedule(tx.schedule(Call(Job.ROUTE, ("cancelled",)), at=tx.now))
+        tx.unschedule(tx.schedule(JobCall(Job.ROUTE, ("cancelled",)), at=tx.now))
         times = [tx.now + 0.3 + number // 5 * 0.03 for number in range(100)]
-        return {tx.schedule(Call(Job.ROUTE, ("T-1",)), at=at): at for at in times}
+        return {tx.schedule(JobCall(Job.ROUTE, ("T-1",)), at=at): at for at in times}
 
     due, fired = transact(stack.store, set_timers), []
     while stack.redis.zcount(stack.keys.timers, 0, max(due.values())) or stack.redis.llen(stack.keys.queue):
@@ -61,7 +61,7 @@ def test_a_timer_that_is_set_again_while_its_job_is_queued_or_running_is_not_los
         return redis.eval(lua("claim"), 2, keys.queue, keys.leases, finished, execution, 5, "worker", "") or [""]
 
     moves = {
-        "set": lambda: transact(stopped_stack.store, lambda tx: tx.schedule(Call(Job.ADMIT), at=0, name="same")),
+        "set": lambda: transact(stopped_stack.store, lambda tx: tx.schedule(JobCall(Job.ADMIT), at=0, name="same")),
         "fire": lambda: timers.fire_and_wait(no_waiting),
         "claim": lambda: leases.append(claim()[0]),
         "finish": lambda: claim(leases.pop(0), ""),
@@ -70,4 +70,4 @@ def test_a_timer_that_is_set_again_while_its_job_is_queued_or_running_is_not_los
     for step in steps.split():
         moves[step]()
 
-    assert str(Call(Job.ADMIT)) in claim()[-1]
+    assert str(JobCall(Job.ADMIT)) in claim()[-1]

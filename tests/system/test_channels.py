@@ -15,13 +15,13 @@ from shunter.cli.demo.standin import Answer, Call
 from shunter.cli.supervisor import supervisor
 from shunter.shared.errors import UnavailableError
 from shunter.shared.operations import clearance
-from shunter.shared.operations.hear import hear, take
+from shunter.shared.operations.hear import ingest, take
 from shunter.shared.operations.pruning import prune_threads
 from shunter.shared.records.ask import Ask
 from shunter.shared.records.conversation import Schedule
 from shunter.shared.records.session import Session
 from shunter.shared.records.thread import Thread
-from shunter.shared.rules.messages import Message
+from shunter.shared.rules.messages import ChannelMessage
 from shunter.shared.store.transition import transact
 from support.model import DONE, in_turn, tool
 from support.stack import result_of
@@ -112,7 +112,7 @@ def test_a_channel_starts_only_with_its_secret_and_a_host_that_cannot_read_shunt
     assert re.search(f"could read .*{stack.runtime.machine.token_file}.*trust_workers", stack.cli("web").stderr)
 
     # As if the host had been away while `web` started.
-    message = Message("m1", "A", "Fix it.", project="shop", addressed=True)
+    message = ChannelMessage("m1", "A", "Fix it.", project="shop", addressed=True)
     transact(stack.store, lambda tx: take(tx, "hook", message))
     stack.start("worker")
     eventually(lambda: stack.store.listed("open-alerts") == ["clearance-hook-default"])
@@ -136,7 +136,7 @@ def test_the_receipts_of_what_a_channel_ignores_are_capped(stopped_stack, monkey
     stack = stopped_stack
     stack.configure(f'[projects.shop]\ndirectory = "$PROJECT"\n{HOOK}')
 
-    dropped = [hear(stack.store, "hook", Message(f"m{n}", "A", ignored="noise"))["id"] for n in range(5)]
+    dropped = [ingest(stack.store, "hook", ChannelMessage(f"m{n}", "A", ignored="noise"))["id"] for n in range(5)]
 
     kept = [stack.redis.exists(stack.keys.record("trigger", name), stack.keys.receipt(name)) for name in dropped]
     assert kept == [0, 0, 2, 2, 2]
@@ -148,7 +148,7 @@ def test_a_full_backlog_refuses_more_work_and_not_a_stop(stopped_stack):
 
     def say(text):
         return transact(
-            stack.store, lambda tx: take(tx, "hook", Message(text, "A", text, project="shop", addressed=True))
+            stack.store, lambda tx: take(tx, "hook", ChannelMessage(text, "A", text, project="shop", addressed=True))
         )
 
     say("Fix it.")
@@ -168,7 +168,7 @@ def test_a_full_backlog_takes_an_approval(stopped_stack):
     )
 
     def say(text):
-        message = Message(text, "A", text, project="shop", author="ann", addressed=True)
+        message = ChannelMessage(text, "A", text, project="shop", author="ann", addressed=True)
         return transact(stack.store, lambda tx: take(tx, "hook", message))
 
     say("Read it.")

@@ -70,7 +70,7 @@ def test_a_tool_that_runs_for_three_cache_lifetimes_comes_back_to_a_cache_hit_th
     worker = eventually(lambda: stack.model.worker_requests)[0].session
     logged(stack, worker, "armed")
     stack.send("One more thing.")
-    began, planned = stack.store.get(Upkeep, worker).stretch.started_at, set()
+    began, planned = stack.store.get(Upkeep, worker).period.started_at, set()
 
     def has_come_back():
         made = requests(stack, worker)

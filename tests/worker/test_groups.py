@@ -73,7 +73,7 @@ def test_mail_that_meets_a_batch_on_its_way_goes_once_that_is_admitted_and_waits
 
     def admit(tx):
         session = tx.get(Session, worker)
-        sealing.admit(tx, session, session.batches[0])
+        sealing.mark_delivered(tx, session, session.batches[0])
 
     transact(stack.store, seal_as_another_process_would)
     third = stack.send("Third.")

@@ -1,6 +1,6 @@
 """Starts the attempts that wait, in turn, for as long as any can run."""
 
-from shunter.shared.lifecycle import brake, slots, waits
+from shunter.shared.lifecycle import pause, slots, waits
 from shunter.shared.records.attempt import Attempt, Phase
 from shunter.shared.records.session import Session
 from shunter.shared.runtime import Runtime
@@ -10,7 +10,7 @@ from shunter.worker.job import job
 
 @job()
 def admit(runtime: Runtime) -> None:
-    brake.check(runtime.store)
+    pause.check(runtime.store)
     while transact(runtime.store, _admit_next):
         pass
 

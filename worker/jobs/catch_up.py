@@ -4,10 +4,10 @@ from shunter.shared.lifecycle import hosts
 from shunter.shared.lifecycle.sweeping import sweep
 from shunter.shared.runtime import Runtime
 from shunter.shared.store.transition import Transition, transact
-from shunter.worker.job import Concerns, job
+from shunter.worker.job import JobScope, job
 
 
-@job(Concerns.HOST)
+@job(JobScope.HOST)
 def catch_up(runtime: Runtime, host: str) -> None:
     def look_again(tx: Transition) -> None:
         hosts.mark_up(tx, host)

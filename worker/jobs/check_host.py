@@ -5,10 +5,10 @@ from shunter.shared.lifecycle import failover, hosts
 from shunter.shared.lifecycle.sweeping import sweep
 from shunter.shared.runtime import Runtime
 from shunter.shared.store.transition import Transition, transact
-from shunter.worker.job import Concerns, job
+from shunter.worker.job import JobScope, job
 
 
-@job(Concerns.HOST)
+@job(JobScope.HOST)
 def check_host(runtime: Runtime, name: str) -> None:
     store, outage = runtime.store, _outage(runtime)
 

@@ -3,21 +3,21 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from shunter.shared.lifecycle import brake, losses, sealing
+from shunter.shared.lifecycle import pause, recovery, sealing
 from shunter.shared.opencode.client import DirectoryGoneError, SessionGoneError
 from shunter.shared.records.mail import Batch
 from shunter.shared.records.session import Role, Session, WorkerState
 from shunter.shared.records.trigger import Trigger
 from shunter.shared.rules.idle.record import Upkeep
 from shunter.shared.runtime import Runtime
-from shunter.shared.store.jobs import Call, Job
+from shunter.shared.store.jobs import Job, JobCall
 from shunter.shared.store.reader import Store
 from shunter.shared.store.transition import Transition, transact
-from shunter.worker.groups import breaking_up
-from shunter.worker.job import Concerns, NotYet, job
+from shunter.worker.groups import split_on_error
+from shunter.worker.job import JobScope, RetryAt, job
 from shunter.worker.jobs.equip import ready
 from shunter.worker.rendering import render, shown_triggers
-from shunter.worker.twins import taking_turns
+from shunter.worker.serializing import serialize_per_session
 
 # How long a batch is left to the job that sealed it. Sending it twice is safe, so this only saves requests.
 _SENDERS_SECONDS = 1
@@ -37,26 +37,26 @@ def _give_up(tx: Transition, cause: str, session_id: str) -> None:
     session = tx.get(Session, session_id)
     if session.role is Role.ROUTER:
         sealing.seal(tx, session)  # so that the threads which wait are in the turn that fails
-    losses.fail(tx, session, f"a message could not be delivered: {cause}")
+    recovery.fail(tx, session, f"a message could not be delivered: {cause}")
 
 
-@job(Concerns.SESSION, give_up=_give_up)
-@taking_turns
+@job(JobScope.SESSION, give_up=_give_up)
+@serialize_per_session
 def deliver(runtime: Runtime, *session_ids: str) -> None:
     """To one session, or to a few Workers on one host."""
     store, readied = runtime.store, set[str]()
     try:
-        with breaking_up(store, Job.DELIVER, session_ids):
+        with split_on_error(store, Job.DELIVER, session_ids):
             if sendings := transact(store, lambda tx: _seal(runtime, tx, session_ids, readied)):
                 _send_all(runtime, sendings)
     except SessionGoneError:
         [alone] = session_ids
-        transact(store, lambda tx: losses.session_gone(tx, tx.get(Session, alone)))
+        transact(store, lambda tx: recovery.session_gone(tx, tx.get(Session, alone)))
     except DirectoryGoneError:
         [alone] = session_ids
         if store.get(Session, alone).role is Role.ROUTER:
             raise  # the next try makes it again
-        transact(store, lambda tx: losses.directory_gone(tx, tx.get(Session, alone)))
+        transact(store, lambda tx: recovery.directory_gone(tx, tx.get(Session, alone)))
 
 
 def _seal(runtime: Runtime, tx: Transition, session_ids: Sequence[str], readied: set[str]) -> list[_Sending]:
@@ -64,7 +64,7 @@ def _seal(runtime: Runtime, tx: Transition, session_ids: Sequence[str], readied:
     if not (sessions := tx.get_all(Session, session_ids)):
         return []  # pruned
     if tx.options.hosts and any(session.host != runtime.host_name for session in sessions):
-        raise NotYet(tx.now)  # it was placed after this job was given its host
+        raise RetryAt(tx.now)  # it was placed after this job was given its host
     sealing.read_ahead(tx, sessions)
     sendings = [sending for session in sessions if (sending := _next(tx, session))]
     # Before the commit: with the host away nothing is sealed, and what gathers meanwhile goes as one batch.
@@ -85,20 +85,20 @@ def _next(tx: Transition, session: Session) -> _Sending | None:
         sealing.route_what_is_not_for(tx, session)
     if session.retired or session.stopping or session.interrupting:
         return None
-    brake.check(tx.store)
+    pause.check(tx.store)
     had_ended = session.role is Role.WORKER and session.work.state.ended
     was_resting = session.role is Role.WORKER and session.work.state is not WorkerState.RUNNING
     unsent = next((batch for batch in session.batches if not batch.admitted), None)
     if unsent:
         unsent.followed = True  # by whatever this job was queued for
         if tx.now < unsent.sealed_at + _SENDERS_SECONDS:
-            tx.schedule(Call(Job.DELIVER, (session.id,)), at=unsent.sealed_at + _SENDERS_SECONDS, name=unsent.id)
+            tx.schedule(JobCall(Job.DELIVER, (session.id,)), at=unsent.sealed_at + _SENDERS_SECONDS, name=unsent.id)
             return None
     batch = unsent or sealing.seal(tx, session)
     if batch is None or (unsent and not sealing.may_send_again(tx, session, unsent)):
         return None
     if had_ended and tx.options.hide_workers:
-        tx.schedule(Call(Job.SYNC, (session.id,)), at=tx.now + _SHOWN_AFTER_SECONDS)
+        tx.schedule(JobCall(Job.SYNC, (session.id,)), at=tx.now + _SHOWN_AFTER_SECONDS)
     return _Sending(session, batch, again=unsent is not None, wakes=was_resting)
 
 
@@ -120,8 +120,8 @@ def _send(runtime: Runtime, store: Store, sending: _Sending) -> bool:
         return True  # repeating a prompt that was read would start an empty run
     # A compaction that a crash of the host has parked would be woken by this prompt, and run behind it.
     upkeep = store.find(Upkeep, session.id)
-    if upkeep and upkeep.stretch and upkeep.stretch.compaction_id:
-        on_host.cancel(upkeep.stretch.compaction_id)
+    if upkeep and upkeep.period and upkeep.period.compaction_id:
+        on_host.cancel(upkeep.period.compaction_id)
     text = render(runtime, session, batch, store.get_all(Trigger, shown_triggers(batch)))
     return on_host.prompt(batch.id, text, {"shunter": {"mail": [mail.id for mail in batch.mail]}})
 
@@ -131,4 +131,4 @@ def _admitted(tx: Transition, sent: list[_Sending]) -> None:
     for session in tx.get_all(Session, (sending.session.id for sending in sent)):
         for batch in session.batches:
             if batch.id in batch_ids and not batch.admitted:
-                sealing.admit(tx, session, batch)
+                sealing.mark_delivered(tx, session, batch)

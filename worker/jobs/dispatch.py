@@ -4,7 +4,7 @@ from pathlib import PurePosixPath
 
 from shunter.shared import git, prompts
 from shunter.shared.errors import InvalidError
-from shunter.shared.lifecycle import attempts, conversations, losses, mailing, slots, subtasks
+from shunter.shared.lifecycle import attempts, conversations, mailing, recovery, slots, subtasks
 from shunter.shared.lifecycle.installation import installation
 from shunter.shared.opencode.host import MCP_NAME
 from shunter.shared.operations.clearance import check_worker
@@ -17,16 +17,16 @@ from shunter.shared.rules.directories import is_within
 from shunter.shared.runtime import Runtime
 from shunter.shared.store.jobs import Job
 from shunter.shared.store.transition import Transition, transact
-from shunter.worker.job import Concerns, NotYet, job
+from shunter.worker.job import JobScope, RetryAt, job
 from shunter.worker.project_commands import run_configured, run_git
 
 
 def _give_up(tx: Transition, cause: str, session_id: str) -> None:
     if worker := _starting(tx, session_id):
-        losses.dispatch_failed(tx, worker, cause)
+        recovery.dispatch_failed(tx, worker, cause)
 
 
-@job(Concerns.SESSION, give_up=_give_up)
+@job(JobScope.SESSION, give_up=_give_up)
 def dispatch(runtime: Runtime, session_id: str) -> None:
     try:
         if transact(runtime.store, lambda tx: _choose_place(runtime, tx, session_id)):
@@ -63,7 +63,7 @@ def _choose_place(runtime: Runtime, tx: Transition, session_id: str) -> bool:
     work.project = around.get(work.project_directory)
 
     ticket = attempts.ticket_of(tx, worker)
-    isolated = runtime.options.working_in(work.project).isolation == "worktree" and not ticket.in_place
+    isolated = runtime.options.work_options(work.project).isolation == "worktree" and not ticket.in_place
     repositories = git.answers(shell.run(git.script("survey"), directory), "repository") if isolated else []
     if not repositories:
         return slots.claim_directory(tx, attempt)
@@ -116,7 +116,7 @@ def _instruct(runtime: Runtime, worker: Session) -> None:
 
 def _make_worktree(runtime: Runtime, tx: Transition, worker: Session, worktree: Worktree) -> None:
     if tx.now < worktree.removing_until:
-        raise NotYet(tx.now + 0.5)
+        raise RetryAt(tx.now + 0.5)
     ticket, project = attempts.ticket_of(tx, worker), runtime.options.projects.get(worker.work.project or "")
     changes = [
         t.change

@@ -1,17 +1,17 @@
 """Gives a session what its host forgets on a restart: a Router's tools, a Worker's environment."""
 
-from shunter.shared.lifecycle import losses
+from shunter.shared.lifecycle import recovery
 from shunter.shared.opencode.client import SessionGoneError
 from shunter.shared.operations import routers
 from shunter.shared.records.session import Role, Session
 from shunter.shared.runtime import Runtime
 from shunter.shared.store.transition import Transition, transact
-from shunter.worker.job import Concerns, job
-from shunter.worker.twins import taking_turns
+from shunter.worker.job import JobScope, job
+from shunter.worker.serializing import serialize_per_session
 
 
-@job(Concerns.SESSION)
-@taking_turns
+@job(JobScope.SESSION)
+@serialize_per_session
 def equip(runtime: Runtime, session_id: str) -> None:
     def equip_if_there(tx: Transition) -> None:
         session = tx.get(Session, session_id)
@@ -19,7 +19,7 @@ def equip(runtime: Runtime, session_id: str) -> None:
             if session.made and not session.retired:
                 ready(runtime, tx, session)
         except SessionGoneError:
-            losses.session_gone(tx, session)
+            recovery.session_gone(tx, session)
 
     transact(runtime.store, equip_if_there)
 

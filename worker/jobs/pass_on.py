@@ -9,4 +9,4 @@ from shunter.worker.job import job
 
 @job()
 def pass_on(runtime: Runtime, ticket_id: str) -> None:
-    transact(runtime.store, lambda tx: subtasks.pass_on(tx, tx.get(Ticket, ticket_id)))
+    transact(runtime.store, lambda tx: subtasks.propagate_status(tx, tx.get(Ticket, ticket_id)))

@@ -4,31 +4,31 @@ import time
 from dataclasses import replace
 from functools import lru_cache
 
-from shunter.shared.config.idle import Idle
+from shunter.shared.config.idle import IdleOptions
 from shunter.shared.lifecycle import mailing
 from shunter.shared.opencode import caching
 from shunter.shared.opencode.client import Client, DirectoryGoneError, SessionGoneError
-from shunter.shared.records.hosting import Hosting
+from shunter.shared.records.cache_info import CacheInfo
 from shunter.shared.records.session import Role, Session
 from shunter.shared.rules.idle import following
-from shunter.shared.rules.idle.agenda import Policy, Reason, draw_up
-from shunter.shared.rules.idle.history import Phase
+from shunter.shared.rules.idle.agenda import Policy, Reason, make_agenda
+from shunter.shared.rules.idle.history import Activity
 from shunter.shared.rules.idle.learning import Kind
-from shunter.shared.rules.idle.record import LiveStretch, Upkeep
+from shunter.shared.rules.idle.record import LivePeriod, Upkeep
 from shunter.shared.rules.idle.spans import speed_of
 from shunter.shared.runtime import Runtime
 from shunter.shared.store.transition import Transition
 from shunter.shared.upkeep import accounts, decisions, holds, returns, settings, timers
-from shunter.shared.upkeep.decisions import Event
-from shunter.worker.job import Concerns, job
+from shunter.shared.upkeep.decisions import LogEvent
+from shunter.worker.job import JobScope, job
 
 _FIRST_LOOK_MESSAGES = 50
-_HOSTING_TRUSTED_SECONDS = 30
+_CACHE_INFO_TRUSTED_SECONDS = 30
 
 
-@job(Concerns.HOST)
+@job(JobScope.HOST)
 def plan_upkeep(runtime: Runtime, host: str, session_id: str) -> None:
-    idle: Idle | None = None
+    idle: IdleOptions | None = None
     try:
         known = runtime.store.find(Upkeep, session_id) or _meet(runtime, session_id)
         if idle := settings.applying(runtime.store, is_shunters=known.owner_id is not None):
@@ -50,41 +50,41 @@ def _meet(runtime: Runtime, session_id: str) -> Upkeep:
     return Upkeep(id=session_id, host=runtime.host_name, session_kind=kind, owner_id=member, is_child=is_child)
 
 
-def _plan(runtime: Runtime, tx: Transition, known: Upkeep, idle: Idle) -> None:
+def _plan(runtime: Runtime, tx: Transition, known: Upkeep, idle: IdleOptions) -> None:
     generation = timers.generation(tx.store, known.id)  # before the look, so that mail during it makes the timer stale
     if (upkeep := tx.find(Upkeep, known.id)) is None:
         upkeep = known.model_copy()
-        decisions.note(tx, Event.OWNED, upkeep.id, kind=upkeep.session_kind)
+        decisions.note(tx, LogEvent.OWNED, upkeep.id, kind=upkeep.session_kind)
     timers.remember(tx, upkeep)
     if _catch_up(runtime, tx, upkeep, speed_of(idle.cache_ttl_seconds)) and upkeep.owner_id != upkeep.id:
         mailing.cancel_timers(tx, upkeep.id)  # as `sync` does for Shunter's own
         timers.remember(tx, upkeep)
         generation += 1
 
-    stretch = upkeep.stretch
-    if stretch is None or stretch.quiet is None or stretch.over:
+    period = upkeep.period
+    if period is None or period.quiet is None or period.over:
         timers.disarm(tx, upkeep, via="activity")
         return
-    if stretch.pinging:
+    if period.pinging:
         return
-    if reason := holds.hold(tx.store, upkeep, stretch, idle):
+    if reason := holds.obstacle(tx.store, upkeep, period, idle):
         timers.disarm(tx, upkeep, via=reason)
         if reason is not Reason.MAIL_WAITING:
-            stretch.over = True
+            period.over = True
             decisions.skip(tx, upkeep.id, reason)
         return
-    is_new = not stretch.planned
+    is_new = not period.planned
     if is_new:
         timers.disarm(tx, upkeep, via="activity")
-        _draw_up(runtime, tx, upkeep, stretch, idle)
-    if stretch.agenda and stretch.agenda.acts and not (upkeep.timer and upkeep.timer.generation == generation):
-        timers.arm(tx, upkeep, stretch, generation, via=stretch.via if is_new else "still-quiet")
+        _draw_up(runtime, tx, upkeep, period, idle)
+    if period.agenda and period.agenda.acts and not (upkeep.timer and upkeep.timer.generation == generation):
+        timers.arm(tx, upkeep, period, generation, via=period.via if is_new else "still-quiet")
 
 
 def _catch_up(runtime: Runtime, tx: Transition, upkeep: Upkeep, speed: float) -> bool:
     """Whether the session has moved on."""
     on_host, cursor = runtime.host.session(upkeep.id), upkeep.cursor
-    asked_in = upkeep.stretch
+    asked_in = upkeep.period
     if cursor:
         messages = on_host.since(cursor)
     else:
@@ -100,19 +100,19 @@ def _catch_up(runtime: Runtime, tx: Transition, upkeep: Upkeep, speed: float) ->
     return upkeep.cursor != cursor
 
 
-def _record(tx: Transition, upkeep: Upkeep, news: following.News, speed: float) -> None:
+def _record(tx: Transition, upkeep: Upkeep, news: following.Observation, speed: float) -> None:
     match news:
-        case following.Returned(stretch, at):
-            returns.count_return(tx, upkeep, stretch, at, speed)
+        case following.Returned(period, at):
+            returns.count_return(tx, upkeep, period, at, speed)
         case following.Billed():
             accounts.came_back(tx, upkeep, news)
         case following.SettledForNothing():
-            decisions.note(tx, Event.SETTLE_IGNORED, upkeep.id)
+            decisions.note(tx, LogEvent.SETTLE_IGNORED, upkeep.id)
         case following.Compacted(compacted, compaction, by_upkeep):
             spend = compaction.spend
             decisions.note(
                 tx,
-                Event.COMPACTION_SEEN,
+                LogEvent.COMPACTION_SEEN,
                 upkeep.id,
                 by="plugin" if by_upkeep else "other",
                 ok=not compaction.failed,
@@ -123,17 +123,19 @@ def _record(tx: Transition, upkeep: Upkeep, news: following.News, speed: float) 
                 accounts.compaction_done(tx, compacted, compaction)
 
 
-def _draw_up(runtime: Runtime, tx: Transition, upkeep: Upkeep, stretch: LiveStretch, idle: Idle) -> None:
-    counters = returns.counters(tx, upkeep, stretch)
-    returns.count_open(tx, upkeep, stretch, speed_of(idle.cache_ttl_seconds))
-    stretch.planned = True
-    if stretch.agenda:
-        stretch.agenda.acts = []
-    if idle.policy == "fixed" and stretch.quiet is Phase.WAITING:
+def _draw_up(runtime: Runtime, tx: Transition, upkeep: Upkeep, period: LivePeriod, idle: IdleOptions) -> None:
+    counters = returns.counters(tx, upkeep, period)
+    returns.count_open(tx, upkeep, period, speed_of(idle.cache_ttl_seconds))
+    period.planned = True
+    if period.agenda:
+        period.agenda.acts = []
+    if idle.policy == "fixed" and period.quiet is Activity.WAITING:
         return
     try:
         directory = caching.place_of(runtime.host.client, upkeep.id).directory
-        hosting = _hosting(runtime.host.client, directory, stretch.model, time.time() // _HOSTING_TRUSTED_SECONDS)
+        cache_info = _cache_info(
+            runtime.host.client, directory, period.model, time.time() // _CACHE_INFO_TRUSTED_SECONDS
+        )
     except DirectoryGoneError:
         decisions.skip(tx, upkeep.id, Reason.DIRECTORY_GONE)
         return
@@ -142,15 +144,15 @@ def _draw_up(runtime: Runtime, tx: Transition, upkeep: Upkeep, stretch: LiveStre
         lifetime_seconds=idle.cache_ttl_seconds,
         subscription=tx.options.billing == "subscription",
         keep_alives=idle.keep_alives,
-        keep_alives_miss=accounts.keep_alives_miss(tx.store, stretch.model),
+        keep_alives_miss=accounts.keep_alives_miss(tx.store, period.model),
     )
     if upkeep.is_child:
-        hosting = replace(hosting, warming=None)  # the host warms none
-    stretch.agenda, reason = draw_up(stretch, upkeep.session_kind, counters, hosting, policy)
+        cache_info = replace(cache_info, warming=None)  # the host warms none
+    period.agenda, reason = make_agenda(period, upkeep.session_kind, counters, cache_info, policy)
     if reason:
         decisions.skip(tx, upkeep.id, reason)
 
 
 @lru_cache(maxsize=256)
-def _hosting(client: Client, directory: str, model: str, _period: float) -> Hosting:
-    return caching.hosting(client, directory, model)
+def _cache_info(client: Client, directory: str, model: str, _period: float) -> CacheInfo:
+    return caching.cache_info(client, directory, model)

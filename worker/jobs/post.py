@@ -1,22 +1,22 @@
 """Posts the next piece of a thread's outbox to its channel."""
 
 from shunter.shared.channels import channel
-from shunter.shared.channels.command import Command
+from shunter.shared.channels.command import NotifyCommand
 from shunter.shared.channels.interface import Channel, Post, RefusedError, VendorError
 from shunter.shared.config import Options
 from shunter.shared.lifecycle import mailing, outbox
-from shunter.shared.operations.clearance import secrets
+from shunter.shared.operations.clearance import secret_values
 from shunter.shared.process import log
 from shunter.shared.records.conversation import Outbox, Unsent
-from shunter.shared.records.thread import Reply, Thread
+from shunter.shared.records.thread import Thread, ThreadReply
 from shunter.shared.records.trigger import Trigger
 from shunter.shared.rules import addresses
-from shunter.shared.rules.posts import blanked
+from shunter.shared.rules.posts import redact
 from shunter.shared.runtime import Runtime
 from shunter.shared.store.jobs import Job
 from shunter.shared.store.transition import Transition, transact
-from shunter.worker.claims import claimer_id
-from shunter.worker.job import NotYet, job
+from shunter.worker.claims import current_job_id
+from shunter.worker.job import RetryAt, job
 
 _SENDERS_SECONDS = 120
 
@@ -29,11 +29,11 @@ def post(runtime: Runtime, thread_id: str) -> None:
     name, vendor, place = _destination(runtime.options, thread_id)
     if store.get(Thread, thread_id).source not in (name, addresses.NEWS_THREAD):
         return  # it had that name before there was such a channel
-    sender = claimer_id()
+    sender = current_job_id()
     if (unsent := transact(store, lambda tx: _claim(tx, thread_id, name, vendor, sender))) is None:
         return
 
-    reply, hidden = store.get(Reply, unsent.reply_id), secrets(runtime)
+    reply, hidden = store.get(ThreadReply, unsent.reply_id), secret_values(runtime)
     asked_in = store.find(Trigger, reply.trigger_id) if reply.trigger_id else None
     outcome = _send(vendor, reply, unsent, (asked_in and asked_in.place) or place, hidden)
 
@@ -41,7 +41,7 @@ def post(runtime: Runtime, thread_id: str) -> None:
         if (box := tx.get(Outbox, thread_id)).sender != sender:
             return
         if isinstance(outcome, VendorError):
-            why, wait = blanked(str(outcome), hidden), outcome.wait_after(unsent.failures)
+            why, wait = redact(str(outcome), hidden), outcome.wait_after(unsent.failures)
             outbox.hold(tx, name, wait)
             outbox.failed(tx, box, why, lasting=isinstance(outcome, RefusedError), retry_after=wait)
         else:
@@ -53,7 +53,7 @@ def post(runtime: Runtime, thread_id: str) -> None:
 def _destination(options: Options, thread_id: str) -> tuple[str, Channel, str]:
     address = options.notify if thread_id == addresses.NEWS_THREAD else thread_id
     if isinstance(address, list):
-        return addresses.NEWS_THREAD, Command(address), ""
+        return addresses.NEWS_THREAD, NotifyCommand(address), ""
     name, place = addresses.source_and_place(str(address))
     return name, channel(options, name), place
 
@@ -62,7 +62,7 @@ def _claim(tx: Transition, thread_id: str, name: str, vendor: Channel, sender: s
     """The piece as it stood before this try."""
     box = outbox.of_thread(tx, thread_id)
     if box.sender != sender and tx.now < box.busy_until:
-        raise NotYet(box.busy_until)
+        raise RetryAt(box.busy_until)
     if (unsent := outbox.head(tx, box)) is None:
         return None
     pace = outbox.pace(tx, name)
@@ -71,7 +71,7 @@ def _claim(tx: Transition, thread_id: str, name: str, vendor: Channel, sender: s
             box.sender, box.busy_until = None, free_at
             tx.enqueue(Job.POST, thread_id)
             return None
-        raise NotYet(free_at)
+        raise RetryAt(free_at)
     if vendor.seconds_between_posts:
         pace.next_post_at = tx.now + vendor.seconds_between_posts
     before = unsent.model_copy()
@@ -79,10 +79,10 @@ def _claim(tx: Transition, thread_id: str, name: str, vendor: Channel, sender: s
     return before
 
 
-def _send(vendor: Channel, reply: Reply, unsent: Unsent, place: str, hidden: list[str]) -> bool | VendorError:
+def _send(vendor: Channel, reply: ThreadReply, unsent: Unsent, place: str, hidden: list[str]) -> bool | VendorError:
     """Whether that was the reply's last piece, or else what went wrong."""
     try:
-        pieces = vendor.pieces(blanked(reply.text, hidden))
+        pieces = vendor.pieces(redact(reply.text, hidden))
         for text in pieces[unsent.piece : unsent.piece + 1]:
             piece = Post(place, text, f"{reply.id}.{unsent.piece}", reply)
             if not (unsent.tried_at and vendor.has_posted(piece, unsent.tried_at)):

@@ -1,17 +1,17 @@
 """Pushes a verified ticket's branch to GitHub, and sees that it has one draft pull request."""
 
 from shunter.shared.lifecycle import alerts, conversations, mailing
-from shunter.shared.operations.clearance import secrets
+from shunter.shared.operations.clearance import secret_values
 from shunter.shared.records.conversation import Conversation
 from shunter.shared.records.thread import Thread
 from shunter.shared.records.ticket import Ticket
 from shunter.shared.records.workspace import Change
 from shunter.shared.rules import addresses
-from shunter.shared.rules.posts import blanked
+from shunter.shared.rules.posts import redact
 from shunter.shared.runtime import Runtime
 from shunter.shared.store.reader import Store
 from shunter.shared.store.transition import Transition, transact
-from shunter.worker.job import Concerns, job
+from shunter.worker.job import JobScope, job
 from shunter.worker.pull_requests import github, waiting_out_outages
 from shunter.worker.pushing import push
 
@@ -22,7 +22,7 @@ def _give_up(tx: Transition, cause: str, _host: str, ticket_id: str) -> None:
     mailing.to_thread(tx, ticket.thread_id, text, ticket.triggers, ticket.id)
 
 
-@job(Concerns.HOST, give_up=_give_up)
+@job(JobScope.HOST, give_up=_give_up)
 def publish(runtime: Runtime, _host: str, ticket_id: str) -> None:
     ticket = runtime.store.get(Ticket, ticket_id)
     name, place = addresses.source_and_place(ticket.thread_id)
@@ -41,8 +41,8 @@ def _publish(runtime: Runtime, name: str, place: str, ticket: Ticket, change: Ch
 
     project = runtime.options.projects[str(addresses.project_of(ticket.router))]
     base = conversation.head.base if conversation.head else project.base_branch or about["default_branch"]
-    hidden = secrets(runtime)
-    title, text = blanked(ticket.title, hidden), blanked(f"Asked for in {place}.\n\n{ticket.summary}", hidden)
+    hidden = secret_values(runtime)
+    title, text = redact(ticket.title, hidden), redact(f"Asked for in {place}.\n\n{ticket.summary}", hidden)
     pull = hub.open_pull_request(repository, change.branch, base, title, text)
 
     def tell(tx: Transition) -> None:

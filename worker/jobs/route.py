@@ -6,14 +6,14 @@ from shunter.shared.runtime import Runtime
 from shunter.shared.store import streams
 from shunter.shared.store.jobs import Job
 from shunter.shared.store.transition import Transition, transact
-from shunter.worker.groups import breaking_up
+from shunter.worker.groups import split_on_error
 from shunter.worker.job import job
 from shunter.worker.pull_requests import check_head
 
 
 @job()
 def route(runtime: Runtime, *thread_ids: str) -> None:
-    with breaking_up(runtime.store, Job.ROUTE, thread_ids):
+    with split_on_error(runtime.store, Job.ROUTE, thread_ids):
         # Where a head is refused, a trigger that has come since has a job of its own.
         allowed = [thread_id for thread_id in thread_ids if check_head(runtime, thread_id)]
         transact(runtime.store, lambda tx: _route_all(tx, allowed))

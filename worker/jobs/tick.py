@@ -11,10 +11,10 @@ from shunter.shared.operations import hear
 from shunter.shared.process import log
 from shunter.shared.records.conversation import Feeds
 from shunter.shared.records.thread import Thread
-from shunter.shared.rules.messages import Message
+from shunter.shared.rules.messages import ChannelMessage
 from shunter.shared.runtime import Runtime
 from shunter.shared.store.transition import Transition, transact
-from shunter.worker.claims import claimer_id
+from shunter.worker.claims import current_job_id
 from shunter.worker.job import job
 from shunter.worker.pull_requests import github
 
@@ -24,7 +24,7 @@ def tick(runtime: Runtime, name: str, due: float) -> None:
     store, source = runtime.store, schedules.ticking(runtime.options.sources.get(name))
     if isinstance(source, CronSource):
         transact(store, lambda tx: _send_text(tx, name, source, due))
-    elif source and transact(store, lambda tx: schedules.claim_poll(tx, name, due, claimer_id())):
+    elif source and transact(store, lambda tx: schedules.claim_poll(tx, name, due, current_job_id())):
         for repository in source.repos:
             if transact(store, lambda tx: outbox.pace(tx, name).held_until <= tx.now):
                 _poll(runtime, name, repository.lower())
@@ -36,7 +36,7 @@ def _send_text(tx: Transition, name: str, source: CronSource, due: float) -> Non
     if (schedule := schedules.tick(tx, name, source, due)) is None:
         return
     when = datetime.fromtimestamp(due, ZoneInfo(source.timezone)).isoformat()
-    message = Message(id=when, place=when, text=source.text, project=source.project, at=due, addressed=True)
+    message = ChannelMessage(id=when, place=when, text=source.text, project=source.project, at=due, addressed=True)
     last = tx.store.find(Thread, schedule.last_thread) if schedule.last_thread else None
     if last and conversations.is_unfinished(tx.store, last):
         hear.take(tx, name, message.ignoring(f"the last run, on {last.id}, is unfinished"))
@@ -55,14 +55,14 @@ def _poll(runtime: Runtime, name: str, repository: str) -> None:
         messages, failure = [], error
     for message in messages:
         try:
-            hear.hear(store, name, message)
+            hear.ingest(store, name, message)
         except InvalidError as error:  # it must not hold up those after it
             log.warning("%s: %s was skipped: %s", name, message.id, error)
 
     def record(tx: Transition) -> None:
         if failure:
             outbox.hold(tx, name, failure.retry_after)
-            alerts.sound(tx, cause, f"The source {name} cannot poll {repository}: {failure}")
+            alerts.fire(tx, cause, f"The source {name} cannot poll {repository}: {failure}")
         else:
             tx.get(Feeds, feeds_id).by_path = feeds.by_path
             alerts.clear(tx, cause)

@@ -1,19 +1,19 @@
 """Queues the jobs that were waiting for a host or the brake, once neither is in the way."""
 
 from shunter.shared.errors import UnavailableError
-from shunter.shared.lifecycle import brake, failover, hosts
+from shunter.shared.lifecycle import failover, hosts, pause
 from shunter.shared.runtime import Runtime
-from shunter.shared.store.jobs import Call, Job
+from shunter.shared.store.jobs import Job, JobCall
 from shunter.shared.store.transition import Transition, transact
-from shunter.worker.job import Concerns, job
+from shunter.worker.job import JobScope, job
 
 
-@job(Concerns.HOST)
+@job(JobScope.HOST)
 def unpark(runtime: Runtime, host: str) -> None:
     store = runtime.store
     if not store.redis.exists(store.keys.parked(host)):
         return
-    brake.check(store)
+    pause.check(store)
     try:
         runtime.host.version()
     except UnavailableError as error:
@@ -33,6 +33,6 @@ def _release(tx: Transition, host: str) -> None:
     hosts.mark_up(tx, host)
     tx.enqueue(Job.ADMIT)
     for parked in tx.store.redis.smembers(tx.keys.parked(host)):
-        call = Call.parse(parked)
+        call = JobCall.parse(parked)
         tx.write("SREM", tx.keys.parked(host), parked)
         tx.enqueue(call.job, *call.args)

@@ -2,7 +2,7 @@
 
 from shunter.shared import git
 from shunter.shared.errors import InvalidError
-from shunter.shared.lifecycle import attempts, conversations, losses, reviewing, verification
+from shunter.shared.lifecycle import attempts, conversations, recovery, reviewing, verification
 from shunter.shared.operations.changes import diff_of
 from shunter.shared.records.attempt import Attempt, Phase
 from shunter.shared.records.report import Outcome, Report
@@ -11,7 +11,7 @@ from shunter.shared.records.ticket import Ticket
 from shunter.shared.records.workspace import Change, Evidence, Finding
 from shunter.shared.runtime import Runtime
 from shunter.shared.store.transition import Transition, transact
-from shunter.worker.job import Concerns, job
+from shunter.worker.job import JobScope, job
 from shunter.worker.project_commands import run_configured, run_git
 
 _OUTPUT_CHARACTERS = 6_000
@@ -20,10 +20,10 @@ _OUTPUT_CHARACTERS = 6_000
 def _give_up(tx: Transition, cause: str, session_id: str) -> None:
     worker = tx.get(Session, session_id)
     if tx.get(Attempt, worker.work.attempt_id).phase is Phase.VERIFYING:
-        losses.fail(tx, worker, f"its work could not be verified: {cause}")
+        recovery.fail(tx, worker, f"its work could not be verified: {cause}")
 
 
-@job(Concerns.SESSION, give_up=_give_up)
+@job(JobScope.SESSION, give_up=_give_up)
 def verify(runtime: Runtime, session_id: str) -> None:
     try:
         transact(runtime.store, lambda tx: _verify(runtime, tx, tx.get(Session, session_id)))
@@ -40,7 +40,7 @@ def _verify(runtime: Runtime, tx: Transition, worker: Session) -> None:
     change = _commit(runtime, worker, ticket, claim)
     evidence = _check(runtime, worker, claim, change) if claim.outcome is Outcome.DONE else []
     findings: list[Finding] | None = []
-    wants_review = claim.outcome is Outcome.DONE and runtime.options.working_in(worker.work.project).review
+    wants_review = claim.outcome is Outcome.DONE and runtime.options.work_options(worker.work.project).review
     if wants_review and all(check.passed for check in evidence):
         findings = _review(runtime, tx, worker, claim, change)
     if findings is not None:

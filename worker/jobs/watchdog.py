@@ -17,7 +17,7 @@ def watchdog(runtime: Runtime, due: float) -> None:
 
 
 def _do_round(tx: Transition, due: float) -> None:
-    if not watch.tick(tx, due):
+    if not watch.claim_round(tx, due):
         return
     for host in tx.options.host_names:
         tx.enqueue(Job.CHECK_HOST, host)

@@ -8,7 +8,7 @@ from shunter.shared.operations.wire import View, view
 from shunter.shared.records import indexes
 from shunter.shared.rules.idle.record import Upkeep
 from shunter.shared.store import heartbeats
-from shunter.shared.store.jobs import Call, Job
+from shunter.shared.store.jobs import Job, JobCall
 from shunter.shared.store.reader import Store
 from shunter.shared.upkeep import timers
 
@@ -43,10 +43,10 @@ def _timers(store: Store) -> list[View]:
     """The soonest. One that has fired since the list was read is left out."""
     due = store.redis.zrange(store.keys.timers, 0, _LISTED - 1, withscores=True)
     described = ((store.redis.hget(store.keys.job(job_id), "description"), at) for job_id, at in due)
-    return [_timer(store, Call.parse(call), at) for call, at in described if call]
+    return [_timer(store, JobCall.parse(call), at) for call, at in described if call]
 
 
-def _timer(store: Store, call: Call, at: float) -> View:
+def _timer(store: Store, call: JobCall, at: float) -> View:
     session_id = next((arg for arg in call.args if isinstance(arg, str) and arg.startswith("ses_")), None)
     found = view(job=call.job, at=at, session_id=session_id)
     upkeep = store.find(Upkeep, session_id) if session_id and call.job is Job.DO_UPKEEP else None

@@ -10,7 +10,7 @@ from shunter.shared.operations.wire import View, view
 from shunter.shared.records.ask import Ask
 from shunter.shared.records.report import Report
 from shunter.shared.records.session import Session
-from shunter.shared.records.thread import Reply
+from shunter.shared.records.thread import ThreadReply
 from shunter.shared.records.ticket import Ticket
 from shunter.shared.runtime import Runtime
 from shunter.shared.store.reader import Store
@@ -50,5 +50,5 @@ def _report(store: Store, ticket: Ticket, worker: Session) -> str | None:
     ended = next(move.at for move in ticket.history if move.status.final)
     outbox = store.keys.outbox(ticket.thread_id)
     entries = store.redis.xrevrange(outbox, round((ended + 5) * 1000), count=_REPLIES_SEEN)
-    replies = store.get_all(Reply, [entry["reply"] for _, entry in entries])
+    replies = store.get_all(ThreadReply, [entry["reply"] for _, entry in entries])
     return next((reply.text for reply in replies if reply.ticket_id == ticket.id), None)

@@ -6,12 +6,12 @@ from shunter.shared.channels import channel
 from shunter.shared.config.sources import channels_in
 from shunter.shared.errors import SetupError
 from shunter.shared.operations.clearance import check_host
-from shunter.shared.operations.doctor.finding import Finding, failed, ok
+from shunter.shared.operations.doctor.diagnosis import Diagnosis, failed, ok
 from shunter.shared.runtime import Runtime
 from shunter.shared.store import heartbeats
 
 
-def can_start(runtime: Runtime) -> Finding:
+def can_start(runtime: Runtime) -> Diagnosis:
     try:
         for name in channels_in(runtime.options.sources):
             if not _have_their_secrets(runtime):

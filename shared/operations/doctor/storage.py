@@ -4,13 +4,13 @@ from contextlib import suppress
 
 from redis import RedisError, ResponseError
 
-from shunter.shared.operations.doctor.finding import Finding, failed, ok
+from shunter.shared.operations.doctor.diagnosis import Diagnosis, failed, ok
 from shunter.shared.runtime import Runtime
 
 _OLDEST = (6, 2)  # for BLMOVE, and for stream ranges that leave out their start
 
 
-def version(runtime: Runtime) -> Finding:
+def version(runtime: Runtime) -> Diagnosis:
     try:
         info = runtime.store.redis.info("server")
     except RedisError as error:
@@ -22,26 +22,26 @@ def version(runtime: Runtime) -> Finding:
     return ok(f"Valkey {info['valkey_version']}" if "valkey_version" in info else f"Redis {number}")
 
 
-def persistence(runtime: Runtime) -> Finding:
+def persistence(runtime: Runtime) -> Diagnosis:
     redis = runtime.store.redis
     if not redis.info("persistence")["aof_enabled"]:
         return _volatile(runtime, "no append-only file, so a crash loses messages", "appendonly yes")
     with suppress(ResponseError):  # hosted Redis often hides CONFIG
         if (policy := redis.config_get("appendfsync").get("appendfsync", "always")) != "always":
             detail = f"appendfsync is {policy}, so a power cut can lose the last messages"
-            return Finding("warning", detail, _setting("appendfsync always"))
+            return Diagnosis("warning", detail, _setting("appendfsync always"))
     return ok("the append-only file is on")
 
 
-def eviction(runtime: Runtime) -> Finding:
+def eviction(runtime: Runtime) -> Diagnosis:
     policy = runtime.store.redis.info("memory")["maxmemory_policy"]
     if policy != "noeviction":
         return _volatile(runtime, f"{policy} drops keys when memory is full", "maxmemory-policy noeviction")
     return ok("no key is evicted")
 
 
-def _volatile(runtime: Runtime, detail: str, setting: str) -> Finding:
-    return Finding("warning" if runtime.options.allow_volatile_redis else "failed", detail, _setting(setting))
+def _volatile(runtime: Runtime, detail: str, setting: str) -> Diagnosis:
+    return Diagnosis("warning" if runtime.options.allow_volatile_redis else "failed", detail, _setting(setting))
 
 
 def _setting(setting: str) -> str:

@@ -8,7 +8,7 @@ from shunter.shared.rules.idle.terms import CacheTerms
 
 
 @dataclass(frozen=True)
-class Stretch:
+class IdlePeriod:
     """The time from one request's start to the next. A policy may see `history` and nothing else."""
 
     history: History
@@ -16,10 +16,10 @@ class Stretch:
     reused_tokens: int  # the prefix that the next request had in common with this one
 
 
-def bill(stretch: Stretch, plan: Plan, terms: CacheTerms) -> float:
-    last = stretch.history.last
-    compacted = plan.compact_at is not None and plan.compact_at < stretch.seconds
-    sent = [at for at in (*plan.keep_alives, plan.compact_at) if at is not None and at < stretch.seconds]
+def bill(period: IdlePeriod, plan: Plan, terms: CacheTerms) -> float:
+    last = period.history.last
+    compacted = plan.compact_at is not None and plan.compact_at < period.seconds
+    sent = [at for at in (*plan.keep_alives, plan.compact_at) if at is not None and at < period.seconds]
 
     total = last_used_at = 0.0
     for at in sent:
@@ -27,12 +27,12 @@ def bill(stretch: Stretch, plan: Plan, terms: CacheTerms) -> float:
         total += last.context_tokens * (terms.read if warm else terms.write)
         last_used_at = at
 
-    wanted_tokens = stretch.reused_tokens
+    wanted_tokens = period.reused_tokens
     if compacted:
-        wanted_tokens = min(stretch.reused_tokens, last.static_tokens, last.context_tokens)
+        wanted_tokens = min(period.reused_tokens, last.static_tokens, last.context_tokens)
         total += terms.output * SUMMARY_TOKENS
-        if conversation_tokens := stretch.reused_tokens - wanted_tokens:
+        if conversation_tokens := period.reused_tokens - wanted_tokens:
             total += rebuilding_price(conversation_tokens, terms)
-    if stretch.seconds - last_used_at >= terms.lifetime_seconds:
+    if period.seconds - last_used_at >= terms.lifetime_seconds:
         total += (terms.write - terms.read) * wanted_tokens
     return total

@@ -12,7 +12,7 @@ from shunter.shared.rules.idle.spans import LATENESS, SPANS, span_of
 
 @dataclass(frozen=True)
 class Forecast:
-    """Chances by span, given that the stretch has gone quiet."""
+    """Chances by span, given that the period has gone quiet."""
 
     returns: tuple[float, ...]
     returns_with_context: tuple[float, ...]

@@ -8,12 +8,12 @@ from typing import NamedTuple
 from shunter.shared.rules.idle.spans import QUIET_SECONDS, USUAL_RETURN_SECONDS
 
 
-class Phase(StrEnum):
+class Activity(StrEnum):
     IDLE = "idle"
     WAITING = "waiting"  # in mid-run: on a tool, a subagent or an approval
 
 
-class Request(NamedTuple):
+class ModelRequest(NamedTuple):
     """One model request, as it is known once its response has ended."""
 
     started_at: float
@@ -21,11 +21,11 @@ class Request(NamedTuple):
     static_tokens: int  # tools and system prompt, which a compaction leaves as they are
     reply_tokens: int
     response_seconds: float
-    phase: Phase  # what the session is in after it
+    phase: Activity  # what the session is in after it
 
 
 class Returns(NamedTuple):
-    """The quiet stretches that the session came back from."""
+    """The quiet periods that the session came back from."""
 
     times: int = 0
     lateness: float = 0.0  # the sum of each one's log ratio to the usual return
@@ -50,7 +50,7 @@ class Signals(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class History:
-    last: Request
+    last: ModelRequest
     recent_log_reply: float = 5.5
     recent_quiet_share: float = 0.0
     idle_returns: Returns = Returns()  # noqa: RUF009
@@ -58,7 +58,7 @@ class History:
     fresh_starts: int = 0  # returns that dropped much of the context, and so had little use for the cache
 
     def signals(self) -> Signals:
-        idle = self.last.phase is Phase.IDLE
+        idle = self.last.phase is Activity.IDLE
         alike = self.idle_returns if idle else self.waiting_returns
         return Signals(
             idle=float(idle),
@@ -75,13 +75,13 @@ class History:
 
 
 def advanced(
-    history: History | None, request: Request, *, compacted_by_upkeep: bool = False, speed: float = 1
+    history: History | None, request: ModelRequest, *, compacted_by_upkeep: bool = False, speed: float = 1
 ) -> History:
     """The history with one more request in it. Upkeep's own compaction says nothing about the session's habits."""
     past = history or History(request)
     gap = (request.started_at - past.last.started_at) * speed
     quiet = gap > QUIET_SECONDS
-    was_idle = past.last.phase is Phase.IDLE
+    was_idle = past.last.phase is Activity.IDLE
     shrank = request.context_tokens < 0.8 * past.last.context_tokens and not compacted_by_upkeep
     return History(
         last=request,

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from shunter.shared.rules.idle.forecast import Forecast
-from shunter.shared.rules.idle.history import Phase, Request
+from shunter.shared.rules.idle.history import Activity, ModelRequest
 from shunter.shared.rules.idle.spans import speed_of
 from shunter.shared.rules.idle.terms import CacheTerms
 
@@ -37,15 +37,15 @@ class Limits:
 _NO_LIMITS = Limits()
 
 
-def fixed_plan(last: Request, terms: CacheTerms, idle_seconds: float, limits: Limits = _NO_LIMITS) -> Plan:
+def fixed_plan(last: ModelRequest, terms: CacheTerms, idle_seconds: float, limits: Limits = _NO_LIMITS) -> Plan:
     """Compact `idle_seconds` after the run settles, or at the cache's deadline if that is sooner."""
-    if last.phase is not Phase.IDLE or not limits.may_compact or _too_late(last, terms, limits):
+    if last.phase is not Activity.IDLE or not limits.may_compact or _too_late(last, terms, limits):
         return Plan()
     due = max(last.response_seconds, limits.warmed_until) + idle_seconds
     return Plan(compact_at=min(due, limits.warmed_until + terms.deadline_seconds))
 
 
-def cost_plan(last: Request, terms: CacheTerms, forecast: Forecast, limits: Limits = _NO_LIMITS) -> Plan:
+def cost_plan(last: ModelRequest, terms: CacheTerms, forecast: Forecast, limits: Limits = _NO_LIMITS) -> Plan:
     """The plan with the lowest expected bill. It acts at deadlines: any sooner buys less time at the same price."""
     if last.context_tokens < terms.minimum_tokens or _too_late(last, terms, limits):
         return Plan()
@@ -57,7 +57,11 @@ def cost_plan(last: Request, terms: CacheTerms, forecast: Forecast, limits: Limi
         spent.append(spent[-1] + expected.keep_alive(at))
 
     lapsing, count = min((bill + expected.lapse(deadlines[n]), n) for n, bill in enumerate(spent))
-    if last.phase is Phase.IDLE and limits.may_compact and last.context_tokens - last.static_tokens > _RECOVERED_TOKENS:
+    if (
+        last.phase is Activity.IDLE
+        and limits.may_compact
+        and last.context_tokens - last.static_tokens > _RECOVERED_TOKENS
+    ):
         compacting, before = min((bill + expected.compaction(deadlines[n + 1]), n) for n, bill in enumerate(spent))
         if compacting < lapsing * (1 - CLEAR_GAIN):
             return Plan(deadlines[1 : before + 1], deadlines[before + 1])
@@ -74,14 +78,14 @@ def rebuilding_price(conversation_tokens: int, terms: CacheTerms) -> float:
     return terms.write * written - terms.read * conversation_tokens
 
 
-def _too_late(last: Request, terms: CacheTerms, limits: Limits) -> bool:
+def _too_late(last: ModelRequest, terms: CacheTerms, limits: Limits) -> bool:
     return last.response_seconds >= limits.warmed_until + terms.deadline_seconds
 
 
 class _ExpectedBill:
     """Each step's price, times the chance that it comes to be paid."""
 
-    def __init__(self, last: Request, terms: CacheTerms, forecast: Forecast) -> None:
+    def __init__(self, last: ModelRequest, terms: CacheTerms, forecast: Forecast) -> None:
         self._terms = terms
         self._forecast = forecast
         self._reading = terms.read * last.context_tokens

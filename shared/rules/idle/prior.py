@@ -12,7 +12,7 @@ from dataclasses import dataclass
 class Prior:
     """Weights are log odds, by the name of a field of `Signals`."""
 
-    shares: Mapping[str, tuple[float, ...]]  # by phase: of quiet stretches, those that end in each span
+    shares: Mapping[str, tuple[float, ...]]  # by phase: of quiet periods, those that end in each span
     comes_back: Mapping[str, float]
     comes_late: Mapping[str, float]  # for each unit of a span's lateness
     keeps_context: Mapping[str, float]

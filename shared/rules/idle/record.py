@@ -10,12 +10,12 @@ from pydantic import Field
 from shunter.shared.records.base import Data, Record
 from shunter.shared.records.host import DEFAULT_HOST
 from shunter.shared.records.session import Cursor
-from shunter.shared.rules.idle.history import History, Phase
+from shunter.shared.rules.idle.history import Activity, History
 from shunter.shared.rules.idle.learning import Kind
 from shunter.shared.rules.idle.terms import CacheTerms
 
 
-class Act(StrEnum):
+class Action(StrEnum):
     KEEP_ALIVE = "keep-alive"
     COMPACT = "compact"
 
@@ -23,14 +23,14 @@ class Act(StrEnum):
 class Agenda(Data):
     """A plan on the clock, with all that carrying it out needs."""
 
-    acts: list[tuple[float, Act]] = Field(default_factory=list)  # those still to come
+    acts: list[tuple[float, Action]] = Field(default_factory=list)  # those still to come
     terms: CacheTerms
     token_dollars: float = 0  # of an uncached input token; 0 if unpriced, or on a subscription
     host_warms_until: float = 0
     prompt: str | None = None  # the host's own, where it warms
 
 
-class LiveStretch(Data):
+class LivePeriod(Data):
     """From the start of the session's last request until its next."""
 
     step_id: str
@@ -39,9 +39,9 @@ class LiveStretch(Data):
     history: History
     follows_compaction: bool = False  # upkeep's own
 
-    quiet: Phase | None = None  # None while something happens
+    quiet: Activity | None = None  # None while something happens
     via: str = ""  # how it went quiet
-    counted_as: Phase | None = None
+    counted_as: Activity | None = None
     planned: bool = False  # since it went quiet
     agenda: Agenda | None = None
     over: bool = False  # nothing more is done in it
@@ -87,8 +87,8 @@ class Upkeep(Record):
     run_is_open: bool = False
     measured_tokens: int = 0  # its size as the host last gave it
     said_tokens: int = 0  # of the prompts since, estimated
-    stretch: LiveStretch | None = None
-    unbilled: LiveStretch | None = None  # the one before, until the usage of the request that ended it is known
+    period: LivePeriod | None = None
+    unbilled: LivePeriod | None = None  # the one before, until the usage of the request that ended it is known
 
     timer: Timer | None = None
     timers_set: int = 0

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from math import inf
 from typing import NamedTuple
 
-from shunter.shared.rules.idle.bill import Stretch, bill
+from shunter.shared.rules.idle.bill import IdlePeriod, bill
 from shunter.shared.rules.idle.forecast import forecast
-from shunter.shared.rules.idle.history import Phase, Request, advanced
+from shunter.shared.rules.idle.history import Activity, ModelRequest, advanced
 from shunter.shared.rules.idle.learning import Kind, quiet_counter, return_counter
 from shunter.shared.rules.idle.plan import MOST_KEEP_ALIVES, Plan, cost_plan, fixed_plan
 from shunter.shared.rules.idle.prior import PRIOR, Prior
@@ -19,7 +19,7 @@ POLICIES = ("nothing", "plugin", "fixed", "cost", "oracle")
 
 
 class Recorded(NamedTuple):
-    request: Request
+    request: ModelRequest
     shared_tokens: int  # the prefix that it has in common with the request before
 
 
@@ -30,14 +30,14 @@ class Trace:
     requests: list[Recorded]
     kind: Kind = Kind.PERSON
 
-    def stretches(self, longer_than: float) -> Iterator[Stretch]:
+    def periods(self, longer_than: float) -> Iterator[IdlePeriod]:
         history = None
         for request, shared_tokens in self.requests:
             if history and (seconds := request.started_at - history.last.started_at) > longer_than:
-                yield Stretch(history, seconds, shared_tokens)
+                yield IdlePeriod(history, seconds, shared_tokens)
             history = advanced(history, request)
         if history:
-            yield Stretch(history, inf, 0)
+            yield IdlePeriod(history, inf, 0)
 
 
 class Replay:
@@ -54,10 +54,10 @@ class Replay:
         self._compacting = [Plan(deadlines[:n], deadlines[n]) for n in range(MOST_KEEP_ALIVES + 1)]
 
     def play(self, trace: Trace, prior: Prior = PRIOR) -> None:
-        # With a real lifetime no policy acts within 200 s, and most stretches are that short.
-        for stretch in trace.stretches(longer_than=min(200, self._terms.lifetime_seconds * 2 / 3)):
-            history, last = stretch.history, stretch.history.last
-            idle = last.phase is Phase.IDLE
+        # With a real lifetime no policy acts within 200 s, and most periods are that short.
+        for period in trace.periods(longer_than=min(200, self._terms.lifetime_seconds * 2 / 3)):
+            history, last = period.history, period.history.last
+            idle = last.phase is Activity.IDLE
             choices: dict[str, Iterable[Plan]] = {
                 "nothing": [Plan()],
                 "plugin": [Plan(compact_at=last.response_seconds + self._idle_seconds if idle else None)],
@@ -66,10 +66,10 @@ class Replay:
                 "oracle": self._lapsing + self._compacting if idle else self._lapsing,
             }
             for policy, plans in choices.items():
-                self.bills[policy] += min(bill(stretch, plan, self._terms) for plan in plans)
-            self._learn(trace.kind, last.phase, stretch.seconds)
+                self.bills[policy] += min(bill(period, plan, self._terms) for plan in plans)
+            self._learn(trace.kind, last.phase, period.seconds)
 
-    def _learn(self, kind: Kind, phase: Phase, seconds: float) -> None:
+    def _learn(self, kind: Kind, phase: Activity, seconds: float) -> None:
         if seconds > QUIET_SECONDS:
             self._counters[quiet_counter(kind, phase)] += 1
             if seconds < inf:

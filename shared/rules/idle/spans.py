@@ -8,7 +8,7 @@ from math import log
 EDGES = (285, 570, 855, 1140, 1710, 2280, 3420, 7200, 14400, 86400)
 SPANS = tuple(pairwise(EDGES))
 
-# A stretch that ends sooner than this costs nothing at any provider, so it teaches nothing.
+# A period that ends sooner than this costs nothing at any provider, so it teaches nothing.
 QUIET_SECONDS = EDGES[0]
 USUAL_RETURN_SECONDS = 900
 

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass, replace
 
-from shunter.shared.records.hosting import Prices
+from shunter.shared.records.cache_info import Prices
 from shunter.shared.records.spend import Spend
 
 # The share of the lifetime that is left for a timer to fire and its request to arrive.

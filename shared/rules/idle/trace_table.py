@@ -6,15 +6,15 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from shunter.shared.errors import InvalidError
-from shunter.shared.rules.idle.history import Phase, Request
+from shunter.shared.rules.idle.history import Activity, ModelRequest
 from shunter.shared.rules.idle.replay import Recorded, Trace
 from shunter.shared.text import clip
 
 COLUMNS = ("trace", "t", "in", "out", "prefix_shared", "static_tokens", "stop", "api_time")
 
 _PHASES = {
-    "end_turn": Phase.IDLE,
-    **dict.fromkeys(("tool_use", "", "max_tokens", "stop_sequence", "pause_turn", "refusal"), Phase.WAITING),
+    "end_turn": Activity.IDLE,
+    **dict.fromkeys(("tool_use", "", "max_tokens", "stop_sequence", "pause_turn", "refusal"), Activity.WAITING),
 }
 _TOKENS = re.compile(r"([0-9]{1,9})(?:[.,]00?)?")
 _SECONDS = re.compile(r"[0-9]{1,12}(?:[.,][0-9]+)?(?:[eE][+-]?[0-9]{1,2})?")
@@ -50,7 +50,7 @@ class _Row:
         phase = _PHASES.get(self._cells["stop"].lower())
         if phase is None:
             raise self._fault("stop", "write end_turn or tool_use, or leave it empty")
-        request = Request(
+        request = ModelRequest(
             started_at=self._seconds("t"),
             context_tokens=self._tokens("in"),
             static_tokens=self._tokens("static_tokens"),

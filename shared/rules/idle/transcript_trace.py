@@ -11,13 +11,13 @@ from shunter.shared.rules.idle.replay import Recorded, Trace
 def trace_of(messages: Iterable[Message]) -> Trace:
     """A request is taken to share all of the last one's prompt, unless its own is shorter or its model another."""
     upkeep = Upkeep(id="")
-    stretches = [news.stretch for news in follow(upkeep, list(messages)) if isinstance(news, Returned)]
-    stretches += filter(None, [upkeep.stretch])
+    periods = [news.period for news in follow(upkeep, list(messages)) if isinstance(news, Returned)]
+    periods += filter(None, [upkeep.period])
     requests = []
-    for before, stretch in zip([None, *stretches], stretches, strict=False):
+    for before, period in zip([None, *periods], periods, strict=False):
         shared = 0
-        if before and before.model == stretch.model:
-            grew = stretch.context_tokens >= before.context_tokens
-            shared = before.context_tokens if grew else stretch.history.last.static_tokens
-        requests.append(Recorded(stretch.history.last, shared))
+        if before and before.model == period.model:
+            grew = period.context_tokens >= before.context_tokens
+            shared = before.context_tokens if grew else period.history.last.static_tokens
+        requests.append(Recorded(period.history.last, shared))
     return Trace(requests)

@@ -6,7 +6,7 @@ import psutil
 import pytest
 
 from shunter.cli.demo.opencode import NO_OUTBOUND_CALLS, QUIET_CONFIG, install
-from shunter.cli.supervisor.host import Health, Host, ensure_host, probe, service_has_crashed
+from shunter.cli.supervisor.host import Health, HostStatus, ensure_host, probe, service_has_crashed
 from shunter.cli.supervisor.process import free_port, kill
 from shunter.cli.supervisor.supervisor import Supervisor
 from shunter.shared.config import read_machine
@@ -65,7 +65,7 @@ def test_the_users_service_is_started_once_without_secrets_and_again_after_a_cra
 
 def test_a_named_host_that_is_down_is_not_refused():
     url = f"http://127.0.0.1:{free_port()}"
-    assert ensure({"OPENCODE_URL": url}) == Host(url, is_up=False)
+    assert ensure({"OPENCODE_URL": url}) == HostStatus(url, is_up=False)
 
 
 @pytest.mark.parametrize(("version", "problem"), [(None, "not on PATH"), ("1.4.2", "is version 1.4.2")])

@@ -16,7 +16,7 @@ from hypothesis.stateful import run_state_machine_as_test as run_machine
 
 from shunter.shared.config import Options, read_machine
 from shunter.shared.errors import ConflictError
-from shunter.shared.lifecycle import losses, reports, sealing, slots, tickets
+from shunter.shared.lifecycle import recovery, reports, sealing, slots, tickets
 from shunter.shared.operations import abort, conversation, dispatch
 from shunter.shared.operations import tickets as ticket_operations
 from shunter.shared.operations.accept import accept
@@ -128,7 +128,7 @@ class Sequences(RuleBasedStateMachine):
             if attempt.phase is Phase.QUEUED:
                 slots.admit(tx, attempt)
             if attempt.phase is Phase.STARTING and fails:
-                losses.dispatch_failed(tx, session, "no such agent")
+                recovery.dispatch_failed(tx, session, "no such agent")
             elif attempt.phase is Phase.STARTING:
                 session.made, attempt.phase = True, Phase.RUNNING
 
@@ -146,7 +146,7 @@ class Sequences(RuleBasedStateMachine):
 
     @rule(worker=worker_ids, deleted=st.booleans())
     def sync(self, worker, deleted):
-        self.on(worker, losses.session_gone if deleted else lambda tx, s: s.stopping and losses.stopped(tx, s))
+        self.on(worker, recovery.session_gone if deleted else lambda tx, s: s.stopping and recovery.stopped(tx, s))
 
     # What must always hold
 
@@ -196,8 +196,8 @@ def _end_run(tx, worker, ending, answer):
     """A Worker that was stopped may still have its say."""
     if worker.made and (worker.run.open or worker.retired):
         worker.run = Run(open=True, ending=ending, answer_id=answer and answer.id)
-        untold = answer and reports.record(tx, worker, answer)
-        reports.write_back(tx, worker, [untold] if untold else [], run_is_over=True)
+        unposted = answer and reports.record(tx, worker, answer)
+        reports.write_back(tx, worker, [unposted] if unposted else [], run_is_over=True)
         worker.run = Run()
 
 

@@ -11,7 +11,7 @@ from shunter.cli.demo.standin import Answer, Call
 from shunter.shared import ids
 from shunter.shared.opencode import asking, caching, inventory, messages
 from shunter.shared.opencode.client import Client
-from shunter.shared.opencode.host import Event, Happening
+from shunter.shared.opencode.host import HostEvent, HostEventKind
 from shunter.shared.records import ask
 from support.model import DONE, in_turn
 
@@ -74,7 +74,7 @@ def test_the_calls_of_a_sessions_life_have_documented_routes_parameters_and_bodi
     assert (session.info().archived, next(caching.root_sessions(host.client))) == (True, session.id)
     assert (host.has_directory(directory), "build" in host.agents(directory, expecting="build")) == (True, True)
     assert (inventory.default_model(host.client), inventory.plugins(host.client, directory)) == (model, [])
-    assert caching.hosting(host.client, directory, model).model == "claude-sonnet-4-5"
+    assert caching.cache_info(host.client, directory, model).model == "claude-sonnet-4-5"
 
 
 def test_a_step_that_calls_tools_is_no_answer_though_its_provider_says_stop(stack, session, monkeypatch):
@@ -88,7 +88,7 @@ def test_a_step_that_calls_tools_is_no_answer_though_its_provider_says_stop(stac
 
 def test_a_form_that_belongs_to_no_session_is_no_event(stack, session):
     events, form = stack.runtime.host.events(), {"title": "t", "fields": [{"key": "a", "type": "string"}]}
-    assert next(events) == Event(Happening.CONNECTED)
+    assert next(events) == HostEvent(HostEventKind.CONNECTED)
     for owner in ("global", session.id):
         stack.opencode("POST", f"/session/{owner}/form?location[directory]={stack.project}", form)
 
@@ -103,7 +103,7 @@ def test_each_type_of_field_is_asked_in_words_and_answered_in_its_type(stack, se
         stack.opencode("POST", f"/session/{session.id}/form", form)
         [asked] = asking.open_asks(client, session.id)
         for _ in range(2):
-            asking.answer(client, asked, ask.Answer(granted=granted, text=words, by="ann"))
+            asking.answer(client, asked, ask.AskAnswer(granted=granted, text=words, by="ann"))
         state = stack.opencode("GET", f"/session/{session.id}/form/{asked.id}")["state"]
         return asked.text, state.get("message") or state["answer"]["a"]
 

@@ -4,18 +4,18 @@ import pytest
 
 from shunter.shared.records.spend import Spend
 from shunter.shared.rules import budgets
-from shunter.shared.rules.commands import Command, command
+from shunter.shared.rules.commands import ThreadCommand, command
 from shunter.shared.rules.reviews import findings
 
 
 @pytest.mark.parametrize(
     ("text", "meant"),
     [
-        (" Approve.\n", Command("approve")),
-        ("approved `ASK_3f9c1a`", Command("approve", "ask_3f9c1a")),
-        ("deny ask_3f9c1a: not that\nfile", Command("deny", "ask_3f9c1a", "not that\nfile")),
-        ("grant $2.50", Command("grant", dollars=2.5)),
-        ("grant 0.05", Command("grant", dollars=0.05)),
+        (" Approve.\n", ThreadCommand("approve")),
+        ("approved `ASK_3f9c1a`", ThreadCommand("approve", "ask_3f9c1a")),
+        ("deny ask_3f9c1a: not that\nfile", ThreadCommand("deny", "ask_3f9c1a", "not that\nfile")),
+        ("grant $2.50", ThreadCommand("grant", dollars=2.5)),
+        ("grant 0.05", ThreadCommand("grant", dollars=0.05)),
         ("grant $0.00", None),
         ("approve if it is safe", None),
         ("I do not approve", None),

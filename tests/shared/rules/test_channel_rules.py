@@ -3,8 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from shunter.shared.rules.addresses import message_id
-from shunter.shared.rules.messages import About, Act, Message, Situation, judge
-from shunter.shared.rules.posts import MOST_PIECES, blanked, pieces
+from shunter.shared.rules.messages import About, ChannelMessage, Disposition, ThreadState, judge
+from shunter.shared.rules.posts import MOST_PIECES, pieces, redact
 
 CHECK = {"about": About.FAILED_CHECK, "commit": "abc"}
 
@@ -12,29 +12,33 @@ CHECK = {"about": About.FAILED_CHECK, "commit": "abc"}
 @pytest.mark.parametrize(
     ("message", "thread", "act"),
     [
-        ({"addressed": True}, None, Act.TAKE),
-        ({}, None, Act.IGNORE),
-        ({"addressed": True, "text": "stop"}, None, Act.IGNORE),
-        ({"addressed": True, "text": "Stop!"}, Situation(), Act.STOP),
-        ({"addressed": True, "text": "stop the retries"}, Situation(), Act.TAKE),
-        ({"addressed": True, "text": "stop", "ignored": "a stranger"}, Situation(unfinished=True), Act.IGNORE),
-        ({}, Situation(unfinished=True), Act.TAKE),
-        ({}, Situation(), Act.REMEMBER),
-        ({}, Situation(unfinished=True, muted=True), Act.REMEMBER),
-        ({"addressed": True}, Situation(muted=True), Act.TAKE),
-        ({"about": About.REVIEW}, Situation(by_link=True), Act.TAKE),
-        ({"about": About.REVIEW}, Situation(), Act.REMEMBER),
-        ({"about": About.CLOSING, "at": 5}, Situation(asked_at=4), Act.STOP),
-        ({"about": About.CLOSING, "at": 5}, Situation(asked_at=6), Act.IGNORE),
-        (CHECK, Situation(pushed=["abc"], checks_left=1), Act.TAKE),
-        (CHECK, Situation(pushed=["def"], checks_left=1), Act.IGNORE),
-        (CHECK, Situation(pushed=["abc"], checks_left=1, muted=True), Act.IGNORE),
-        (CHECK, Situation(pushed=["abc"], checks_left=0), Act.GIVE_UP),
-        (CHECK, Situation(pushed=["abc"], checks_left=-1), Act.IGNORE),
+        ({"addressed": True}, None, Disposition.TAKE),
+        ({}, None, Disposition.IGNORE),
+        ({"addressed": True, "text": "stop"}, None, Disposition.IGNORE),
+        ({"addressed": True, "text": "Stop!"}, ThreadState(), Disposition.STOP),
+        ({"addressed": True, "text": "stop the retries"}, ThreadState(), Disposition.TAKE),
+        (
+            {"addressed": True, "text": "stop", "ignored": "a stranger"},
+            ThreadState(unfinished=True),
+            Disposition.IGNORE,
+        ),
+        ({}, ThreadState(unfinished=True), Disposition.TAKE),
+        ({}, ThreadState(), Disposition.REMEMBER),
+        ({}, ThreadState(unfinished=True, muted=True), Disposition.REMEMBER),
+        ({"addressed": True}, ThreadState(muted=True), Disposition.TAKE),
+        ({"about": About.REVIEW}, ThreadState(by_link=True), Disposition.TAKE),
+        ({"about": About.REVIEW}, ThreadState(), Disposition.REMEMBER),
+        ({"about": About.CLOSING, "at": 5}, ThreadState(asked_at=4), Disposition.STOP),
+        ({"about": About.CLOSING, "at": 5}, ThreadState(asked_at=6), Disposition.IGNORE),
+        (CHECK, ThreadState(pushed=["abc"], checks_left=1), Disposition.TAKE),
+        (CHECK, ThreadState(pushed=["def"], checks_left=1), Disposition.IGNORE),
+        (CHECK, ThreadState(pushed=["abc"], checks_left=1, muted=True), Disposition.IGNORE),
+        (CHECK, ThreadState(pushed=["abc"], checks_left=0), Disposition.GIVE_UP),
+        (CHECK, ThreadState(pushed=["abc"], checks_left=-1), Disposition.IGNORE),
     ],
 )
 def test_what_starts_work(message, thread, act):
-    assert judge(Message("id", "place", **message), thread)[0] is act
+    assert judge(ChannelMessage("id", "place", **message), thread)[0] is act
 
 
 @pytest.mark.parametrize(
@@ -70,4 +74,4 @@ def test_a_code_block_that_is_cut_is_closed_and_opened_again_with_no_line_lost()
 
 
 def test_each_line_of_a_secret_is_blanked():
-    assert blanked("a first-line\r\nsecond-line b", ["first-line\nsecond-line", "b"]) == "a [secret]\r\n[secret] b"
+    assert redact("a first-line\r\nsecond-line b", ["first-line\nsecond-line", "b"]) == "a [secret]\r\n[secret] b"

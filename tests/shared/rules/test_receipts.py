@@ -2,7 +2,7 @@ import pytest
 
 from shunter.shared.records.ticket import Status
 from shunter.shared.records.trigger import Step
-from shunter.shared.rules.receipts import current, standing
+from shunter.shared.rules.receipts import current, receipt_state
 
 
 def step(stage, **links):
@@ -36,7 +36,7 @@ DECIDED, READ = [TO_ROUTER, step("decided")], [TO_WORKER, step("read", session_i
     ],
 )
 def test_how_things_stand_follows_from_the_steps_and_the_tickets(steps, tickets, expected):
-    found = standing(current(steps), map(Status, tickets))
+    found = receipt_state(current(steps), map(Status, tickets))
 
     assert found == expected
     assert found.over == (expected not in ("waiting", "working"))

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from shunter.shared.records.mail import Mail, MailKind
 from shunter.shared.records.session import Session, WorkerPart
 from shunter.shared.records.thread import Thread
-from shunter.shared.rules.routing import BATCH_CHARACTERS, BATCH_MAIL, Room, addressee
+from shunter.shared.rules.routing import BATCH_CHARACTERS, BATCH_MAIL, BatchBuilder, addressee
 
 
 def worker(name, state, *, waking=False, retired=False):
@@ -39,7 +39,7 @@ def mail_of(sizes):
 
 @given(st.lists(st.sampled_from([1, BATCH_CHARACTERS // 2, BATCH_CHARACTERS * 2]), min_size=1), st.integers(0, 5))
 def test_a_batch_is_the_longest_beginning_that_fits_and_never_empty(sizes, cut):
-    waiting, room = mail_of(sizes), Room()
+    waiting, room = mail_of(sizes), BatchBuilder()
 
     taken = room.take(waiting[:cut]) + room.take(waiting[cut:])
 
@@ -50,4 +50,4 @@ def test_a_batch_is_the_longest_beginning_that_fits_and_never_empty(sizes, cut):
 
 
 def test_small_mail_is_bounded_by_its_count():
-    assert Room().take(mail_of([1] * (BATCH_MAIL + 1))) == BATCH_MAIL
+    assert BatchBuilder().take(mail_of([1] * (BATCH_MAIL + 1))) == BATCH_MAIL

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from shunter.shared.records.session import Run
-from shunter.shared.records.transcript import Compaction, Ending, Idle, Message, ModelStep, Prompt, ToolCall
+from shunter.shared.records.transcript import Compaction, Ending, Message, ModelStep, Prompt, RunEnd, ToolCall
 from shunter.shared.rules.runs import follow, settled_part
 
 PROMPT = Prompt("prompt", 0, "Go.", by_person=False)
@@ -12,7 +12,7 @@ ANSWER = ModelStep("answer", 0, finished=True, is_answer=True, text="Done.")
 CALL = ModelStep("call", 0, finished=True, is_answer=False, text="", calls=(ToolCall("shell", in_background=True),))
 STREAMING = ModelStep("streaming", 0, finished=False, is_answer=False, text="")
 COMPACTED, COMPACTING = Compaction("compacted", 0, finished=True), Compaction("compacting", 0, finished=False)
-IDLE, FAILED = Idle("idle", 0, Ending.SUCCEEDED), Idle("failed", 0, Ending.FAILED)
+IDLE, FAILED = RunEnd("idle", 0, Ending.SUCCEEDED), RunEnd("failed", 0, Ending.FAILED)
 SWITCH = Message("switch", 0)
 
 transcripts = st.lists(st.sampled_from([PROMPT, TYPED, ANSWER, CALL, STREAMING, COMPACTED, IDLE, FAILED, SWITCH]))

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from shunter.shared.records.transcript import Fault, FaultKind, ModelStep, Prompt, ToolCall
 from shunter.shared.records.watch import Verdict
 from shunter.shared.rules import loops
-from shunter.shared.rules.verdicts import Signs, judge
+from shunter.shared.rules.verdicts import Symptoms, judge
 
 BUILD = ToolCall("shell", "shell make", running=True, limit_seconds=500)
 NO_LIMIT = ToolCall("shell", "shell make", running=True)
@@ -15,17 +15,17 @@ OVERLOADED = Fault(kind=FaultKind.PASSING, message="overloaded")
 @pytest.mark.parametrize(
     ("signs", "verdict"),
     [
-        (Signs(99), Verdict.WORKING),
-        (Signs(100), Verdict.STALLED),
-        (Signs(199), Verdict.STALLED),
-        (Signs(200), Verdict.HUNG),
-        (Signs(499, running_calls=[NO_LIMIT, BUILD]), Verdict.IN_TOOL),
-        (Signs(500, running_calls=[BUILD]), Verdict.HUNG),
-        (Signs(100, running_calls=[NO_LIMIT]), Verdict.STALLED),
-        (Signs(9999, asking=True), Verdict.ASKING),
-        (Signs(9999, retrying=OVERLOADED), Verdict.RETRYING),
-        (Signs(9999, cut_off=True), Verdict.CUT_OFF),
-        (Signs(0, looping=True, running_calls=[BUILD]), Verdict.LOOPING),
+        (Symptoms(99), Verdict.WORKING),
+        (Symptoms(100), Verdict.STALLED),
+        (Symptoms(199), Verdict.STALLED),
+        (Symptoms(200), Verdict.HUNG),
+        (Symptoms(499, running_calls=[NO_LIMIT, BUILD]), Verdict.IN_TOOL),
+        (Symptoms(500, running_calls=[BUILD]), Verdict.HUNG),
+        (Symptoms(100, running_calls=[NO_LIMIT]), Verdict.STALLED),
+        (Symptoms(9999, asking=True), Verdict.ASKING),
+        (Symptoms(9999, retrying=OVERLOADED), Verdict.RETRYING),
+        (Symptoms(9999, cut_off=True), Verdict.CUT_OFF),
+        (Symptoms(0, looping=True, running_calls=[BUILD]), Verdict.LOOPING),
     ],
 )
 def test_each_kind_of_quiet_has_its_verdict(signs, verdict):

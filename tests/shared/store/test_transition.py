@@ -9,7 +9,7 @@ from shunter.shared.config import Options
 from shunter.shared.errors import ConflictError
 from shunter.shared.records.base import Record
 from shunter.shared.store.connection import connect
-from shunter.shared.store.jobs import Call, Job
+from shunter.shared.store.jobs import Job, JobCall
 from shunter.shared.store.reader import Store
 from shunter.shared.store.transition import Transition, transact
 
@@ -47,7 +47,7 @@ def test_nothing_commits_if_a_record_that_was_only_read_is_no_longer_as_it_was(s
     late.add(Tally(id="b"))
     late.write("SADD", store.keys.sources, "late")
     late.enqueue(Job.ADMIT)
-    late.schedule(Call(Job.ADMIT), at=0)
+    late.schedule(JobCall(Job.ADMIT), at=0)
     transact(store, meanwhile)
     before = everything(store)
 

@@ -8,9 +8,9 @@ from shunter.cli.main import main
 from shunter.shared.operations.savings import savings
 from shunter.shared.records.spend import Spend
 from shunter.shared.rules.idle.following import Billed
-from shunter.shared.rules.idle.history import History, Phase, Request
+from shunter.shared.rules.idle.history import Activity, History, ModelRequest
 from shunter.shared.rules.idle.learning import Kind
-from shunter.shared.rules.idle.record import Agenda, LiveStretch, Upkeep
+from shunter.shared.rules.idle.record import Agenda, LivePeriod, Upkeep
 from shunter.shared.rules.idle.terms import assumed_terms
 from shunter.shared.runtime import Runtime
 from shunter.shared.store.transition import transact
@@ -25,16 +25,16 @@ def runtime(tmp_path, redis_url):
     )
 
 
-def stretch(started_at, **more):
-    history = History(Request(started_at, 100_000, 10_000, 300, 10, Phase.IDLE))
-    return LiveStretch(step_id="s", model="acme/one", earlier=None, history=history, **more)
+def period(started_at, **more):
+    history = History(ModelRequest(started_at, 100_000, 10_000, 300, 10, Activity.IDLE))
+    return LivePeriod(step_id="s", model="acme/one", earlier=None, history=history, **more)
 
 
-def test_a_stretch_counts_once_it_is_quiet_whether_or_not_it_returns_with_no_timer(runtime):
+def test_a_period_counts_once_it_is_quiet_whether_or_not_it_returns_with_no_timer(runtime):
     now = runtime.store.now()
     ages = {"young": (10, False), "soon back": (10, True), "never back": (400, False), "back": (400, True)}
     for name, (age, is_back) in ages.items():
-        facts = (Upkeep(id=name, session_kind=Kind.WORKER), stretch(now - age))
+        facts = (Upkeep(id=name, session_kind=Kind.WORKER), period(now - age))
         transact(runtime.store, lambda tx, facts=facts: returns.count_open(tx, *facts, 1))
         if is_back:
             transact(runtime.store, lambda tx, facts=facts: returns.count_return(tx, *facts, now, 1))
@@ -45,7 +45,7 @@ def test_a_stretch_counts_once_it_is_quiet_whether_or_not_it_returns_with_no_tim
 
 
 def test_three_misses_in_a_row_stop_a_models_keep_alives_and_unpriced_figures_are_in_tokens(runtime):
-    kept = stretch(0, keep_alives=1, kept_alive_at=285, agenda=Agenda(terms=assumed_terms()))
+    kept = period(0, keep_alives=1, kept_alive_at=285, agenda=Agenda(terms=assumed_terms()))
     stopped = []
     for cached in (0, 0, 100_000, 0, 0, 0):
         billed = Billed(kept, 500, Spend(prompt_tokens=100_000, cached_tokens=cached), 0)
@@ -71,7 +71,7 @@ def test_writers_at_once_rotate_the_log_and_tear_no_line(tmp_path):
 def test_a_log_that_cannot_be_written_stops_nothing(runtime, tmp_path, caplog):
     idle = runtime.options.idle.model_copy(update={"log_file": str(tmp_path)})
 
-    decisions.announce(runtime, idle, decisions.Event.LOADED)
+    decisions.announce(runtime, idle, decisions.LogEvent.LOADED)
 
     assert "check idle.log_file" in caplog.text
     assert runtime.store.redis.xlen(runtime.store.keys.decisions) == 1

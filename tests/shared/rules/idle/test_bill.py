@@ -2,8 +2,8 @@ from math import inf
 
 import pytest
 
-from shunter.shared.rules.idle.bill import Stretch, bill
-from shunter.shared.rules.idle.history import Phase, Request, advanced
+from shunter.shared.rules.idle.bill import IdlePeriod, bill
+from shunter.shared.rules.idle.history import Activity, ModelRequest, advanced
 from shunter.shared.rules.idle.plan import Plan
 from shunter.shared.rules.idle.terms import CacheTerms
 
@@ -21,8 +21,8 @@ from shunter.shared.rules.idle.terms import CacheTerms
         pytest.param(900, 10_000, Plan((), 285), 30_000 + 11_500, id="back with a new conversation"),
     ],
 )
-def test_a_stretch_is_billed_for_what_was_sent_and_what_had_to_be_written_again(
+def test_a_period_is_billed_for_what_was_sent_and_what_had_to_be_written_again(
     seconds: float, reused: int, plan: Plan, tokens: int
 ) -> None:
-    stretch = Stretch(advanced(None, Request(0, 100_000, 10_000, 300, 10, Phase.IDLE)), seconds, reused)
-    assert bill(stretch, plan, CacheTerms(300, 0.1, 1.25, 5, 4096)) == pytest.approx(tokens)
+    period = IdlePeriod(advanced(None, ModelRequest(0, 100_000, 10_000, 300, 10, Activity.IDLE)), seconds, reused)
+    assert bill(period, plan, CacheTerms(300, 0.1, 1.25, 5, 4096)) == pytest.approx(tokens)

@@ -1,7 +1,7 @@
 from shunter.shared.records.spend import Spend
-from shunter.shared.records.transcript import Compaction, Ending, Idle, ModelStep, Prompt, ToolCall
+from shunter.shared.records.transcript import Compaction, Ending, ModelStep, Prompt, RunEnd, ToolCall
 from shunter.shared.rules.idle.following import Billed, Compacted, Returned, SettledForNothing, follow
-from shunter.shared.rules.idle.history import Phase
+from shunter.shared.rules.idle.history import Activity
 from shunter.shared.rules.idle.record import Upkeep
 from shunter.shared.rules.idle.transcript_trace import trace_of
 
@@ -21,7 +21,7 @@ def waiting(at, context=None):
 
 
 def idle(at, ending=Ending.SUCCEEDED):
-    return Idle(f"idle-{at}", at, ending)
+    return RunEnd(f"idle-{at}", at, ending)
 
 
 def after(*messages):
@@ -30,11 +30,11 @@ def after(*messages):
     return upkeep
 
 
-def test_a_stretch_counts_from_the_start_of_the_last_request_and_the_prompt_is_not_static():
-    stretch = after(prompt(0, 50_000), step(1, 56_000), idle(40)).stretch
+def test_a_period_counts_from_the_start_of_the_last_request_and_the_prompt_is_not_static():
+    period = after(prompt(0, 50_000), step(1, 56_000), idle(40)).period
 
-    assert (stretch.quiet, stretch.started_at, stretch.history.last.response_seconds) == (Phase.IDLE, 1, 39)
-    assert (stretch.context_tokens, stretch.history.last.static_tokens) == (56_000, 6_000)
+    assert (period.quiet, period.started_at, period.history.last.response_seconds) == (Activity.IDLE, 1, 39)
+    assert (period.context_tokens, period.history.last.static_tokens) == (56_000, 6_000)
 
 
 def test_a_wait_is_estimated_until_its_step_is_shown_again_with_its_usage():
@@ -42,37 +42,35 @@ def test_a_wait_is_estimated_until_its_step_is_shown_again_with_its_usage():
 
     [returned] = follow(upkeep, [prompt(500, 1_000), waiting(501)])
     assert (type(returned), returned.at, upkeep.cursor.message_id) == (Returned, 501, "prompt-500")
-    assert (upkeep.stretch.quiet, upkeep.stretch.context_tokens) == (Phase.WAITING, 31_100)
+    assert (upkeep.period.quiet, upkeep.period.context_tokens) == (Activity.WAITING, 31_100)
     assert follow(upkeep, [waiting(501)]) == []
 
     [billed] = follow(upkeep, [waiting(501, 33_000)])
-    assert (type(billed), billed.stretch.started_at, billed.said_tokens) == (Billed, 1, 1_000)
-    assert (upkeep.stretch.quiet, upkeep.stretch.context_tokens) == (None, 33_000)
-    assert upkeep.stretch.history.idle_returns.times == 1
+    assert (type(billed), billed.period.started_at, billed.said_tokens) == (Billed, 1, 1_000)
+    assert (upkeep.period.quiet, upkeep.period.context_tokens) == (None, 33_000)
+    assert upkeep.period.history.idle_returns.times == 1
 
 
-def test_a_failed_run_starts_a_stretch_on_the_clock_of_the_last_request_that_was_served():
+def test_a_failed_run_starts_a_period_on_the_clock_of_the_last_request_that_was_served():
     refused = step(100, failed=True, streamed_at=None)
-    stretch = after(prompt(0), step(1, 30_000), idle(4), prompt(99), refused, idle(101, Ending.FAILED)).stretch
+    period = after(prompt(0), step(1, 30_000), idle(4), prompt(99), refused, idle(101, Ending.FAILED)).period
 
-    assert (stretch.quiet, stretch.via, stretch.started_at) == (Phase.IDLE, "failed", 1)
+    assert (period.quiet, period.via, period.started_at) == (Activity.IDLE, "failed", 1)
 
 
-def test_a_compaction_ends_the_stretch_and_its_settling_starts_nothing():
+def test_a_compaction_ends_the_period_and_its_settling_starts_nothing():
     upkeep = after(prompt(0), step(1, 30_000), idle(4))
 
     seen, settled = follow(upkeep, [Compaction("msg_other", 50, finished=True), idle(55)])
 
     assert (type(seen), seen.by_upkeep, type(settled)) == (Compacted, False, SettledForNothing)
-    assert (upkeep.stretch.over, upkeep.stretch.compacted) == (True, False)
+    assert (upkeep.period.over, upkeep.period.compacted) == (True, False)
 
 
-def test_a_compaction_in_mid_run_does_not_keep_the_runs_end_from_starting_a_stretch():
-    stretch = after(
-        prompt(0), waiting(1, 190_000), Compaction("c", 5, finished=True), step(9, 20_000), idle(12)
-    ).stretch
+def test_a_compaction_in_mid_run_does_not_keep_the_runs_end_from_starting_a_period():
+    period = after(prompt(0), waiting(1, 190_000), Compaction("c", 5, finished=True), step(9, 20_000), idle(12)).period
 
-    assert (stretch.quiet, stretch.over, stretch.context_tokens) == (Phase.IDLE, False, 20_000)
+    assert (period.quiet, period.over, period.context_tokens) == (Activity.IDLE, False, 20_000)
 
 
 def test_a_trace_shares_the_last_prompt_unless_it_shrank_or_the_model_changed():
@@ -81,4 +79,4 @@ def test_a_trace_shares_the_last_prompt_unless_it_shrank_or_the_model_changed():
     trace = trace_of([prompt(0), *steps])
 
     assert [shared for _, shared in trace.requests] == [0, 9_000, 9_000, 0]
-    assert [request.phase for request, _ in trace.requests[:2]] == [Phase.WAITING, Phase.IDLE]
+    assert [request.phase for request, _ in trace.requests[:2]] == [Activity.WAITING, Activity.IDLE]

@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from shunter.shared.rules.idle.forecast import Forecast, forecast
-from shunter.shared.rules.idle.history import Phase, Request, advanced
+from shunter.shared.rules.idle.history import Activity, ModelRequest, advanced
 from shunter.shared.rules.idle.learning import Kind
 from shunter.shared.rules.idle.plan import Limits, Plan, cost_plan, fixed_plan
 from shunter.shared.rules.idle.spans import SPANS
@@ -12,8 +12,8 @@ from shunter.shared.rules.idle.terms import CacheTerms
 TERMS = CacheTerms(lifetime_seconds=300, read=0.1, write=1.25, output=5, minimum_tokens=4096)
 
 
-def request(context: int = 100_000, phase: Phase = Phase.IDLE, response_seconds: float = 10) -> Request:
-    return Request(0, context, min(context, 15_000), 300, response_seconds, phase)
+def request(context: int = 100_000, phase: Activity = Activity.IDLE, response_seconds: float = 10) -> ModelRequest:
+    return ModelRequest(0, context, min(context, 15_000), 300, response_seconds, phase)
 
 
 def back_by(seconds: int, chance: float = 1.0) -> Forecast:
@@ -29,11 +29,11 @@ def back_by(seconds: int, chance: float = 1.0) -> Forecast:
         (request(), 290, Limits(warmed_until=1680), 1965),
         (request(), 60, Limits(may_compact=False), None),
         (request(response_seconds=286), 60, Limits(), None),
-        (request(phase=Phase.WAITING), 60, Limits(), None),
+        (request(phase=Activity.WAITING), 60, Limits(), None),
     ],
 )
 def test_fixed_compacts_after_its_wait_but_never_past_the_deadline(
-    last: Request, idle_seconds: int, limits: Limits, compact_at: int | None
+    last: ModelRequest, idle_seconds: int, limits: Limits, compact_at: int | None
 ) -> None:
     assert fixed_plan(last, TERMS, idle_seconds, limits) == Plan(compact_at=compact_at)
 
@@ -45,12 +45,12 @@ def test_fixed_compacts_after_its_wait_but_never_past_the_deadline(
         (request(), back_by(855, chance=0.05), Plan()),
         (request(400_000), back_by(86400), Plan(compact_at=285)),
         (request(40_000), back_by(86400), Plan()),
-        (request(400_000, Phase.WAITING), back_by(86400), Plan()),
+        (request(400_000, Activity.WAITING), back_by(86400), Plan()),
         (request(4_000), back_by(570), Plan()),
         (request(response_seconds=290), back_by(570), Plan()),
     ],
 )
-def test_cost_spends_only_what_a_return_would_repay(last: Request, expected: Forecast, plan: Plan) -> None:
+def test_cost_spends_only_what_a_return_would_repay(last: ModelRequest, expected: Forecast, plan: Plan) -> None:
     assert cost_plan(last, TERMS, expected) == plan
 
 
@@ -73,7 +73,7 @@ def test_cost_waits_for_the_end_of_the_hosts_own_warming() -> None:
 @pytest.mark.parametrize("context", [5_000, 100_000, 200_000])
 @pytest.mark.parametrize("reply", [1, 300, 2_000])
 def test_a_new_workers_cache_outlasts_a_tool_that_runs_three_lifetimes(lifetime: int, context: int, reply: int) -> None:
-    last = request(context, Phase.WAITING, response_seconds=0.1)._replace(reply_tokens=reply)
+    last = request(context, Activity.WAITING, response_seconds=0.1)._replace(reply_tokens=reply)
     plan = cost_plan(last, CacheTerms(lifetime, 0.1, 1.25, 5, 4096), forecast(advanced(None, last), Kind.WORKER, {}))
     assert plan.keep_alives[-1] + lifetime > 3.3 * lifetime
 
@@ -82,13 +82,13 @@ def test_a_new_workers_cache_outlasts_a_tool_that_runs_three_lifetimes(lifetime:
 @given(
     requests=st.lists(
         st.builds(
-            Request,
+            ModelRequest,
             st.floats(0, 1e7),
             st.integers(0, 2_000_000),
             st.integers(0, 50_000),
             st.integers(0, 100_000),
             st.floats(0, 400),
-            st.sampled_from(Phase),
+            st.sampled_from(Activity),
         ),
         min_size=1,
         max_size=8,
@@ -98,7 +98,7 @@ def test_a_new_workers_cache_outlasts_a_tool_that_runs_three_lifetimes(lifetime:
     kind=st.sampled_from(Kind),
 )
 def test_every_plan_is_bounded_and_acts_only_on_a_warm_cache(
-    requests: list[Request], terms: CacheTerms, limits: Limits, kind: Kind
+    requests: list[ModelRequest], terms: CacheTerms, limits: Limits, kind: Kind
 ) -> None:
     history = None
     for last in sorted(requests):
@@ -108,7 +108,7 @@ def test_every_plan_is_bounded_and_acts_only_on_a_warm_cache(
             fixed_plan(last, terms, 290, limits),
         ):
             assert len(plan.keep_alives) <= min(limits.keep_alives, 12)
-            assert plan.compact_at is None or (last.phase is Phase.IDLE and limits.may_compact)
+            assert plan.compact_at is None or (last.phase is Activity.IDLE and limits.may_compact)
             used_at = limits.warmed_until
             for at in filter(None, (*plan.keep_alives, plan.compact_at)):
                 assert at >= last.response_seconds

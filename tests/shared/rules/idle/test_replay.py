@@ -1,17 +1,17 @@
-from shunter.shared.rules.idle.history import Phase, Request
+from shunter.shared.rules.idle.history import Activity, ModelRequest
 from shunter.shared.rules.idle.learning import Kind
 from shunter.shared.rules.idle.replay import Recorded, Replay, Trace
 from shunter.shared.rules.idle.terms import CacheTerms
 
 
 def recorded(at: float, shared_tokens: int = 100_000) -> Recorded:
-    return Recorded(Request(at, 100_000, 15_000, 300, 10, Phase.IDLE), shared_tokens)
+    return Recorded(ModelRequest(at, 100_000, 15_000, 300, 10, Activity.IDLE), shared_tokens)
 
 
 def test_what_a_policy_sees_does_not_depend_on_what_came_next() -> None:
     past = [recorded(0), recorded(700)]
     futures = [[], [recorded(1100)], [recorded(9000, shared_tokens=0), recorded(9900)]]
-    seen = {list(Trace(past + future).stretches(200))[1].history for future in futures}
+    seen = {list(Trace(past + future).periods(200))[1].history for future in futures}
     assert [history.idle_returns.times for history in seen] == [1]
 
 

@@ -18,7 +18,7 @@ def begin(tx: Transition, session: Session, fault: Fault) -> str:
         is_default=session.model is None or bool(earlier and earlier.is_default),
     )
     advice = "Work for it waits and is tried again by itself; `shunter resume` tries at once."
-    alerts.sound(tx, f"provider {provider}", f"{lockout.message}. {advice}")
+    alerts.fire(tx, f"provider {provider}", f"{lockout.message}. {advice}")
     return lockout.message
 
 

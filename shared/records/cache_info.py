@@ -23,7 +23,7 @@ class Warming:
 
 
 @dataclass(frozen=True)
-class Hosting:
+class CacheInfo:
     provider: str  # the maker's names, where the host has its own for them
     model: str
     prices: Prices | None = None

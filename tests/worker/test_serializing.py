@@ -1,14 +1,14 @@
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
-from shunter.worker.twins import taking_turns
+from shunter.worker.serializing import serialize_per_session
 from support.waiting import PATIENCE, eventually
 
 
 def test_a_burst_of_twins_becomes_one_more_run_after_the_one_in_hand_and_holds_up_no_other_session():
     started, may_end = [], threading.Event()
 
-    @taking_turns
+    @serialize_per_session
     def body(runtime, session_id):
         started.append(session_id)
         may_end.wait(PATIENCE)
@@ -27,7 +27,7 @@ def test_a_burst_of_twins_becomes_one_more_run_after_the_one_in_hand_and_holds_u
 def test_a_job_for_one_session_waits_for_a_group_that_has_it():
     happened, may_end = [], threading.Event()
 
-    @taking_turns
+    @serialize_per_session
     def body(runtime, *sessions):
         happened.append(sessions)
         if len(sessions) > 1:

@@ -5,15 +5,15 @@ from typing import Literal
 
 
 @dataclass(frozen=True)
-class Finding:
+class Diagnosis:
     result: Literal["ok", "warning", "failed", "skipped"]
     detail: str
     fix: str | None = None
 
 
-def ok(detail: str) -> Finding:
-    return Finding("ok", detail)
+def ok(detail: str) -> Diagnosis:
+    return Diagnosis("ok", detail)
 
 
-def failed(detail: str, fix: str) -> Finding:
-    return Finding("failed", detail, fix)
+def failed(detail: str, fix: str) -> Diagnosis:
+    return Diagnosis("failed", detail, fix)

@@ -10,7 +10,7 @@ from functools import wraps
 from shunter.worker.job import Body
 
 
-def taking_turns(body: Body) -> Body:
+def serialize_per_session(body: Body) -> Body:
     """For a job body whose arguments are a runtime and the IDs of sessions."""
     running: set[str] = set()
     waiting: set[tuple[str, ...]] = set()

@@ -9,7 +9,7 @@ from shunter.shared.records.transcript import Ending, Fault, FaultKind
 from shunter.shared.records.trigger import Route, Stage
 from shunter.shared.rules.outcomes import Conclusion
 from shunter.shared.store import receipts, streams
-from shunter.shared.store.jobs import Call, Job
+from shunter.shared.store.jobs import Job, JobCall
 from shunter.shared.store.transition import Transition
 
 MOST_RESUMES = 3
@@ -60,14 +60,14 @@ def directory_gone(tx: Transition, session: Session) -> None:
         tx.enqueue(Job.DISPATCH if attempt.phase is Phase.STARTING else Job.DELIVER, session.id)
 
 
-def notice_cut_off(tx: Transition, session: Session) -> None:
+def resume_if_cut_off(tx: Transition, session: Session) -> None:
     """A run with no end, in a session that is not running, was cut off by a restart of the host."""
     run = session.run
     if not run.open or run.ending or run.resuming or session.batches:
         return
     run.cut_off_at = run.cut_off_at or tx.now
     if tx.now < run.cut_off_at + _CUT_OFF_SECONDS:
-        tx.schedule(Call(Job.SYNC, (session.id,)), at=run.cut_off_at + _CUT_OFF_SECONDS)
+        tx.schedule(JobCall(Job.SYNC, (session.id,)), at=run.cut_off_at + _CUT_OFF_SECONDS)
     elif run.answer_id:
         run.ending = Ending.SUCCEEDED
     elif run.resumes == MOST_RESUMES:
@@ -86,7 +86,7 @@ def session_gone(tx: Transition, session: Session) -> None:
     session.gone = True
     if session.role is Role.ROUTER:
         if not session.retired:
-            turns.lose(tx, session, "the Router's session was deleted")
+            turns.replace_router(tx, session, "the Router's session was deleted")
     else:
         fail(tx, session, f"the {session.role.title()}'s session was deleted on the host")
     stopped(tx, session)
@@ -95,7 +95,7 @@ def session_gone(tx: Transition, session: Session) -> None:
 def stopped(tx: Transition, session: Session) -> None:
     """The session is quiet, and can no longer read the batches that it has."""
     if session.role is Role.WORKER:
-        attempts.let_go(tx, session)
+        attempts.release_thread(tx, session)
         asks.drop_all(tx, session)
     elif not session.retired:
         streams.clear_pending(tx, session.router, (mail for batch in session.batches for mail in batch.mail))
