@@ -15,12 +15,11 @@ from typing import NamedTuple
 import click
 
 from shunter.shared.errors import ShunterError
-from shunter.shared.operations.simulate import read_traces, simulate, simulated_terms
-from shunter.shared.rules.idle.bill import IdlePeriod
-from shunter.shared.rules.idle.history import Activity
-from shunter.shared.rules.idle.prior import Prior
-from shunter.shared.rules.idle.replay import Replay, Trace
-from shunter.shared.rules.idle.spans import LATENESS, QUIET_SECONDS, SPANS, span_of
+from shunter.shared.idle.history import Activity
+from shunter.shared.idle.prior import Prior
+from shunter.shared.idle.replay import IdlePeriod, Replay, Trace
+from shunter.shared.idle.simulate import read_traces, simulate, simulated_terms
+from shunter.shared.idle.spans import LATENESS, QUIET_SECONDS, SPANS, span_of
 
 COMES_BACK = ("idle", "waiting", "size", "returns", "lateness", "waiting_replies", "curt", "fresh_starts")
 COMES_LATE = ("idle", "waiting", "lateness", "curt")

@@ -27,10 +27,9 @@ from shunter.shared import ids
 from shunter.shared.config import read_machine
 from shunter.shared.operations.tools import TOOLS
 from shunter.shared.records.attempt import Attempt
-from shunter.shared.records.report import Report
 from shunter.shared.records.session import Session
 from shunter.shared.records.thread import Thread
-from shunter.shared.records.ticket import Ticket
+from shunter.shared.records.ticket import Report, Ticket
 from shunter.shared.records.trigger import Trigger
 from shunter.shared.store import streams
 from shunter.shared.store.transition import Transition, transact

@@ -8,7 +8,7 @@ from bench.rig.crowd import Crowd
 from bench.rig.deployment import Deployment, milliseconds, on_fast_host
 from bench.rig.growth import FLAT, IN_PROPORTION, Growth
 from bench.rig.table import detail
-from shunter.shared.records.host import DEFAULT_HOST
+from shunter.shared.records.installation import DEFAULT_HOST
 from shunter.shared.store.jobs import Job
 from shunter.shared.store.transition import transact
 

@@ -13,7 +13,6 @@ from redis import exceptions as redis_errors
 from shunter.shared.errors import ShunterError
 from shunter.shared.text import printable
 
-# Each is the function of its name in the module of its name under commands/.
 COMMANDS = {
     "Run": {
         "up": "Start Redis, OpenCode and Shunter's three processes.",
@@ -63,6 +62,15 @@ COMMANDS = {
     },
 }
 
+# A command is the function of its name, in the module of its name under commands/ or else in one of these.
+_SHARED_MODULES = {
+    "processes": ("up", "down", "web", "worker", "scheduler"),
+    "controls": ("approve", "deny", "grant", "pause", "resume", "drain"),
+    "stored_data": ("export", "import", "prune"),
+    "recall": ("thread", "report", "why"),
+    "router_tools": ("tools", "call"),
+}
+
 
 class Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
@@ -72,9 +80,10 @@ class Commands(click.Group):
         if cmd_name not in self.list_commands(ctx):
             return None
         name = f"{cmd_name}_" if iskeyword(cmd_name) else cmd_name
+        module = next((module for module, names in _SHARED_MODULES.items() if cmd_name in names), name)
         # Or a short command spends much of its time looking for garbage in its imports, now and as it exits.
         gc.disable()
-        command: click.Command = getattr(import_module(f"shunter.cli.commands.{name}"), name)
+        command: click.Command = getattr(import_module(f"shunter.cli.commands.{module}"), name)
         gc.freeze()
         gc.enable()
         return command

@@ -7,8 +7,8 @@ from typing import Any
 
 import click
 
-from shunter.shared.operations.wire import View
 from shunter.shared.text import one_line, printable
+from shunter.shared.wire import View
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 

@@ -14,9 +14,9 @@ from shunter.cli.ticket_states import LOOKS
 from shunter.shared.errors import InvalidError
 from shunter.shared.operations.caller import OPERATOR
 from shunter.shared.operations.tickets import TicketList, listing
-from shunter.shared.operations.wire import View
 from shunter.shared.runtime import Runtime
 from shunter.shared.text import printable
+from shunter.shared.wire import View
 
 COLUMNS = 36
 _REFRESH_SECONDS = 0.5

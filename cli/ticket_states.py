@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from shunter.shared.operations.wire import View
 from shunter.shared.records.ticket import Status
+from shunter.shared.wire import View
 
 
 class Look(NamedTuple):

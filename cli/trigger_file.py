@@ -3,7 +3,7 @@
 from typing import Any, BinaryIO
 
 from shunter.shared.errors import InvalidError, TooLargeError
-from shunter.shared.operations.incoming import BODY_BYTES, parse_json, with_defaults
+from shunter.shared.incoming import BODY_BYTES, parse_json, with_defaults
 
 
 def read_text(file: BinaryIO) -> str:

@@ -4,14 +4,14 @@ from contextlib import suppress
 from functools import lru_cache, partial
 
 from shunter.shared.errors import UnavailableError
+from shunter.shared.idle import settings, timers
 from shunter.shared.lifecycle import routers
-from shunter.shared.opencode.client import SessionGoneError
+from shunter.shared.opencode.errors import SessionGoneError
 from shunter.shared.opencode.host import HostEvent, HostEventKind
 from shunter.shared.records.session import Session
 from shunter.shared.runtime import Runtime
 from shunter.shared.store.jobs import Job
 from shunter.shared.store.transition import Transition, transact
-from shunter.shared.upkeep import settings, timers
 
 _TROUBLE_SECONDS = 5
 
@@ -40,7 +40,7 @@ class Listener:
             # Loaded again at once, since a person's next message to a Router would not wait for its tools.
             for router in routers.sessions(self._store):
                 if router.directory == event.subject:
-                    tx.enqueue(Job.EQUIP, router.id)
+                    tx.enqueue(Job.PREPARE_SESSION, router.id)
         else:
             root = self._our_root(event.subject)
             if root and event.what is HostEventKind.SESSION_CHANGED:

@@ -2,16 +2,16 @@
 
 from contextlib import suppress
 
-from shunter.scheduler.channels import start_channels
 from shunter.scheduler.host_events import Listener
 from shunter.scheduler.raw_intake import RawIntake
 from shunter.scheduler.timers import Timers
-from shunter.shared import process
-from shunter.shared.lifecycle import watch
+from shunter.shared import logs, process
+from shunter.shared.channels.listening import start_channels
+from shunter.shared.idle import decisions
 from shunter.shared.runtime import Runtime
 from shunter.shared.store.connection import OUTAGES
 from shunter.shared.store.transition import transact
-from shunter.shared.upkeep import decisions
+from shunter.shared.watchdog import rounds
 
 _WATCHDOG_CHECK_SECONDS = 5
 
@@ -22,12 +22,12 @@ def main() -> None:
         return
 
     def keep_watchdog_armed() -> None:
-        transact(runtime.store, watch.keep_armed)
+        transact(runtime.store, rounds.keep_armed)
         stopping.wait(_WATCHDOG_CHECK_SECONDS)
 
     start_channels(runtime, stopping)
     process.freeze_what_is_loaded()
-    process.log.info("scheduler started")
+    logs.log.info("scheduler started")
     process.start_heartbeat(runtime, "scheduler", stopping)
     for host in runtime.options.host_names:
         process.in_background(f"events of {host}", Listener(runtime.at(host)).listen, stopping)

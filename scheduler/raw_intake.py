@@ -6,8 +6,8 @@ from contextlib import suppress
 from redis.exceptions import ResponseError
 
 from shunter.shared.errors import ShunterError
-from shunter.shared.operations.accept import Intake
-from shunter.shared.operations.incoming import Incoming
+from shunter.shared.incoming import Incoming
+from shunter.shared.lifecycle.intake import Intake
 from shunter.shared.records.installation import ONLY, IntakeCursor
 from shunter.shared.runtime import Runtime
 from shunter.shared.store.connection import connect

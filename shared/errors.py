@@ -57,3 +57,10 @@ class UnavailableError(ShunterError):
 
     code = "unavailable"
     status = 503
+
+
+class RetryAt(Exception):  # noqa: N818
+    """Has the job run again at that time, since it must wait for something. Nothing is committed."""
+
+    def __init__(self, until: float) -> None:
+        self.until = until

@@ -10,12 +10,10 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from shunter.shared.errors import ShunterError
-from shunter.shared.log_lines import AsJson, InWords
+from shunter.shared.logs import AsJson, InWords, log
 from shunter.shared.runtime import Runtime
 from shunter.shared.store import heartbeats
 from shunter.shared.store.connection import OUTAGES
-
-log = logging.getLogger("shunter")
 
 _RETRY_SECONDS = 0.5
 

@@ -7,17 +7,19 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from shunter.shared.config import Machine, Options, read_machine, read_options
-from shunter.shared.config.hosts import HostOptions
+from shunter.shared.config.sections import HostOptions
 from shunter.shared.errors import SetupError, UnavailableError
 from shunter.shared.lifecycle.installation import installation
-from shunter.shared.records.host import DEFAULT_HOST
-from shunter.shared.records.installation import Installation
+from shunter.shared.records.installation import DEFAULT_HOST, Installation
 from shunter.shared.store.connection import check_durable, connect
 from shunter.shared.store.reader import Store
 from shunter.shared.store.transition import transact
 
 if TYPE_CHECKING:
+    from shunter.shared.opencode.caching import PromptCaches
     from shunter.shared.opencode.host import Host
+    from shunter.shared.opencode.server import Server
+    from shunter.shared.opencode.shell import Shell
 
 
 @dataclass
@@ -31,7 +33,7 @@ class Runtime:
 
     @classmethod
     def open(cls, environ: Mapping[str, str] = os.environ) -> "Runtime":
-        """At the first host."""
+        """Connects to Redis and to the first configured host."""
         machine = read_machine(environ)
         options = read_options(machine)
         whole = cls(machine, options, Store(connect(machine.redis_url), options), environ)
@@ -48,12 +50,24 @@ class Runtime:
             raise UnavailableError(f"a session is on the host {host_name!r}, which shunter.toml no longer lists")
         return self._views[host_name]
 
-    @cached_property
+    @property
     def host(self) -> "Host":
-        # Imported late: most commands never call the host, and start sooner without an HTTP client.
-        from shunter.shared.opencode.host import Host
+        return self._server.host
 
-        return Host(self.machine)
+    @property
+    def shell(self) -> "Shell":
+        return self._server.shell
+
+    @property
+    def caches(self) -> "PromptCaches":
+        return self._server.caches
+
+    @cached_property
+    def _server(self) -> "Server":
+        # Imported late: most commands never call the host, and start sooner without an HTTP client.
+        from shunter.shared.opencode.server import Server
+
+        return Server(self.machine)
 
     def check_store(self) -> Installation:
         """Refuses a Redis that could lose data, or that a newer Shunter has written to."""

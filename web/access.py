@@ -8,9 +8,9 @@ from starlette.requests import HTTPConnection
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from shunter.shared.errors import ForbiddenError
-from shunter.shared.operations.board import sign_in
 from shunter.shared.records.installation import Installation
 from shunter.shared.runtime import Runtime
+from shunter.web.board import sign_in
 from shunter.web.board.addresses import is_from_the_board, is_page
 from shunter.web.board.visits import cookie_name
 from shunter.web.errors import EXPLAINED, UnauthorizedError, error_response

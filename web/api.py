@@ -8,28 +8,17 @@ from fastapi import APIRouter, Depends
 from fastapi.responses import JSONResponse
 from starlette.concurrency import run_in_threadpool
 
-from shunter.shared.config.section import HostPath
-from shunter.shared.operations import (
-    abort,
-    accept,
-    changes,
-    controls,
-    dispatch,
-    failures,
-    incoming,
-    recall,
-    receipts,
-    routers,
-    tickets,
-    tools,
-)
+from shunter.shared import incoming
+from shunter.shared.config.sections import HostPath
+from shunter.shared.lifecycle import intake
+from shunter.shared.operations import abort, controls, dispatch, failures, recall, receipts, routers, tickets, tools
 from shunter.shared.operations.caller import OPERATOR
 from shunter.shared.operations.status import status
-from shunter.shared.operations.wire import Request, View
 from shunter.shared.runtime import Runtime
 from shunter.shared.validation import validated
+from shunter.shared.wire import Request, View
 from shunter.web.bodies import json_body
-from shunter.web.tool_calls import call_tool
+from shunter.web.router_tools import call_tool
 
 Body = Annotated[Any, Depends(json_body)]
 
@@ -53,7 +42,7 @@ def api(runtime: Runtime) -> APIRouter:
 
     def take_in(body: Any) -> View | list[View]:
         items = {f"item {n}": item for n, item in enumerate(body, 1)} if isinstance(body, list) else {"": body}
-        answers = accept.accept(store, incoming.parse(items, limit=incoming.REQUEST_TRIGGERS))
+        answers = intake.accept(store, incoming.parse(items, limit=incoming.REQUEST_TRIGGERS))
         return answers if isinstance(body, list) else answers[0]
 
     @routes.post("/triggers", status_code=202, openapi_extra=_takes(incoming.Incoming))
@@ -83,7 +72,7 @@ def api(runtime: Runtime) -> APIRouter:
 
     @routes.get("/tickets/{name}/diff")
     def get_diff(name: str) -> View:
-        return changes.diff(runtime, OPERATOR, name)
+        return tickets.diff(runtime, OPERATOR, name)
 
     @routes.post("/tickets/{name}/retry")
     def retry_ticket(name: str) -> View:

@@ -5,8 +5,8 @@ from fastapi.responses import JSONResponse
 from starlette.concurrency import run_in_threadpool
 
 from shunter.shared.channels import channel
+from shunter.shared.channels.ingest import receive
 from shunter.shared.channels.interface import Handshake
-from shunter.shared.operations.hear import receive
 from shunter.shared.runtime import Runtime
 from shunter.web.bodies import raw_body
 

@@ -5,9 +5,9 @@ import threading
 
 import uvicorn
 
-from shunter.shared import process
+from shunter.shared import logs, process
+from shunter.shared.channels.trust import check_channels
 from shunter.shared.errors import SetupError
-from shunter.shared.operations.clearance import check_channels
 from shunter.shared.runtime import Runtime
 from shunter.shared.store.connection import OUTAGES
 from shunter.web.app import build_app
@@ -32,7 +32,7 @@ def main() -> None:
     config = uvicorn.Config(app, log_config=None, access_log=False, timeout_graceful_shutdown=3)
     server: uvicorn.Server = uvicorn.Server(config)
     process.freeze_what_is_loaded()
-    process.log.info("web listening on %s:%s", *address)
+    logs.log.info("web listening on %s:%s", *address)
     if not stopping.is_set():
         server.run([listener])
 
@@ -42,4 +42,4 @@ def _check_later(runtime: Runtime, stopping: threading.Event) -> None:
         if process.wait_for_redis(runtime, stopping):
             process.start_heartbeat(runtime, "web", stopping)
     except SetupError as unfit:
-        process.log.error("%s", unfit)  # each request is refused with the same words
+        logs.log.error("%s", unfit)  # each request is refused with the same words

@@ -8,12 +8,12 @@ from prometheus_client import generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily, Metric
 from prometheus_client.utils import floatToGoString
 
-from shunter.shared.operations.board.system import system
-from shunter.shared.operations.wire import View
+from shunter.shared.records.session import Verdict
 from shunter.shared.records.trigger import Route
-from shunter.shared.records.watch import Verdict
 from shunter.shared.store import counters, ledger
 from shunter.shared.store.reader import Store
+from shunter.shared.wire import View
+from shunter.web.board.queries.system import system
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 

@@ -2,20 +2,34 @@
 
 from typing import Any
 
+import anyio
 from mcp import types
 from mcp.server import Server, ServerRequestContext
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from starlette.concurrency import run_in_threadpool
 
 from shunter.shared.opencode.host import CALLER_KEY, MCP_NAME
+from shunter.shared.operations import tools
 from shunter.shared.operations.caller import Caller
 from shunter.shared.operations.recall import as_text
+from shunter.shared.operations.sleep import Deferred
 from shunter.shared.operations.tools import TOOLS
 from shunter.shared.runtime import Runtime
+from shunter.shared.wire import View
 from shunter.web.errors import EXPLAINED, explained
-from shunter.web.tool_calls import call_tool
 
 Context = ServerRequestContext[Any, Any]
+
+_ASK_AGAIN_SECONDS = 0.25
+
+
+async def call_tool(runtime: Runtime, caller: Caller, name: str, arguments: object) -> View:
+    result = await run_in_threadpool(tools.named(name).call, runtime, caller, arguments)
+    if not isinstance(result, Deferred):
+        return result
+    while (answer := await run_in_threadpool(result.answer)) is None:
+        await anyio.sleep(_ASK_AGAIN_SECONDS)
+    return answer
 
 
 def mcp_sessions(runtime: Runtime) -> StreamableHTTPSessionManager:

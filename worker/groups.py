@@ -1,16 +1,15 @@
-"""Jobs that serve several threads or sessions at once, so that these share their round trips and commits."""
+"""Splits a job that serves several threads or sessions, so that trouble with one holds up no other."""
 
 import logging
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from shunter.shared.errors import ShunterError
-from shunter.shared.process import log
+from shunter.shared.errors import RetryAt, ShunterError
+from shunter.shared.logs import log
 from shunter.shared.store.connection import OUTAGES
 from shunter.shared.store.jobs import Job
 from shunter.shared.store.reader import Store
 from shunter.shared.store.transition import Transition, transact
-from shunter.worker.job import RetryAt
 
 
 @contextmanager

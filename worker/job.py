@@ -1,41 +1,23 @@
-"""What makes a function a job: its runtime, and what happens when it fails. Any RQ worker can run one."""
+"""Runs a job, and decides what happens when it fails. Any RQ worker can call it."""
 
 import math
-from collections.abc import Callable
 from dataclasses import replace
-from enum import Enum, auto
-from functools import cache, wraps
+from functools import cache
 
 from rq import get_current_job
 
 from shunter.shared import ids
-from shunter.shared.errors import NotFoundError, ShunterError, UnavailableError
-from shunter.shared.process import log
+from shunter.shared.errors import NotFoundError, RetryAt, ShunterError, UnavailableError
+from shunter.shared.logs import log
 from shunter.shared.records.session import Session
 from shunter.shared.runtime import Runtime
 from shunter.shared.store.connection import OUTAGES
 from shunter.shared.store.jobs import Argument, Job, JobCall
 from shunter.shared.store.transition import Transition, transact
+from shunter.worker.job_table import HANDLERS, JobScope
 
 RETRY_SECONDS = (0.2, 1, 3, 10)
 _TROUBLE_SECONDS = 5
-
-Body = Callable[..., None]
-
-
-class JobScope(Enum):
-    """What a job's first argument names. The job is given the runtime at that session's host, or at that host."""
-
-    NOTHING = auto()
-    SESSION = auto()
-    HOST = auto()
-
-
-class RetryAt(Exception):  # noqa: N818
-    """The job has to wait for something. It commits nothing, and is run again."""
-
-    def __init__(self, until: float) -> None:
-        self.until = until
 
 
 @cache
@@ -43,38 +25,31 @@ def this_runtime() -> Runtime:
     return Runtime.open()
 
 
-def job(concerns: JobScope = JobScope.NOTHING, *, give_up: Body | None = None) -> Callable[[Body], Body]:
-    """`give_up(tx, cause, *args)` tells whoever waits, once the job has failed too often to be tried again."""
-
-    def decorate(body: Body) -> Body:
-        @wraps(body)
-        def run(*args: Argument, failures: int = 0) -> None:
-            runtime, call = this_runtime(), JobCall(Job(body.__name__), args, failures)
-            try:
-                runtime = _at_its_host(runtime, concerns, args)
-                body(runtime, *args)
-            except OUTAGES:
-                raise  # its lease ends, and it is queued again
-            except NotFoundError as gone:
-                log.info("job %s has nothing to do: %s", call, gone)  # its thread was pruned
-            except RetryAt as wait:
-                _run_again(runtime, call, wait.until)
-            except UnavailableError as outage:
-                _park(runtime, call, outage)
-            except Exception as error:
-                if not _retry(runtime, call, error):
-                    _fail(runtime, call, error, give_up)
-                    raise
-
-        return run
-
-    return decorate
+def run(*args: Argument, job: str, failures: int = 0) -> None:
+    """Runs one job. Every stored job names this function, so a job's own code can move without a migration."""
+    runtime, call = this_runtime(), JobCall(Job(job), args, failures)
+    handler = HANDLERS[call.job]
+    try:
+        runtime = _at_its_host(runtime, handler.scope, args)
+        handler.run(runtime, *args)
+    except OUTAGES:
+        raise  # its lease ends, and it is queued again
+    except NotFoundError as gone:
+        log.info("job %s has nothing to do: %s", call, gone)  # its thread was pruned
+    except RetryAt as wait:
+        _run_again(runtime, call, wait.until)
+    except UnavailableError as outage:
+        _park(runtime, call, outage)
+    except Exception as error:
+        if not _retry(runtime, call, error):
+            _fail(runtime, call, error)
+            raise
 
 
-def _at_its_host(runtime: Runtime, concerns: JobScope, args: tuple[Argument, ...]) -> Runtime:
-    if concerns is JobScope.HOST:
+def _at_its_host(runtime: Runtime, scope: JobScope, args: tuple[Argument, ...]) -> Runtime:
+    if scope is JobScope.HOST:
         return runtime.at(str(args[0]))
-    if concerns is JobScope.SESSION and runtime.options.hosts:
+    if scope is JobScope.SESSION and runtime.options.hosts:
         return runtime.at(runtime.store.get(Session, str(args[0])).host)
     return runtime
 
@@ -106,10 +81,10 @@ def _retry(runtime: Runtime, call: JobCall, error: Exception) -> bool:
     return True
 
 
-def _fail(runtime: Runtime, call: JobCall, error: Exception, give_up: Body | None) -> None:
+def _fail(runtime: Runtime, call: JobCall, error: Exception) -> None:
     cause = str(error) if isinstance(error, ShunterError) else f"Shunter raised {type(error).__name__}; see its log"
     if running := get_current_job():
         running.retries_left = 0  # those are for a dead process
         runtime.store.redis.hset(running.key, "cause", cause)
-    if give_up:
+    if give_up := HANDLERS[call.job].give_up:
         transact(runtime.store, lambda tx: give_up(tx, cause, *call.args))

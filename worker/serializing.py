@@ -1,13 +1,14 @@
 """Jobs of one kind for the same session take turns within a process.
 
 Side by side, each would ask the host the same things and all but one would lose the commit, so a burst of events would
-slow the very session that it is about. This only saves work: twins in other processes still race, and safely.
+slow the very session that it is about. This only saves work: copies in other processes still race, and safely.
 """
 
 import threading
+from collections.abc import Callable
 from functools import wraps
 
-from shunter.worker.job import Body
+Body = Callable[..., None]
 
 
 def serialize_per_session(body: Body) -> Body:

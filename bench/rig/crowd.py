@@ -4,9 +4,8 @@ from collections.abc import Sequence
 from functools import partial
 
 from bench.rig.deployment import Deployment
-from shunter.shared import ids
-from shunter.shared.operations import incoming
-from shunter.shared.operations.accept import accept
+from shunter.shared import ids, incoming
+from shunter.shared.lifecycle.intake import accept
 from shunter.shared.records.attempt import Attempt, Phase
 from shunter.shared.records.session import Session, WorkerState
 from shunter.shared.records.thread import Thread

@@ -8,10 +8,10 @@ from shunter.shared.operations import abort as operation
 from shunter.shared.operations.caller import OPERATOR
 from shunter.shared.operations.status import status
 from shunter.shared.operations.tickets import detail
-from shunter.shared.operations.wire import View
 from shunter.shared.records.attempt import Phase
 from shunter.shared.runtime import Runtime
 from shunter.shared.validation import validated
+from shunter.shared.wire import View
 
 
 @click.command()

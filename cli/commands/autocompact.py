@@ -11,12 +11,12 @@ from shunter.cli.output import say
 from shunter.cli.supervisor.claim import Claim
 from shunter.cli.supervisor.supervisor import Supervisor
 from shunter.shared import process
-from shunter.shared.config.idle import IdleOptions
+from shunter.shared.config.sections import IdleOptions
 from shunter.shared.errors import ConflictError, InvalidError, UnavailableError
+from shunter.shared.idle import decisions, settings
+from shunter.shared.idle.decisions import LogEvent
 from shunter.shared.runtime import Runtime
 from shunter.shared.store.connection import OUTAGES
-from shunter.shared.upkeep import decisions, settings
-from shunter.shared.upkeep.decisions import LogEvent
 from shunter.shared.validation import validated
 
 

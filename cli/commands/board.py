@@ -4,9 +4,9 @@ import webbrowser
 import click
 
 from shunter.cli.output import json_option, say, show
-from shunter.shared.operations.board import sign_in
-from shunter.shared.operations.wire import View, view
 from shunter.shared.runtime import Runtime
+from shunter.shared.wire import View, view
+from shunter.web.board import sign_in
 
 
 @click.command()

@@ -15,8 +15,8 @@ from shunter.cli.demo.script import script
 from shunter.cli.demo.standin import StandIn
 from shunter.cli.output import say
 from shunter.cli.supervisor.supervisor import Supervisor
-from shunter.shared.operations.board import sign_in
 from shunter.shared.runtime import Runtime
+from shunter.web.board import sign_in
 
 
 @click.command()

@@ -4,7 +4,7 @@ import click
 
 from shunter.cli.output import json_option, say, show
 from shunter.shared.operations.doctor import examine
-from shunter.shared.operations.wire import View
+from shunter.shared.wire import View
 
 _COLOURS = {"ok": "green", "warning": "yellow", "failed": "red", "skipped": "bright_black"}
 

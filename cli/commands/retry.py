@@ -3,8 +3,8 @@ from pydantic.alias_generators import to_snake
 
 from shunter.cli.output import json_option, say, show
 from shunter.shared.operations import dispatch, failures
-from shunter.shared.operations.wire import View
 from shunter.shared.runtime import Runtime
+from shunter.shared.wire import View
 
 
 @click.command()

@@ -10,6 +10,7 @@ from shunter.shared.config import Machine
 from shunter.shared.errors import InvalidError, SetupError
 from shunter.shared.operations.routers import open_router
 from shunter.shared.runtime import Runtime
+from shunter.shared.workspace import host_files
 
 
 @click.command()
@@ -20,7 +21,7 @@ def router(directory: str | None, as_json: bool) -> None:
     if not (as_json or sys.stdout.isatty()):
         raise click.UsageError("OpenCode needs a terminal; --json prints the Router's session without one")
     runtime, place = Runtime.open(), str(Path(directory or ".").expanduser().absolute())
-    if directory and not runtime.host.shell.real_directories([place]):
+    if directory and not host_files.real_directories(runtime.shell, [place]):
         raise InvalidError(f"the host has no directory {place!r}; give --dir one that it has")
     show(
         open_router(runtime, place),

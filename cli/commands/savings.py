@@ -1,9 +1,9 @@
 import click
 
+from shunter.cli.connecting import with_redis
 from shunter.cli.output import json_option, say, show
-from shunter.cli.stored_data import with_redis
-from shunter.shared.operations import savings as operation
-from shunter.shared.operations.wire import View
+from shunter.shared.idle import savings as operation
+from shunter.shared.wire import View
 
 _LINES = {"keepAlives": "Keep-alives", "compactions": "Compactions", "saved": "Saved, on returns"}
 

@@ -4,17 +4,17 @@ from typing import Any, BinaryIO
 
 import click
 
-from shunter.cli.outdated import warn_if_outdated
+from shunter.cli.connecting import warn_if_outdated
 from shunter.cli.output import json_option, say, show, step_line
 from shunter.cli.trigger_file import read_lines, read_text
-from shunter.shared import ids
-from shunter.shared.operations import incoming, receipts
-from shunter.shared.operations.accept import accept
-from shunter.shared.operations.wire import View
+from shunter.shared import ids, incoming
+from shunter.shared.lifecycle.intake import accept
+from shunter.shared.operations import receipts
 from shunter.shared.records.trigger import Stage
 from shunter.shared.rules.receipts import ReceiptState
 from shunter.shared.runtime import Runtime
 from shunter.shared.store.reader import Store
+from shunter.shared.wire import View
 
 
 @click.command()

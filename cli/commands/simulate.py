@@ -4,8 +4,8 @@ from pathlib import Path
 import click
 
 from shunter.shared.config import read_machine
-from shunter.shared.opencode.host import Host
-from shunter.shared.operations import simulate as simulation
+from shunter.shared.idle import simulate as simulation
+from shunter.shared.opencode.server import Server
 
 _MEANINGS = {
     "nothing": "let every cache lapse",
@@ -43,7 +43,7 @@ def simulate(file: Path | None, from_host: bool, sessions: int, ttl: int, as_jso
     """
     if from_host == (file is not None):
         raise click.UsageError("give either a file or --host")
-    traces = simulation.read_traces(file) if file else simulation.host_traces(Host(read_machine()), sessions)
+    traces = simulation.read_traces(file) if file else simulation.host_traces(Server(read_machine()).host, sessions)
     ratios = simulation.simulate(traces, ttl)
     if as_json:
         click.echo(json.dumps(ratios))

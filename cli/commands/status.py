@@ -1,11 +1,11 @@
 import click
 
-from shunter.cli.outdated import warn_if_outdated
+from shunter.cli.connecting import warn_if_outdated
 from shunter.cli.output import json_option, say, show, standing_of
 from shunter.shared.operations import status as operation
 from shunter.shared.operations.caller import OPERATOR
-from shunter.shared.operations.wire import View
 from shunter.shared.runtime import Runtime
+from shunter.shared.wire import View
 
 _ANSWERED_BY = {"permission": "`shunter approve` or `deny`", "question": "a message on its thread"}
 

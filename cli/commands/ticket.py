@@ -5,12 +5,12 @@ import click
 
 from shunter.cli.output import clock, json_option, say, show
 from shunter.cli.ticket_states import assurance
-from shunter.shared.operations import changes
+from shunter.shared.operations import tickets
 from shunter.shared.operations.caller import OPERATOR
 from shunter.shared.operations.tickets import detail
-from shunter.shared.operations.wire import View
 from shunter.shared.runtime import Runtime
 from shunter.shared.text import printable
+from shunter.shared.wire import View
 
 _FIELDS = {
     "status": "Status",
@@ -33,7 +33,7 @@ def ticket(name: str, diff: bool, as_json: bool) -> None:
     """Show one ticket. The end of its ID is enough, if no other ends so."""
     runtime = Runtime.open()
     if diff:
-        show(changes.diff(runtime, OPERATOR, name), as_json, _patch)
+        show(tickets.diff(runtime, OPERATOR, name), as_json, _patch)
     else:
         show(detail(runtime.store, OPERATOR, name), as_json, _in_words)
 

@@ -8,10 +8,10 @@ from shunter.cli.output import json_option, say, show
 from shunter.cli.ticket_states import LOOKS, assurance
 from shunter.shared.operations.caller import OPERATOR
 from shunter.shared.operations.tickets import TicketList, listing
-from shunter.shared.operations.wire import View
 from shunter.shared.records.ticket import Status
 from shunter.shared.runtime import Runtime
 from shunter.shared.validation import validated
+from shunter.shared.wire import View
 
 
 @click.command()

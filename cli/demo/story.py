@@ -8,8 +8,8 @@ from pathlib import Path
 from shunter.cli.demo.script import TEST_COMMAND
 from shunter.cli.output import say
 from shunter.shared.errors import ShunterError
-from shunter.shared.operations.accept import accept
-from shunter.shared.operations.incoming import Incoming
+from shunter.shared.incoming import Incoming
+from shunter.shared.lifecycle.intake import accept
 from shunter.shared.operations.receipts import receipt
 from shunter.shared.polling import poll
 from shunter.shared.records.trigger import Stage

@@ -5,7 +5,7 @@ from logging.handlers import RotatingFileHandler
 from pathlib import Path
 from typing import TextIO
 
-from shunter.shared.log_lines import in_words
+from shunter.shared.logs import in_words
 from shunter.shared.text import printable
 
 FILE_BYTES = 5_000_000

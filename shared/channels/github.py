@@ -6,7 +6,7 @@ from typing import Any
 from urllib.parse import parse_qs
 
 from shunter.shared import ids
-from shunter.shared.channels import github_events
+from shunter.shared.channels import github_events, posts
 from shunter.shared.channels.github_api import Api, iso_time
 from shunter.shared.channels.github_poll import Poll
 from shunter.shared.channels.github_text import MARKER, disarmed
@@ -20,11 +20,10 @@ from shunter.shared.channels.interface import (
     json_object,
     secret,
 )
+from shunter.shared.channels.messages import ChannelMessage
+from shunter.shared.channels.records import Feeds, Head
 from shunter.shared.config.sources import GitHubSource
 from shunter.shared.errors import InvalidError
-from shunter.shared.records.conversation import Feeds, Head
-from shunter.shared.rules import posts
-from shunter.shared.rules.messages import ChannelMessage
 from shunter.shared.text import one_line
 
 _COMMENT_CHARACTERS = 60_000  # GitHub takes 65,536

@@ -5,10 +5,10 @@ from datetime import datetime
 from typing import Any
 
 from shunter.shared.channels.github_text import MARKER, as_seen, mentions, without
+from shunter.shared.channels.messages import MERE_EDIT, About, ChannelMessage
 from shunter.shared.config.sources import GitHubSource
 from shunter.shared.rules.addresses import branch_place, issue_place
 from shunter.shared.rules.commands import command
-from shunter.shared.rules.messages import MERE_EDIT, About, ChannelMessage
 from shunter.shared.text import clip
 
 Payload = dict[str, Any]

@@ -7,9 +7,9 @@ from shunter.shared.channels import github_events
 from shunter.shared.channels.github_api import Api, iso_time
 from shunter.shared.channels.github_events import Payload
 from shunter.shared.channels.interface import RefusedError
+from shunter.shared.channels.messages import ChannelMessage
+from shunter.shared.channels.records import Feed, Feeds
 from shunter.shared.config.sources import GitHubSource
-from shunter.shared.records.conversation import Feed, Feeds
-from shunter.shared.rules.messages import ChannelMessage
 
 Event = tuple[str, Payload]
 

@@ -6,9 +6,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from shunter.shared.channels.messages import ChannelMessage
 from shunter.shared.errors import InvalidError, NotFoundError, SetupError, ShunterError
 from shunter.shared.records.thread import ThreadReply
-from shunter.shared.rules.messages import ChannelMessage
 
 Headers = Mapping[str, str]  # with names in lower case
 

@@ -15,7 +15,7 @@ from slack_sdk.socket_mode import SocketModeClient
 from slack_sdk.socket_mode.client import BaseSocketModeClient
 from slack_sdk.socket_mode.request import SocketModeRequest
 
-from shunter.shared.channels import http, slack_events
+from shunter.shared.channels import http, posts, slack_events
 from shunter.shared.channels.interface import (
     Channel,
     Handshake,
@@ -28,11 +28,10 @@ from shunter.shared.channels.interface import (
     json_object,
     secret,
 )
+from shunter.shared.channels.messages import REMARKS_KEPT, ChannelMessage
 from shunter.shared.channels.slack_text import mrkdwn
 from shunter.shared.config.sources import SlackSource
 from shunter.shared.errors import InvalidError
-from shunter.shared.rules import posts
-from shunter.shared.rules.messages import REMARKS_KEPT, ChannelMessage
 
 _SECTION_CHARACTERS = 3_000
 _MEMBER_KEPT_SECONDS = 30

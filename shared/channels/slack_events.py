@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from typing import Any
 
+from shunter.shared.channels.messages import MERE_EDIT, ChannelMessage
 from shunter.shared.channels.slack_text import mentions, plain
 from shunter.shared.config.sources import SlackSource
-from shunter.shared.rules.messages import MERE_EDIT, ChannelMessage
 from shunter.shared.text import clip
 
 Payload = dict[str, Any]

@@ -10,9 +10,9 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from shunter.shared.channels import http
 from shunter.shared.channels.interface import Channel, Headers, Post, SignatureError, json_object, secret
+from shunter.shared.channels.messages import ChannelMessage
 from shunter.shared.config.sources import WebhookSource
 from shunter.shared.errors import SetupError
-from shunter.shared.rules.messages import ChannelMessage
 from shunter.shared.validation import validated
 
 _SHORTEST_KEY_BYTES = 24  # as the standard has it; its library takes any

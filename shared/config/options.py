@@ -2,16 +2,32 @@
 
 from typing import Literal, Self
 
-from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
+from pydantic import (
+    Field,
+    NonNegativeInt,
+    PositiveInt,
+    TypeAdapter,
+    ValidationError,
+    model_validator,
+)
 
 from shunter.shared import ids
-from shunter.shared.config.hosts import HostOptions
-from shunter.shared.config.idle import IdleOptions
-from shunter.shared.config.limits import Budget, Watchdog
-from shunter.shared.config.projects import DirectRoute, Project, WorkOptions
-from shunter.shared.config.section import ModelName, Name, Seconds, Section, VariableName
-from shunter.shared.config.sources import AnySource, check_channels
-from shunter.shared.records.host import DEFAULT_HOST
+from shunter.shared.config.sections import (
+    Budget,
+    DirectRoute,
+    HostOptions,
+    IdleOptions,
+    ModelName,
+    Name,
+    Project,
+    Seconds,
+    Section,
+    VariableName,
+    Watchdog,
+    WorkOptions,
+)
+from shunter.shared.config.sources import AnySource, GitHubSource, channels_in, secret_names
+from shunter.shared.records.installation import DEFAULT_HOST
 from shunter.shared.rules.directories import is_within
 
 
@@ -80,7 +96,7 @@ class Options(WorkOptions):
 
     @model_validator(mode="after")
     def _channels_fit(self) -> Self:
-        check_channels(self)
+        _check_channels(self)
         return self
 
     @model_validator(mode="after")
@@ -95,3 +111,28 @@ class Options(WorkOptions):
                     f"{key} {name!r} has no [projects] table (there are: {', '.join(self.projects) or 'none'})"
                 )
         return self
+
+
+def _check_channels(options: Options) -> None:
+    """What a channel's table says of the rest of the file."""
+    channels = channels_in(options.sources)
+    for name, source in channels.items():
+        try:
+            TypeAdapter(Name).validate_python(name)
+        except ValidationError:
+            raise ValueError(f"sources.{name}: a channel's name may hold only letters, digits, - and _") from None
+        for project in source.projects:
+            if project not in options.projects:
+                raise ValueError(f"sources.{name} names the project {project!r}, which has no [projects] table")
+            pushes = isinstance(source, GitHubSource) and source.pull_requests
+            if pushes and not (options.checks_of(project) and options.work_options(project).isolation == "worktree"):
+                raise ValueError(
+                    f"sources.{name}.pull_requests pushes only verified branches; "
+                    f'give projects.{project} checks, and isolation = "worktree"'
+                )
+    if shared := set(options.env) & set(secret_names(options.sources)):
+        raise ValueError(f"env would give Workers a channel's secret; take {', '.join(sorted(shared))} out of it")
+    if isinstance(options.notify, str):
+        name, _, place = options.notify.partition(":")
+        if not (place and name in channels and channels[name].posts_replies):
+            raise ValueError('notify must be "SOURCE:PLACE" for a channel that posts replies, or a command as a list')

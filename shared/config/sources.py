@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING, Annotated, Literal, Self
+from typing import Annotated, Literal, Self
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from pydantic import (
@@ -11,17 +11,13 @@ from pydantic import (
     Field,
     NonNegativeInt,
     SerializeAsAny,
-    TypeAdapter,
     ValidationError,
     model_validator,
 )
 
 from shunter.shared.config.machine import HttpUrl
-from shunter.shared.config.section import Name, Seconds, Section, VariableName
+from shunter.shared.config.sections import Name, Seconds, Section, VariableName
 from shunter.shared.validation import explain
-
-if TYPE_CHECKING:
-    from shunter.shared.config.options import Options
 
 Repository = Annotated[str, Field(pattern=r"^[\w.-]+/[\w.-]+$")]
 Pause = Annotated[float, Field(ge=0, le=300)]
@@ -181,28 +177,3 @@ def channels_in(sources: Mapping[str, Source]) -> dict[str, ChannelSource]:
 
 def secret_names(sources: Mapping[str, Source]) -> list[str]:
     return [name for source in channels_in(sources).values() for name in source.secret_names]
-
-
-def check_channels(options: "Options") -> None:
-    """What a channel's table says of the rest of the file."""
-    channels = channels_in(options.sources)
-    for name, source in channels.items():
-        try:
-            TypeAdapter(Name).validate_python(name)
-        except ValidationError:
-            raise ValueError(f"sources.{name}: a channel's name may hold only letters, digits, - and _") from None
-        for project in source.projects:
-            if project not in options.projects:
-                raise ValueError(f"sources.{name} names the project {project!r}, which has no [projects] table")
-            pushes = isinstance(source, GitHubSource) and source.pull_requests
-            if pushes and not (options.checks_of(project) and options.work_options(project).isolation == "worktree"):
-                raise ValueError(
-                    f"sources.{name}.pull_requests pushes only verified branches; "
-                    f'give projects.{project} checks, and isolation = "worktree"'
-                )
-    if shared := set(options.env) & set(secret_names(options.sources)):
-        raise ValueError(f"env would give Workers a channel's secret; take {', '.join(sorted(shared))} out of it")
-    if isinstance(options.notify, str):
-        name, _, place = options.notify.partition(":")
-        if not (place and name in channels and channels[name].posts_replies):
-            raise ValueError('notify must be "SOURCE:PLACE" for a channel that posts replies, or a command as a list')

@@ -7,10 +7,9 @@ from shunter.shared.lifecycle import mailing, slots, tickets
 from shunter.shared.lifecycle.installation import installation
 from shunter.shared.records.attempt import Attempt, Phase
 from shunter.shared.records.mail import Mail, MailKind
-from shunter.shared.records.report import Report
 from shunter.shared.records.session import Session, WorkerPart, WorkerState
 from shunter.shared.records.thread import Thread
-from shunter.shared.records.ticket import Status, Ticket
+from shunter.shared.records.ticket import Report, Status, Ticket
 from shunter.shared.records.trigger import Stage, Trigger
 from shunter.shared.records.workspace import Change
 from shunter.shared.store import receipts, streams
@@ -196,3 +195,15 @@ def request_slot(tx: Transition, attempt: Attempt, triggers: Sequence[str]) -> b
 
 def set_state(tx: Transition, worker: Session, state: WorkerState) -> None:
     worker.work.state, worker.work.changed_at = state, tx.now
+
+
+def close_ticket(tx: Transition, ticket: Ticket, outcome: Status, summary: str, *, by: str) -> None:
+    tickets.move(tx, ticket, outcome, summary, by=by)
+    ticket.summary = summary
+    if worker := worker_of(tx, ticket):
+        why = f"its ticket was closed as {outcome}"
+        if outcome is Status.DONE and worker.made and worker.work.state is WorkerState.IDLE and not worker.busy:
+            end(tx, worker, WorkerState.DONE, why)
+        else:
+            stop(tx, worker, WorkerState.ABORTED, why)
+    tickets.tell_thread(tx, ticket, summary)

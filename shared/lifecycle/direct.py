@@ -3,8 +3,8 @@
 from fnmatch import fnmatchcase
 
 from shunter.shared.config import Options
-from shunter.shared.config.projects import DirectRoute
-from shunter.shared.lifecycle import attempts, conversations, sealing, tickets
+from shunter.shared.config.sections import DirectRoute
+from shunter.shared.lifecycle import attempts, sealing, threads, tickets
 from shunter.shared.records.thread import Thread
 from shunter.shared.records.trigger import Route, Stage, Trigger
 from shunter.shared.rules.routing import BatchBuilder
@@ -41,7 +41,7 @@ def dispatch(tx: Transition, thread: Thread) -> bool:
     first = tx.store.get(Trigger, mail[0].triggers[0])
     if first.direct and first.project not in tx.options.projects:
         why = f"the `worker` process knows no project {first.project!r}; restart it if shunter.toml has changed"
-        conversations.refuse_waiting(tx, thread, why, first_only=True)
+        threads.refuse_waiting(tx, thread, why, first_only=True)
         return True
     route = route_for(tx.options, first)
     if route is None or route.project is None:

@@ -1,7 +1,7 @@
 """Moving work off a host that is down. One that is only cut off may still be working, so little moves unasked."""
 
 from shunter.shared.errors import ConflictError
-from shunter.shared.lifecycle import attempts, hosts, mailing, placement, sealing, slots, tickets, turns
+from shunter.shared.lifecycle import attempts, hosts, mailing, sealing, slots, tickets, turns
 from shunter.shared.records import indexes
 from shunter.shared.records.attempt import Attempt, Phase
 from shunter.shared.records.router import Router
@@ -82,7 +82,7 @@ def _abandon(tx: Transition, worker: Session) -> None:
 
 
 def _elsewhere(tx: Transition, ticket: Ticket) -> list[str]:
-    return hosts.taking_work(tx.store, placement.with_directory(tx.store, ticket.directory, ticket.router))
+    return hosts.taking_work(tx.store, hosts.with_directory(tx.store, ticket.directory, ticket.router))
 
 
 def _unfinished_on(tx: Transition, host: str) -> list[Session]:

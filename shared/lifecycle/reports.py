@@ -7,10 +7,9 @@ from typing import Any
 from shunter.shared.lifecycle import attempts, mailing, provider_breaker, tickets, waits
 from shunter.shared.records.attempt import Attempt, Phase
 from shunter.shared.records.mail import MailKind
-from shunter.shared.records.report import REPORT_LIMIT, SUMMARY_LIMIT, Outcome, Report
 from shunter.shared.records.session import Session, WorkerState
 from shunter.shared.records.thread import Thread
-from shunter.shared.records.ticket import Status
+from shunter.shared.records.ticket import REPORT_LIMIT, SUMMARY_LIMIT, Outcome, Report, Status
 from shunter.shared.records.transcript import FaultKind, ModelStep
 from shunter.shared.records.trigger import Stage
 from shunter.shared.rules.outcomes import Conclusion, conclude, stated_outcome

@@ -8,7 +8,7 @@ from shunter.shared.records.session import ReviewPart, Session
 from shunter.shared.records.ticket import Status
 from shunter.shared.records.transcript import FaultKind
 from shunter.shared.rules.outcomes import Conclusion
-from shunter.shared.rules.reviews import findings
+from shunter.shared.rules.verification import findings
 from shunter.shared.store import streams
 from shunter.shared.store.jobs import Job
 from shunter.shared.store.transition import Transition

@@ -1,6 +1,6 @@
 """Taking and giving up the right to run."""
 
-from shunter.shared.lifecycle import pause, placement, provider_breaker, spending
+from shunter.shared.lifecycle import hosts, pause, provider_breaker, spending
 from shunter.shared.records import indexes
 from shunter.shared.records.attempt import Attempt, Phase, Slots
 from shunter.shared.records.installation import ONLY
@@ -32,7 +32,7 @@ def admit(tx: Transition, attempt: Attempt) -> bool:
     if attempt.reason:
         return False
     worker = tx.get(Session, attempt.session_id)
-    worker.host = placement.place(tx, attempt, _slots(tx))[0] or worker.host
+    worker.host = hosts.place(tx, attempt, _slots(tx))[0] or worker.host
     provider_breaker.take_probe(tx, worker)
     take(tx, attempt)
     return True
@@ -89,7 +89,7 @@ def _obstacle(tx: Transition, attempt: Attempt) -> str | None:
 
 
 def _no_host(tx: Transition, attempt: Attempt) -> str | None:
-    host, why_not = placement.place(tx, attempt, _slots(tx))
+    host, why_not = hosts.place(tx, attempt, _slots(tx))
     return None if host else why_not
 
 

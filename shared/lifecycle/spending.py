@@ -7,7 +7,7 @@ from shunter.shared.records.attempt import Attempt
 from shunter.shared.records.session import Role, Session
 from shunter.shared.records.spend import Spend
 from shunter.shared.records.ticket import Ticket
-from shunter.shared.rules import budgets
+from shunter.shared.rules import admission
 from shunter.shared.store import ledger
 from shunter.shared.store.jobs import Job
 from shunter.shared.store.transition import Transition
@@ -42,14 +42,14 @@ def charge(tx: Transition, session: Session, spend: Spend) -> None:
 
 
 def over_ticket_budget(tx: Transition, ticket: Ticket) -> str | None:
-    if budgets.exhausted(ticket.spent, _usual_for_ticket(tx) + ticket.granted):
+    if admission.exhausted(ticket.spent, _usual_for_ticket(tx) + ticket.granted):
         return f"the ticket has reached its budget, at {ticket.spent}; `shunter grant {ticket.id}` continues it"
     return None
 
 
 def over_day_budget(tx: Transition) -> str | None:
     spent, limit = _today(tx)
-    if not budgets.exhausted(spent, limit):
+    if not admission.exhausted(spent, limit):
         return None
     why = f"today's budget has been reached, at {spent}; work goes on at midnight UTC, or after `shunter grant --day`"
     alerts.fire(tx, alerts.DAY_BUDGET, why)
@@ -58,12 +58,12 @@ def over_day_budget(tx: Transition) -> str | None:
 
 def grant_ticket(tx: Transition, ticket: Ticket, dollars: float | None) -> None:
     usual = _usual_for_ticket(tx)
-    ticket.granted += budgets.grant(ticket.spent, usual + ticket.granted, usual, dollars)
+    ticket.granted += admission.grant(ticket.spent, usual + ticket.granted, usual, dollars)
     tx.enqueue(Job.ADMIT)
 
 
 def grant_day(tx: Transition, dollars: float | None) -> None:
-    more = budgets.grant(*_today(tx), _usual_for_day(tx), dollars)
+    more = admission.grant(*_today(tx), _usual_for_day(tx), dollars)
     ledger.add(tx, tx.keys.day_spend(ledger.day(tx.now)), ledger.GRANTED, more)
     alerts.clear(tx, alerts.DAY_BUDGET)
     hosts.catch_up_on_all(tx)

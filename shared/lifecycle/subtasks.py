@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from shunter.shared.errors import ConflictError
-from shunter.shared.lifecycle import attempts, closing, mailing, tickets
+from shunter.shared.lifecycle import attempts, mailing, tickets
 from shunter.shared.records.mail import Mail, MailKind
 from shunter.shared.records.session import Session, WorkerState
 from shunter.shared.records.thread import Thread
@@ -67,7 +67,7 @@ def propagate_status(tx: Transition, ticket: Ticket) -> None:
     else:
         for child in tx.get_all(Ticket, ticket.children):
             if not child.status.final:
-                closing.close_ticket(tx, child, Status.CANCELLED, f"its parent is {ticket.status}", by=tickets.SHUNTER)
+                attempts.close_ticket(tx, child, Status.CANCELLED, f"its parent is {ticket.status}", by=tickets.SHUNTER)
         _block_dependents(tx, ticket)
     if ticket.subtask_of:
         _wake_if_children_are_done(tx, tx.get(Ticket, ticket.subtask_of))

@@ -53,7 +53,7 @@ def move(tx: Transition, ticket: Ticket, to: Status, note: str, *, by: str = SHU
         thread = tx.get(Thread, ticket.thread_id)
         thread.unfinished = {key: other for key, other in thread.unfinished.items() if other != ticket.id}
         if ticket.depth or ticket.children or ticket.dependents:
-            tx.enqueue(Job.PASS_ON, ticket.id)
+            tx.enqueue(Job.PROPAGATE_STATUS, ticket.id)
 
 
 def tell_thread(tx: Transition, ticket: Ticket, why: str, answering: Sequence[str] = ()) -> None:

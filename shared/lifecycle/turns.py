@@ -142,5 +142,5 @@ def _considered(tx: Transition, router: Session) -> None:
             told = f"Ticket {ticket.id} waits for {', '.join(idle)}, which no Worker was started for."
             mailing.to_thread(tx, ticket.thread_id, told, ticket.triggers, ticket.id)
         if ticket.awaited:
-            tx.enqueue(Job.PASS_ON, ticket.id)
+            tx.enqueue(Job.PROPAGATE_STATUS, ticket.id)
     router.considering = []

@@ -5,13 +5,12 @@ from collections.abc import Sequence
 from shunter.shared.lifecycle import attempts, mailing, reports
 from shunter.shared.records.attempt import Attempt, Phase
 from shunter.shared.records.mail import MailKind
-from shunter.shared.records.report import Outcome, Report
 from shunter.shared.records.session import Session
-from shunter.shared.records.ticket import Status
+from shunter.shared.records.ticket import Outcome, Report, Status
 from shunter.shared.records.trigger import Stage
 from shunter.shared.records.workspace import Change, Evidence, Finding
-from shunter.shared.rules.evidence import failure_summary, footer
 from shunter.shared.rules.outcomes import Conclusion
+from shunter.shared.rules.verification import failure_summary, footer
 from shunter.shared.store import receipts
 from shunter.shared.store.jobs import Job
 from shunter.shared.store.transition import Transition

@@ -3,7 +3,8 @@
 import re
 from typing import Any
 
-from shunter.shared.opencode.client import Client, HostError
+from shunter.shared.opencode.client import Client
+from shunter.shared.opencode.errors import HostError
 from shunter.shared.records.ask import AskAnswer, Asked, AskKind
 from shunter.shared.text import clip
 

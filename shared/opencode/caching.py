@@ -1,15 +1,11 @@
-"""What idle upkeep asks of a host."""
+"""Keeps a session's prompt cache alive, compacts it, and reads the terms that it is cached on."""
 
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any
 
-from shunter.shared.opencode import messages
-from shunter.shared.opencode.client import Client, HostError
-from shunter.shared.opencode.session import pages
+from shunter.shared.opencode.client import Client
+from shunter.shared.opencode.errors import HostError
 from shunter.shared.records.cache_info import CacheInfo, Prices, Warming
-from shunter.shared.records.transcript import Message
 
 # The host takes any other text for activity, and starts its own warming afresh.
 WARMING_PROMPT = "This is a keep-alive request. Do not perform any work or use tools. Reply with exactly: OK"
@@ -30,67 +26,45 @@ _SECONDS_IN = {
 _KEEP_ALIVE_SECONDS = 60
 
 
-@dataclass(frozen=True)
-class Place:
-    directory: str
-    parent_id: str | None
+class PromptCaches:
+    def __init__(self, client: Client) -> None:
+        self._client = client
 
+    def keep_alive(self, session_id: str, prompt: str) -> None:
+        """Sends the session's whole prefix to its model. It leaves no message, and the host reports no usage."""
+        self._client.call("POST", f"/session/{session_id}/generate", {"prompt": prompt}, seconds=_KEEP_ALIVE_SECONDS)
 
-def place_of(client: Client, session_id: str) -> Place:
-    raw = client.call("GET", f"/session/{session_id}")["data"]
-    return Place(raw["location"]["directory"], raw.get("parentID"))
+    def compact(self, session_id: str, message_id: str) -> None:
+        """Queues a compaction, so it never cuts into a run. Safe to repeat."""
+        try:
+            self._client.call("POST", f"/session/{session_id}/compact", {"id": message_id, "delivery": "queue"})
+        except HostError as error:
+            if error.host_status != 409:  # it has been done
+                raise
 
+    def info(self, directory: str, model_name: str) -> CacheInfo:
+        provider, _, model = model_name.partition("/")
+        listed = self._client.call("GET", "/model", directory=directory)["data"]
+        info: dict[str, Any] = next((raw for raw in listed if (raw["providerID"], raw["id"]) == (provider, model)), {})
+        compactor = self._if_there("/agent/compaction", directory).get("model")
+        logins = self._if_there(f"/integration/{provider}", directory).get("connections", [])
+        return CacheInfo(
+            provider=info.get("canonical") or provider,
+            model=info.get("modelID", model),
+            prices=_prices(info.get("cost", [])),
+            lifetime_seconds=_lifetime(info.get("settings", {})),
+            warming=_warming(self._client.call("GET", "/config", directory=directory)),
+            compacts_elsewhere=bool(compactor and (compactor["providerID"], compactor["id"]) != (provider, model)),
+            subscription=any(login.get("method") == "oauth" for login in logins),
+        )
 
-def latest_messages(client: Client, session_id: str, limit: int) -> list[Message]:
-    """Oldest first."""
-    return [
-        messages.parse(raw) for raw in client.call("GET", f"/session/{session_id}/message", limit=limit)["data"][::-1]
-    ]
-
-
-def root_sessions(client: Client) -> Iterator[str]:
-    """Newest first."""
-    return (raw["id"] for raw in pages(client, "/session", parentID="null"))
-
-
-def keep_alive(client: Client, session_id: str, prompt: str) -> None:
-    """Sends the session's whole prefix to its model. It leaves no message, and the host reports no usage for it."""
-    client.call("POST", f"/session/{session_id}/generate", {"prompt": prompt}, seconds=_KEEP_ALIVE_SECONDS)
-
-
-def compact(client: Client, session_id: str, message_id: str) -> None:
-    """Safe to repeat. It is queued, so it never cuts into a run."""
-    try:
-        client.call("POST", f"/session/{session_id}/compact", {"id": message_id, "delivery": "queue"})
-    except HostError as error:
-        if error.host_status != 409:  # it has been done
+    def _if_there(self, path: str, directory: str) -> dict[str, Any]:
+        try:
+            return self._client.call("GET", path, directory=directory)["data"] or {}
+        except HostError as error:
+            if error.host_status == 404:
+                return {}
             raise
-
-
-def cache_info(client: Client, directory: str, model_name: str) -> CacheInfo:
-    provider, _, model = model_name.partition("/")
-    listed = client.call("GET", "/model", directory=directory)["data"]
-    info: dict[str, Any] = next((raw for raw in listed if (raw["providerID"], raw["id"]) == (provider, model)), {})
-    compactor = _if_there(client, "/agent/compaction", directory).get("model")
-    logins = _if_there(client, f"/integration/{provider}", directory).get("connections", [])
-    return CacheInfo(
-        provider=info.get("canonical") or provider,
-        model=info.get("modelID", model),
-        prices=_prices(info.get("cost", [])),
-        lifetime_seconds=_lifetime(info.get("settings", {})),
-        warming=_warming(client.call("GET", "/config", directory=directory)),
-        compacts_elsewhere=bool(compactor and (compactor["providerID"], compactor["id"]) != (provider, model)),
-        subscription=any(login.get("method") == "oauth" for login in logins),
-    )
-
-
-def _if_there(client: Client, path: str, directory: str) -> dict[str, Any]:
-    try:
-        return client.call("GET", path, directory=directory)["data"] or {}
-    except HostError as error:
-        if error.host_status == 404:
-            return {}
-        raise
 
 
 def _prices(tiers: list[dict[str, Any]]) -> Prices | None:

@@ -12,31 +12,11 @@ from pydantic_core import to_json
 from shunter.shared.config import Machine
 from shunter.shared.errors import ShunterError, UnavailableError
 from shunter.shared.opencode import service
+from shunter.shared.opencode.errors import DirectoryGoneError, HostError, SessionGoneError
 from shunter.shared.text import one_line
 
 _CONNECT_SECONDS = 3
 _READ_SECONDS = 20
-
-
-class HostError(ShunterError):
-    """The host answered, with an error."""
-
-    code = "host.error"
-    status = 502
-
-    def __init__(self, host_status: int, message: str) -> None:
-        super().__init__(f"OpenCode answered {host_status}: {message}")
-        self.host_status = host_status
-
-
-class SessionGoneError(HostError):
-    def __init__(self, session_id: str) -> None:
-        super().__init__(404, f"the session {session_id} is gone")
-        self.session_id = session_id
-
-
-class DirectoryGoneError(HostError):
-    pass
 
 
 class _Connection:
@@ -60,6 +40,13 @@ class Client:
         with self._reaching():
             response = self._request(method, path, body, query, seconds, preload=True)
         return json.loads(response.data) if response.data else None
+
+    def delete_if_there(self, path: str, **query: Any) -> None:
+        try:
+            self.call("DELETE", path, **query)
+        except HostError as error:
+            if error.host_status != 404:
+                raise
 
     def lines(self, path: str, *, seconds: float, **query: object) -> Iterator[bytes]:
         with self._reaching(), self._request("GET", path, None, query, seconds, preload=False) as response:

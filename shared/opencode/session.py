@@ -4,8 +4,10 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from shunter.shared.opencode import messages
-from shunter.shared.opencode.client import Client, HostError, SessionGoneError
+from shunter.shared.opencode import asking, messages
+from shunter.shared.opencode.client import Client
+from shunter.shared.opencode.errors import HostError, SessionGoneError
+from shunter.shared.records.ask import AskAnswer, Asked
 from shunter.shared.records.session import Cursor
 from shunter.shared.records.spend import Spend
 from shunter.shared.records.transcript import Message, ModelStep, Prompt
@@ -19,12 +21,14 @@ _MUTED = "halted-by-shunter-"
 class SessionInfo:
     id: str
     parent_id: str | None
+    directory: str
     archived: bool
     spend: Spend  # its own, with compactions; not its subagents', nor keep-alives
 
 
 def _info(raw: dict[str, Any]) -> SessionInfo:
-    return SessionInfo(raw["id"], raw.get("parentID"), "archived" in raw["time"], messages.spend(raw) or Spend())
+    spend = messages.spend(raw) or Spend()
+    return SessionInfo(raw["id"], raw.get("parentID"), raw["location"]["directory"], "archived" in raw["time"], spend)
 
 
 class HostSession:
@@ -119,6 +123,12 @@ class HostSession:
     def interrupt(self) -> bool:
         return bool(self._client.call("POST", f"{self._path}/interrupt")["interrupted"])
 
+    def open_asks(self) -> list[Asked]:
+        return asking.open_asks(self._client, self.id)
+
+    def answer(self, asked: Asked, given: AskAnswer) -> None:
+        asking.answer(self._client, asked, given)
+
     def message(self, message_id: str) -> Message | None:
         """None while it is still in the inbox."""
         try:
@@ -140,6 +150,11 @@ class HostSession:
                 return newer[::-1]
             newer.append(messages.parse(raw))
         return [message for message in newer[::-1] if not cursor or message.at > cursor.at or message.id in awaited]
+
+    def latest(self, count: int) -> list[Message]:
+        """Gives the last messages, oldest first."""
+        page = self._client.call("GET", f"{self._path}/message", limit=count)["data"]
+        return [messages.parse(raw) for raw in page[::-1]]
 
     def last_steps(self, count: int) -> list[ModelStep]:
         page = self._client.call("GET", f"{self._path}/message", type="assistant", limit=count)["data"]

@@ -8,7 +8,6 @@ from pydantic import Field
 from shunter.shared.errors import ConflictError, InvalidError
 from shunter.shared.lifecycle import attempts, reports, tickets
 from shunter.shared.operations.caller import Caller
-from shunter.shared.operations.wire import Label, Line, Request, View, view
 from shunter.shared.polling import poll
 from shunter.shared.records import indexes
 from shunter.shared.records.attempt import Attempt, Phase
@@ -18,6 +17,7 @@ from shunter.shared.rules.outcomes import INTERRUPTED
 from shunter.shared.runtime import Runtime
 from shunter.shared.store.jobs import Job
 from shunter.shared.store.transition import Transition, transact
+from shunter.shared.wire import Label, Line, Request, View, view
 
 REJECTED = "abort.rejected"
 SETTLE_SECONDS = 10

@@ -6,7 +6,6 @@ from typing import TypeVar
 
 from shunter.shared import ids
 from shunter.shared.errors import ForbiddenError, NotFoundError
-from shunter.shared.operations.wire import Request, View
 from shunter.shared.records import indexes
 from shunter.shared.records.router import ToolResult
 from shunter.shared.records.session import Role, Session
@@ -17,6 +16,7 @@ from shunter.shared.rules.runs import follow
 from shunter.shared.runtime import Runtime
 from shunter.shared.store.reader import Store
 from shunter.shared.store.transition import Transition, transact
+from shunter.shared.wire import Request, View
 
 Owned = TypeVar("Owned", Thread, Ticket, Session)
 

@@ -7,12 +7,12 @@ from shunter.shared.lifecycle import asks, hosts, provider_breaker, spending, wa
 from shunter.shared.operations.caller import OPERATOR
 from shunter.shared.operations.tickets import brief_view, full_id
 from shunter.shared.operations.views import host_views
-from shunter.shared.operations.wire import Label, Line, Request, View, view
 from shunter.shared.records.ask import Ask, AskAnswer
 from shunter.shared.records.ticket import Ticket
 from shunter.shared.store.jobs import Job
 from shunter.shared.store.reader import Store
 from shunter.shared.store.transition import Transition, transact
+from shunter.shared.wire import Label, Line, Request, View, view
 
 
 class Answering(Request):

@@ -3,7 +3,6 @@
 from shunter.shared.errors import ConflictError
 from shunter.shared.lifecycle import mailing, turns
 from shunter.shared.operations.caller import Caller
-from shunter.shared.operations.wire import Label, Request, View, Words, view
 from shunter.shared.records.mail import MailKind
 from shunter.shared.records.thread import Thread
 from shunter.shared.records.trigger import Route, Stage
@@ -11,6 +10,7 @@ from shunter.shared.runtime import Runtime
 from shunter.shared.store import receipts
 from shunter.shared.store.jobs import Job
 from shunter.shared.store.transition import Transition, transact
+from shunter.shared.wire import Label, Request, View, Words, view
 
 
 class Reply(Request):

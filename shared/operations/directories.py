@@ -13,6 +13,7 @@ from shunter.shared.rules.addresses import project_of
 from shunter.shared.runtime import Runtime
 from shunter.shared.store.reader import Store
 from shunter.shared.store.transition import Transition, transact
+from shunter.shared.workspace import host_files
 
 _NAMED_KEPT = 1000
 _USED_KEPT = 200
@@ -28,7 +29,7 @@ def take_note(runtime: Runtime, router: str, triggers: Sequence[Trigger]) -> dic
     mentions = {trigger.id: rules.mentions(trigger.text) for trigger in triggers}
     offered = [trigger.directory for trigger in triggers if trigger.directory]
     readings = [reading for found in mentions.values() for mention in found for reading in mention.readings]
-    real = runtime.host.shell.real_directories(offered + readings)
+    real = host_files.real_directories(runtime.shell, offered + readings)
     named = {trigger_id: rules.meant(found, real) for trigger_id, found in mentions.items()}
     places = [real[path] for path in offered if path in real] + [path for found in named.values() for path in found]
     transact(store, lambda tx: _allow_named(tx, router, places))
@@ -49,7 +50,7 @@ def take_note(runtime: Runtime, router: str, triggers: Sequence[Trigger]) -> dic
 
 def offer_default(runtime: Runtime, router: str, path: str) -> None:
     """Where a person who types to the Router is standing. A path that the host lacks offers nothing."""
-    real = runtime.host.shell.real_directories([path]).get(path)
+    real = host_files.real_directories(runtime.shell, [path]).get(path)
 
     def offer(tx: Transition) -> None:
         _directories(tx, router).default = real
@@ -61,7 +62,7 @@ def offer_default(runtime: Runtime, router: str, path: str) -> None:
 def authorize(runtime: Runtime, caller: Caller, path: str, *, code: str) -> str:
     """The real path, if the caller may send work there. Symlinks are resolved first, so none leads out."""
     projects = list(_projects(runtime.store, caller.scope).values())
-    real = runtime.host.shell.real_directories([path, *projects])
+    real = host_files.real_directories(runtime.shell, [path, *projects])
     inside = path in real and rules.is_within(real[path], [real[project] for project in projects if project in real])
     if project_of(caller.scope) and not inside:  # and a channel does not learn which other directories exist
         raise ForbiddenError(f"{path!r} is not a directory of this channel's project; use the hint", code=code)
@@ -87,7 +88,9 @@ def _may_go(runtime: Runtime, router: Session, directory: str, projects: dict[st
         return True
     # A person may have typed the path before the request, or as a correction. Neither of those becomes a trigger.
     mentions = [rules.mentions(said.text) for said in runtime.host.session(router.id).last_typed(_PROMPTS_SEARCHED)]
-    real = runtime.host.shell.real_directories(path for found in mentions for m in found for path in m.readings)
+    real = host_files.real_directories(
+        runtime.shell, (path for found in mentions for m in found for path in m.readings)
+    )
     typed = [path for found in mentions for path in rules.meant(found, real)]
     return transact(runtime.store, lambda tx: note(tx, typed))
 

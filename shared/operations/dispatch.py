@@ -2,13 +2,12 @@
 
 from pydantic import Field
 
-from shunter.shared.config.section import HostPath
+from shunter.shared.config.sections import HostPath
 from shunter.shared.errors import ConflictError, InvalidError
-from shunter.shared.lifecycle import attempts, failover, hosts, mailing, placement, subtasks, tickets, turns
+from shunter.shared.lifecycle import attempts, failover, hosts, mailing, subtasks, tickets, turns
 from shunter.shared.operations import directories
 from shunter.shared.operations.caller import OPERATOR, Caller
 from shunter.shared.operations.tickets import full_id
-from shunter.shared.operations.wire import Label, Line, Request, View, Words, view
 from shunter.shared.records.attempt import Attempt
 from shunter.shared.records.router import Router
 from shunter.shared.records.session import Session, WorkerState
@@ -17,6 +16,7 @@ from shunter.shared.records.ticket import Status, Ticket
 from shunter.shared.records.trigger import Trigger
 from shunter.shared.runtime import Runtime
 from shunter.shared.store.transition import Transition, transact
+from shunter.shared.wire import Label, Line, Request, View, Words, view
 
 REJECTED = "dispatch.rejected"
 _AT_CAP = "The last message on the thread has led to {} Workers, which is the limit."
@@ -38,7 +38,7 @@ def dispatch(runtime: Runtime, caller: Caller, request: Dispatch) -> View:
             f"{asked.id} belongs to thread {asked.thread_id!r}; make a ticket for {request.thread_id!r}", code=REJECTED
         )
     path = request.directory or asked.directory
-    able = placement.with_directory(runtime.store, path, asked.router)
+    able = hosts.with_directory(runtime.store, path, asked.router)
     at_directory = runtime.at([*hosts.taking_work(runtime.store, able), *able, runtime.host_name][0])
     real = directories.authorize(at_directory, caller, path, code=REJECTED)
     # Each host resolves a project's links in its own way.

@@ -2,13 +2,13 @@
 
 import json
 
-from shunter.shared.lifecycle import outbox
-from shunter.shared.operations.wire import View, view
+from shunter.shared.channels import outbox
+from shunter.shared.channels.records import Outbox
 from shunter.shared.records import indexes
-from shunter.shared.records.conversation import Outbox
 from shunter.shared.store.jobs import JobCall
 from shunter.shared.store.reader import Store
 from shunter.shared.store.transition import Transition, transact
+from shunter.shared.wire import View, view
 
 
 def failed_jobs(store: Store, limit: int | None = None) -> list[View]:

@@ -3,24 +3,27 @@
 from contextlib import suppress
 from itertools import islice
 
+from shunter.shared.channels.records import Outbox
 from shunter.shared.errors import UnavailableError
-from shunter.shared.lifecycle import conversations
+from shunter.shared.lifecycle import threads
 from shunter.shared.lifecycle.installation import installation
-from shunter.shared.operations.changes import prune_worktree
-from shunter.shared.operations.wire import View, view
 from shunter.shared.records import indexes
 from shunter.shared.records.attempt import Attempt, Slots
-from shunter.shared.records.conversation import Outbox
 from shunter.shared.records.installation import ONLY
 from shunter.shared.records.session import Session
 from shunter.shared.records.thread import Thread, ThreadReply
 from shunter.shared.records.ticket import Ticket
 from shunter.shared.records.trigger import Trigger
 from shunter.shared.runtime import Runtime
+from shunter.shared.store.jobs import current_job_id
 from shunter.shared.store.reader import Store
 from shunter.shared.store.transition import Transition, transact
+from shunter.shared.wire import View, view
+from shunter.shared.workspace.worktrees import prune_worktree
 
 _KEYS_A_COMMAND = 500
+
+_THREADS_A_ROUND = 200
 
 
 def prune_threads(
@@ -63,7 +66,7 @@ def _is_closed(tx: Transition, thread_id: str, cutoff: float) -> bool:
         return False
     # Intake reads no thread's version, so its counter is what shows a trigger that arrives meanwhile.
     tx.expect_unchanged(tx.keys.accepted(thread.router))
-    if conversations.is_unfinished(store, thread):
+    if threads.is_unfinished(store, thread):
         return False
     if (store.redis.zscore(tx.keys.index(indexes.THREADS), thread_id) or 0) > cutoff:
         return False
@@ -110,3 +113,8 @@ def _tickets(tx: Transition, thread_id: str) -> list[Ticket]:
 
 def _workers(store: Store, thread_id: str) -> list[Session]:
     return store.get_all(Session, store.listed(indexes.thread_workers(thread_id)))
+
+
+def prune_expired(runtime: Runtime) -> None:
+    if days := runtime.options.retain_days:
+        prune_threads(runtime, days * 86_400, dry_run=False, at_most=_THREADS_A_ROUND, remover=current_job_id())

@@ -7,16 +7,16 @@ from pydantic import Field
 from shunter.shared.errors import NotFoundError, ShunterError
 from shunter.shared.operations.caller import Caller
 from shunter.shared.operations.views import thread_cost, worker_views
-from shunter.shared.operations.wire import Label, Request, View, view
 from shunter.shared.records import indexes
-from shunter.shared.records.report import Report
 from shunter.shared.records.session import Session
 from shunter.shared.records.thread import Thread, ThreadReply
+from shunter.shared.records.ticket import Report
 from shunter.shared.records.trigger import Trigger
 from shunter.shared.runtime import Runtime
 from shunter.shared.store import streams
 from shunter.shared.store.reader import Store
 from shunter.shared.text import clip, printable
+from shunter.shared.wire import Label, Request, View, view
 
 ROUTER_CHARACTERS = 6_000
 _TRIGGER_CHARACTERS = {"router": 300, "operator": 20_000}

@@ -6,10 +6,9 @@ from itertools import product
 
 from shunter.shared import ids
 from shunter.shared.errors import ConflictError, NotFoundError
-from shunter.shared.operations.accept import DROPPED
+from shunter.shared.lifecycle.intake import DROPPED
 from shunter.shared.operations.status import trouble
 from shunter.shared.operations.views import worker_views
-from shunter.shared.operations.wire import View, view
 from shunter.shared.records.attempt import Attempt
 from shunter.shared.records.session import Session
 from shunter.shared.records.thread import ThreadReply
@@ -20,6 +19,7 @@ from shunter.shared.rules.receipts import ReceiptState, current, receipt_state
 from shunter.shared.store import receipts
 from shunter.shared.store.connection import OUTAGES
 from shunter.shared.store.reader import Store
+from shunter.shared.wire import View, view
 
 
 def receipt(store: Store, name: str) -> View:

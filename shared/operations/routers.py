@@ -5,18 +5,19 @@ import time
 from shunter.shared import prompts
 from shunter.shared.lifecycle import recovery, routers
 from shunter.shared.lifecycle.installation import installation
-from shunter.shared.opencode.client import SessionGoneError
+from shunter.shared.opencode.errors import SessionGoneError
 from shunter.shared.opencode.host import MCP_NAME
 from shunter.shared.operations import directories
 from shunter.shared.operations.status import trigger_counts
 from shunter.shared.operations.tools import TOOLS
-from shunter.shared.operations.wire import View, view
 from shunter.shared.records import indexes
 from shunter.shared.records.router import MAIN
 from shunter.shared.records.session import Session
 from shunter.shared.runtime import Runtime
 from shunter.shared.store.reader import Store
 from shunter.shared.store.transition import Transition, transact
+from shunter.shared.wire import View, view
+from shunter.shared.workspace import host_files
 
 ROUTER_TOOLS = {"*": False} | {f"{MCP_NAME}_{name}": True for name in TOOLS}
 
@@ -49,7 +50,7 @@ def open_router(runtime: Runtime, directory: str | None = None, name: str = MAIN
 def ready(runtime: Runtime, tx: Transition, router: Session) -> None:
     """Safe to repeat, and cheap when nothing has changed."""
     on_host, options, own = runtime.host.session(router.id), runtime.options.router, installation(tx)
-    directory = router.directory = runtime.host.shell.state_directory(f"routers/{own.seed[:8]}/{router.router}")
+    directory = router.directory = host_files.state_directory(runtime.shell, f"routers/{own.seed[:8]}/{router.router}")
     if not router.made:
         on_host.create(title=router.title, directory=directory, role=router.role, tools=ROUTER_TOOLS)
         router.made = True

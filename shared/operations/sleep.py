@@ -8,13 +8,13 @@ from pydantic import Field
 
 from shunter.shared.errors import ForbiddenError
 from shunter.shared.operations.caller import Caller
-from shunter.shared.operations.wire import Request, View, view
 from shunter.shared.records.mail import PASSIVE_KINDS
 from shunter.shared.records.session import Session
 from shunter.shared.runtime import Runtime
 from shunter.shared.store import streams
 from shunter.shared.store.reader import Store
 from shunter.shared.store.transition import Transition, transact
+from shunter.shared.wire import Request, View, view
 
 if TYPE_CHECKING:
     from shunter.shared.opencode.session import HostSession

@@ -4,7 +4,6 @@ from shunter.shared.lifecycle import hosts, pause, routers
 from shunter.shared.operations.caller import Caller
 from shunter.shared.operations.failures import dead_letters, failed_jobs, unsent_replies
 from shunter.shared.operations.views import cost_view, host_views, verdict_view, worker_views
-from shunter.shared.operations.wire import View, view
 from shunter.shared.records import indexes
 from shunter.shared.records.alert import Alert
 from shunter.shared.records.ask import Ask
@@ -13,6 +12,7 @@ from shunter.shared.records.session import Session
 from shunter.shared.records.ticket import Status
 from shunter.shared.store import ledger
 from shunter.shared.store.reader import Store
+from shunter.shared.wire import View, view
 
 _UNFINISHED_SHOWN = {"router": 40, "operator": 200}
 _ENDED_SHOWN = 20

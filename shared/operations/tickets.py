@@ -6,14 +6,13 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from shunter.shared import ids
-from shunter.shared.config.section import HostPath
+from shunter.shared.config.sections import HostPath
 from shunter.shared.errors import ConflictError, InvalidError, NotFoundError
-from shunter.shared.lifecycle import closing, subtasks, tickets
+from shunter.shared.incoming import Moment
+from shunter.shared.lifecycle import attempts, subtasks, tickets
 from shunter.shared.operations import typed_requests
 from shunter.shared.operations.caller import Caller
-from shunter.shared.operations.incoming import Moment
 from shunter.shared.operations.views import cost_view
-from shunter.shared.operations.wire import Label, Line, Request, View, Words, view
 from shunter.shared.records import indexes
 from shunter.shared.records.attempt import Attempt
 from shunter.shared.records.session import Session
@@ -26,6 +25,8 @@ from shunter.shared.store import receipts
 from shunter.shared.store.reader import Store
 from shunter.shared.store.transition import Transition, transact
 from shunter.shared.text import clip, one_line
+from shunter.shared.wire import Label, Line, Request, View, Words, view
+from shunter.shared.workspace.worktrees import diff_of
 
 
 class TicketCreate(Request):
@@ -84,7 +85,7 @@ def update(runtime: Runtime, caller: Caller, request: TicketUpdate) -> View:
     def change(tx: Transition) -> View:
         ticket = caller.get(tx, Ticket, full_id(tx.store, request.ticket_id))
         if request.status and request.status.final:
-            closing.close_ticket(
+            attempts.close_ticket(
                 tx, ticket, request.status, request.note or f"closed by the {caller.name}", by=caller.name
             )
         elif request.status:
@@ -193,3 +194,15 @@ def full_id(store: Store, name: str) -> str:
     if len(found) > 1:
         raise ConflictError(f"several tickets' IDs end with {name!r}; give more of it")
     return found[0]
+
+
+def diff(runtime: Runtime, caller: Caller, name: str) -> View:
+    store = runtime.store
+    ticket = caller.get(store, Ticket, full_id(store, name))
+    if ticket.change is None:
+        raise NotFoundError(f"{ticket.id} has no branch of its own; any change of its is in {ticket.directory}")
+    worker = store.get(Session, store.get(Attempt, ticket.attempts[-1]).session_id)
+    text = diff_of(runtime.at(ticket.change.host), ticket.change, str(worker.directory))
+    return view(
+        id=ticket.id, branch=ticket.change.branch, base=ticket.change.base, commit=ticket.change.commit, diff=text
+    )

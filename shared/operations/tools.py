@@ -10,9 +10,9 @@ from shunter.shared.errors import NotFoundError
 from shunter.shared.operations import abort, conversation, dispatch, recall, sleep, status, tickets
 from shunter.shared.operations.caller import Caller
 from shunter.shared.operations.sleep import Deferred
-from shunter.shared.operations.wire import Request, View, view
 from shunter.shared.runtime import Runtime
 from shunter.shared.validation import validated
+from shunter.shared.wire import Request, View, view
 
 CANNOT = (
     "run a shell command, or read or write a file",

@@ -9,15 +9,15 @@ from typing import Annotated, Any, BinaryIO
 from pydantic import BeforeValidator, Field, TypeAdapter
 
 from shunter.shared.errors import ConflictError, InvalidError
-from shunter.shared.operations.incoming import parse_json
+from shunter.shared.incoming import parse_json
 from shunter.shared.operations.status import worker_is_running
-from shunter.shared.operations.wire import View, view
 from shunter.shared.records.installation import FORMAT
 from shunter.shared.runtime import Runtime
 from shunter.shared.store import snapshot
 from shunter.shared.store.connection import connect
 from shunter.shared.store.jobs import JobCall
 from shunter.shared.store.transition import Transition, transact
+from shunter.shared.wire import View, view
 
 _AT_ONCE = 200
 

@@ -4,14 +4,13 @@ from collections import Counter
 from collections.abc import Sequence
 
 from shunter.shared.lifecycle import hosts, slots
-from shunter.shared.operations.wire import View, view
 from shunter.shared.records.attempt import Attempt, Phase, Slots
 from shunter.shared.records.installation import ONLY
-from shunter.shared.records.session import Session
+from shunter.shared.records.session import Session, Verdict
 from shunter.shared.records.spend import Spend
-from shunter.shared.records.watch import Verdict
 from shunter.shared.store import ledger
 from shunter.shared.store.reader import Store
+from shunter.shared.wire import View, view
 
 
 def worker_views(store: Store, workers: Sequence[Session]) -> list[View]:

@@ -1,9 +1,11 @@
-"""The records that a namespace has one of."""
+"""The records of a namespace as a whole, and of its hosts."""
 
 from shunter.shared.records.base import Record
 
 ONLY = "only"
 FORMAT = 1
+
+DEFAULT_HOST = "default"
 
 
 class Installation(Record):
@@ -29,3 +31,13 @@ class IntakeCursor(Record):
     kind = "intake-cursor"
 
     entry_id: str = ""
+
+
+class HostState(Record):
+    kind = "host"
+
+    outage: str | None = None
+    down_seconds: float = 0  # counted only while Shunter runs, so that a sleeping laptop loses no host
+    drained: bool = False
+    checked_at: float = 0
+    awake: float = 0  # seconds for which Shunter has run and reached it; stalls and deadlines count these

@@ -9,8 +9,30 @@ from shunter.shared.records.base import Data, Record
 from shunter.shared.records.mail import Batch
 from shunter.shared.records.spend import Spend
 from shunter.shared.records.transcript import Ending, Fault
-from shunter.shared.records.watch import Watch
 from shunter.shared.records.workspace import Finding, Worktree
+
+
+class Verdict(StrEnum):
+    WORKING = "working"
+    IN_TOOL = "in-tool"
+    ASKING = "asking"
+    RETRYING = "retrying"
+    HOST_UNREACHABLE = "host-unreachable"
+    CUT_OFF = "cut-off"
+    STALLED = "stalled"
+    HUNG = "hung"
+    LOOPING = "looping"
+
+
+class Watch(Data):
+    verdict: Verdict = Verdict.WORKING
+    words: str = ""
+    fingerprint: str = ""  # of the ends of its transcript and its subagents'
+    progress_at: float = 0  # by the watchdog's clock
+    alerted: bool = False  # of the present stall
+    hangs: int = 0
+    steps: list[str] = Field(default_factory=list)  # what each of its last steps called and got, hashed
+    warned_of: list[str] = Field(default_factory=list)
 
 
 class Role(StrEnum):

@@ -9,6 +9,9 @@ from shunter.shared.records.base import Data, Record
 from shunter.shared.records.spend import Spend
 from shunter.shared.records.workspace import Change, Evidence, Finding
 
+REPORT_LIMIT = 200_000
+SUMMARY_LIMIT = 2_000
+
 
 class Status(StrEnum):
     OPEN = "open"
@@ -101,3 +104,21 @@ class Ticket(Record):
         # Read backwards as a number, all IDs with one suffix form one range of scores.
         backwards = int(self.id.removeprefix("tk_")[::-1], 16)
         return dict.fromkeys(names, self.created_at) | {indexes.TICKET_SUFFIXES: backwards}
+
+
+class Outcome(StrEnum):
+    DONE = "done"
+    BLOCKED = "blocked"
+    FAILED = "failed"
+
+
+class Report(Record):
+    kind = "report"
+
+    session_id: str
+    ticket_id: str
+    at: float
+    outcome: Outcome | None
+    length: int  # before any cut
+    summary: str
+    text: str

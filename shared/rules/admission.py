@@ -1,8 +1,9 @@
-"""What other tickets can hold an attempt up, and the order in which attempts wait."""
+"""Decides what holds an attempt up (other tickets, a directory, a budget), and the order in which attempts wait."""
 
 from collections.abc import Iterable
 
 from shunter.shared.records.attempt import Attempt, Slots
+from shunter.shared.records.spend import Spend
 from shunter.shared.records.ticket import Priority, Status, Ticket
 from shunter.shared.rules.directories import is_within
 
@@ -31,3 +32,15 @@ def in_turn(queued: Iterable[Attempt], slots: Slots) -> list[Attempt]:
         )
 
     return sorted(queued, key=rank)
+
+
+def exhausted(spent: Spend, limit: Spend) -> bool:
+    return spent.dollars >= limit.dollars or spent.unpriced_tokens >= limit.unpriced_tokens
+
+
+def grant(spent: Spend, limit: Spend, usual: Spend, dollars: float | None) -> Spend:
+    """What to add to the limit so that `dollars` more can be spent, or else the usual budget again."""
+    share = 1 if dollars is None else dollars / usual.dollars
+    more = Spend(dollars=usual.dollars * share, unpriced_tokens=round(usual.unpriced_tokens * share))
+    overshoot = spent - limit
+    return more + Spend(dollars=overshoot.dollars, unpriced_tokens=overshoot.unpriced_tokens)

@@ -3,9 +3,8 @@
 import re
 from dataclasses import dataclass
 
-from shunter.shared.records.report import Outcome
 from shunter.shared.records.session import Run
-from shunter.shared.records.ticket import Status
+from shunter.shared.records.ticket import Outcome, Status
 from shunter.shared.records.transcript import Ending
 
 _DECORATION = re.compile(r"~~.*?~~|[*_`]")  # what is struck out goes with its marks

@@ -1,5 +1,6 @@
 """Connecting to Redis, and refusing one that could lose what it acknowledged."""
 
+import time
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,8 @@ from shunter.shared.errors import SetupError
 OUTAGES = (exceptions.ConnectionError, exceptions.TimeoutError, exceptions.ReadOnlyError, exceptions.OutOfMemoryError)
 
 RedisCommand = tuple[str | bytes | int | float, ...]
+
+_TRUSTED_SECONDS = 1.0
 
 
 def connect(url: str, *, decode: bool = True, **more: Any) -> Any:
@@ -66,3 +69,18 @@ def check_durable(redis: Any) -> None:
             "Redis has no append-only file, so a crash would lose messages: "
             f"run `redis-cli config set appendonly yes` and put that in redis.conf, {way_out}"
         )
+
+
+class Clock:
+    def __init__(self, redis: Any) -> None:
+        self._redis = redis
+        self._reading = (0.0, 0.0)  # a local time, and what Redis's clock read then
+
+    def now(self) -> float:
+        """Redis is asked about once a second, and again whenever the local clock has jumped."""
+        local, remote = self._reading
+        if not 0 <= time.time() - local < _TRUSTED_SECONDS:
+            local = time.time()
+            seconds, microseconds = self._redis.time()
+            self._reading = local, remote = local, seconds + microseconds / 1e6
+        return remote + time.time() - local

@@ -7,10 +7,13 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from enum import StrEnum
 
+from shunter.shared import ids
+
 Argument = str | int | float | None
 
 LARGEST_GROUP = 8  # a job calls the host for each of its subjects in turn, so the last waits for the others
 
+_FUNCTION = "shunter.worker.job.run"
 # How often a job may lose its process before it counts as failed.
 _LIVES = "20"
 _TIMEOUT_SECONDS = "120"
@@ -18,7 +21,7 @@ _FAILED_KEPT_SECONDS = str(7 * 24 * 3600)
 
 
 class Job(StrEnum):
-    """Each is the function of its name in the module of its name under worker/jobs/."""
+    """The jobs, which worker/job_table.py maps to their code. These names are stored, so a rename is a migration."""
 
     ADMIT = "admit"
     CATCH_UP = "catch_up"
@@ -26,13 +29,13 @@ class Job(StrEnum):
     DELIVER = "deliver"
     DISPATCH = "dispatch"
     DO_UPKEEP = "do_upkeep"
-    EQUIP = "equip"
-    PASS_ON = "pass_on"
+    PREPARE_SESSION = "prepare_session"
+    PROPAGATE_STATUS = "propagate_status"
     PLAN_UPKEEP = "plan_upkeep"
     POST = "post"
     PUBLISH = "publish"
     REACT = "react"
-    RETAIN = "retain"
+    PRUNE = "prune"
     ROUTE = "route"
     SYNC = "sync"
     TICK = "tick"
@@ -56,11 +59,10 @@ class JobCall:
         return cls(Job(job), tuple(args))
 
     def rq_fields(self, queue_name: str, status: str, now: float) -> list[str]:
-        function = f"shunter.worker.jobs.{self.job}.{self.job}"
-        keywords = {"failures": self.failures} if self.failures else {}
+        keywords = {"job": self.job} | ({"failures": self.failures} if self.failures else {})
         date = rq_date(now)
         return [
-            *("data", json.dumps([function, None, self.args, keywords])),
+            *("data", json.dumps([_FUNCTION, None, self.args, keywords])),
             *("description", str(self)),
             *("origin", queue_name),
             *("status", status),
@@ -81,3 +83,10 @@ def in_groups(subjects: Sequence[str]) -> list[Sequence[str]]:
 
 def rq_date(at: float) -> str:
     return datetime.fromtimestamp(at, UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
+
+
+def current_job_id() -> str:
+    """Names whoever claims something. A job keeps its ID when its process dies, so it can take up its own claim."""
+    from rq import get_current_job  # late, since commands import this module and RQ is slow to load
+
+    return running.id if (running := get_current_job()) else ids.fresh("")

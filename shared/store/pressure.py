@@ -1,13 +1,11 @@
 """Refusing new triggers while there is still room to finish the old."""
 
-from typing import TYPE_CHECKING
+from typing import Any
 
 from shunter.shared.errors import UnavailableError
 from shunter.shared.records import indexes
 from shunter.shared.records.router import MAIN
-
-if TYPE_CHECKING:
-    from shunter.shared.store.reader import Store
+from shunter.shared.store.keys import Keys
 
 _FULL_AT = 0.9
 _TRUSTED_SECONDS = 1.0
@@ -18,23 +16,22 @@ _FAR_BYTES = 1024**3
 class Backpressure:
     """Asks Redis about once a second while the limits are far off, and for every request once they are near."""
 
-    def __init__(self, store: "Store") -> None:
-        self._store, self._far_until = store, 0.0
+    def __init__(self, redis: Any, keys: Keys, max_backlog: int) -> None:
+        self._redis, self._keys, self._max_backlog = redis, keys, max_backlog
+        self._far_until = 0.0
 
-    def check(self, arriving: int) -> None:
-        store = self._store
-        if store.now() < self._far_until:
+    def check(self, arriving: int, now: float) -> None:
+        if now < self._far_until:
             return
-        memory, limit = store.redis.info("memory"), store.options.max_backlog
+        memory, limit = self._redis.info("memory"), self._max_backlog
         room = memory["maxmemory"] * _FULL_AT - memory["used_memory"] if memory.get("maxmemory") else _FAR_BYTES
         if room <= 0:
             raise UnavailableError(
                 "Redis is full, so nothing was accepted; raise its maxmemory or run `shunter prune --older-than`",
                 code="full",
             )
-        backlog = sum(
-            store.redis.zcard(store.keys.pending(router)) for router in {MAIN, *store.listed(indexes.ROUTERS)}
-        )
+        routers = {MAIN, *self._redis.zrange(self._keys.index(indexes.ROUTERS), 0, -1)}
+        backlog = sum(self._redis.zcard(self._keys.pending(router)) for router in routers)
         # An empty backlog takes any one request, so that a list larger than the limit is not refused for ever.
         if arriving and backlog and backlog + arriving > limit:
             raise UnavailableError(
@@ -42,4 +39,4 @@ class Backpressure:
                 code="backlog",
             )
         if limit - backlog >= _FAR_TRIGGERS and room >= _FAR_BYTES:
-            self._far_until = store.now() + _TRUSTED_SECONDS
+            self._far_until = now + _TRUSTED_SECONDS

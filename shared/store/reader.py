@@ -7,8 +7,7 @@ from typing import Any, NamedTuple, TypeVar
 from shunter.shared.config import Options
 from shunter.shared.errors import NotFoundError
 from shunter.shared.records.base import Record
-from shunter.shared.store.clock import Clock
-from shunter.shared.store.connection import RedisCommand, exchange
+from shunter.shared.store.connection import Clock, RedisCommand, exchange
 from shunter.shared.store.keys import Keys
 from shunter.shared.store.pressure import Backpressure
 
@@ -33,7 +32,7 @@ class Store:
         self.options = options
         self.keys = Keys(options.namespace)
         self.now = Clock(redis).now
-        self.pressure = Backpressure(self)
+        self.pressure = Backpressure(redis, self.keys, options.max_backlog)
         self._values: dict[str, str | None] = {}
         self._pages: dict[Page, list[tuple[str, list[str]]]] = {}
 

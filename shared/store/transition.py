@@ -16,8 +16,8 @@ from pydantic_core import to_json
 
 from shunter.shared import ids
 from shunter.shared.errors import ConflictError, UnavailableError
+from shunter.shared.logs import CommitLog
 from shunter.shared.records.base import Record
-from shunter.shared.store.commit_log import CommitLog
 from shunter.shared.store.connection import exchange, lua
 from shunter.shared.store.jobs import Argument, Job, JobCall, in_groups
 from shunter.shared.store.reader import Page, R, Store, required
@@ -138,7 +138,7 @@ class Transition:
 
     def commit(self) -> bool:
         if self._arriving is not None:
-            self.store.pressure.check(self._arriving)
+            self.store.pressure.check(self._arriving, self.now)
         commands = [command for key, read in self._reads.items() for command in _saves(self, key, read)]
         commands += [["INCRBY", key, str(amount)] for key, amount in self._counts.items()]
         commands += [*self._appended.values(), *self._commands]

@@ -16,15 +16,14 @@ from slack_sdk import WebClient
 
 from chaos.cluster import Cluster
 from chaos.killing import settled_verdict
-from shunter.shared.channels import http
+from shunter.shared.channels import github_push, http
 from shunter.shared.opencode.client import Client
 from shunter.shared.store.transition import Transition
-from shunter.worker import pushing
 from shunter.worker.threaded import ThreadedWorker
 
 _IDS = re.compile(r"\b(ses|msg|sh|per|frm)_\w+|\b\d+\b")
 _PASSING_THROUGH = ("transact", "decide")
-_ACTING = re.compile(r"shunter\.(worker|shared\.operations)")
+_ACTING = re.compile(r"shunter\.(worker|shared\.(operations|idle|channels|watchdog|workspace|opencode\.interrupt))")
 _SLACK_WRITES = ("chat.postMessage", "reactions.add")
 _WAKE_MILLISECONDS = 400  # within which the end of a shell has woken its owner
 _current = threading.local()
@@ -67,7 +66,7 @@ def crash_once_at_each_point(folder, wanted):
     Client.call = after(Client.call, lambda _, __, method, path, *___: method != "GET" and _call_step(method, path))
     http.call = after(http.call, lambda _, __, method, url: method != "GET" and _call_step(method, urlsplit(url).path))
     WebClient.api_call = after(WebClient.api_call, lambda _, __, method: method in _SLACK_WRITES and method)
-    pushing._git = after(pushing._git, lambda _, __, verb, *___: verb == "push" and "git push")
+    github_push._git = after(github_push._git, lambda _, __, verb, *___: verb == "push" and "git push")
 
 
 def _commit_step(committed, tx):

@@ -9,7 +9,7 @@ from shunter.shared.store.jobs import Job
 
 JOBS_OF_MESSAGES = {
     *(Job.ROUTE, Job.DELIVER, Job.DISPATCH, Job.ADMIT, Job.SYNC, Job.VERIFY, Job.POST),
-    *(Job.PLAN_UPKEEP, Job.DO_UPKEEP, Job.WATCHDOG, Job.CHECK_HOST, Job.CATCH_UP, Job.EQUIP, Job.UNPARK),
+    *(Job.PLAN_UPKEEP, Job.DO_UPKEEP, Job.WATCHDOG, Job.CHECK_HOST, Job.CATCH_UP, Job.PREPARE_SESSION, Job.UNPARK),
 }
 # The jobs that crash in each story, and the outside calls that a crash must have followed.
 STORIES = {
@@ -21,9 +21,9 @@ STORIES = {
     aborts.stop: ({Job.SYNC}, ["interrupt", "ID model", "DELETE  shell"]),
     reviews.play: ({Job.VERIFY, Job.DELIVER, Job.SYNC}, ["deliver after POST  session;"]),
     follow_ups.play: ({Job.ROUTE, Job.DELIVER}, ["ID prompt"]),
-    subtasks.play: ({Job.PASS_ON}, []),
-    retention.removal: ({Job.RETAIN}, ["POST  shell"]),
-    retention.unsaved_work: ({Job.RETAIN}, []),
+    subtasks.play: ({Job.PROPAGATE_STATUS}, []),
+    retention.removal: ({Job.PRUNE}, ["POST  shell"]),
+    retention.unsaved_work: ({Job.PRUNE}, []),
 }
 
 

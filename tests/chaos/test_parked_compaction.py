@@ -1,7 +1,6 @@
 import pytest
 
-from shunter.shared.opencode import caching
-from shunter.shared.rules.idle.record import Upkeep
+from shunter.shared.idle.records import Upkeep
 from shunter.shared.store.transition import transact
 from support.upkeep import compactions, finished_worker, timer_of
 from support.waiting import eventually
@@ -18,7 +17,7 @@ def test_a_compaction_that_was_parked_on_the_host_is_withdrawn_before_the_next_p
     stack.opencode("POST", f"/session/{worker}/prompt", {"text": "Hold on."})
     eventually(lambda: gate.held)
     transact(stack.store, lambda tx: setattr(tx.get(Upkeep, worker).period, "compaction_id", "msg_shparked"))
-    caching.compact(stack.runtime.host.client, worker, "msg_shparked")
+    stack.runtime.caches.compact(worker, "msg_shparked")
     on_host.interrupt()  # parks its inbox, as a crash does
     stack.model.worker = answer
 

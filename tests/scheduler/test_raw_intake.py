@@ -2,7 +2,7 @@
 
 import json
 
-from shunter.shared.operations.incoming import TEXT_BYTES
+from shunter.shared.incoming import TEXT_BYTES
 from shunter.shared.records.trigger import Trigger
 from support.waiting import eventually
 

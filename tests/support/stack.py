@@ -4,6 +4,7 @@ import json
 import os
 import secrets
 from dataclasses import dataclass
+from urllib.parse import urlencode
 
 import urllib3
 
@@ -71,7 +72,7 @@ class Stack:
         # Or each test would leave the host a little slower for the next.
         for location in self.opencode("GET", "/debug/location"):
             if location["directory"] != str(self.host.home.resolve()):
-                shared_host.client.call("DELETE", "/debug/location", directory=location["directory"])
+                self.opencode("DELETE", "/debug/location?" + urlencode({"location[directory]": location["directory"]}))
 
     # As an operator
 

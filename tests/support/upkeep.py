@@ -2,7 +2,7 @@
 
 import json
 
-from shunter.shared.rules.idle.record import Upkeep
+from shunter.shared.idle.records import Upkeep
 from support.waiting import eventually
 
 

@@ -9,11 +9,10 @@ import uvicorn
 
 from shunter.cli import commands
 from shunter.shared import prompts
-from shunter.shared.config.section import Section
-from shunter.shared.operations.wire import Request
+from shunter.shared.config.sections import Section
 from shunter.shared.records.base import Data
 from shunter.shared.runtime import Runtime
-from shunter.shared.store.jobs import Job
+from shunter.shared.wire import Request
 from shunter.web.app import build_app
 from support.processes import KINDS
 
@@ -24,7 +23,7 @@ def _build(model):
         _build(subclass)
 
 
-for module in ("cli.main", *(f"{kind}.main" for kind in KINDS), *(f"worker.jobs.{job}" for job in Job)):
+for module in ("cli.main", *(f"{kind}.main" for kind in KINDS)):
     import_module(f"shunter.{module}")
 for command in iter_modules(commands.__path__, f"{commands.__name__}."):
     import_module(command.name)

@@ -13,15 +13,15 @@ from standardwebhooks import Webhook
 from shunter.cli.demo import script
 from shunter.cli.demo.standin import Answer, Call
 from shunter.cli.supervisor import supervisor
+from shunter.shared.channels import trust
+from shunter.shared.channels.ingest import ingest, take
+from shunter.shared.channels.messages import ChannelMessage
+from shunter.shared.channels.records import Schedule
 from shunter.shared.errors import UnavailableError
-from shunter.shared.operations import clearance
-from shunter.shared.operations.hear import ingest, take
 from shunter.shared.operations.pruning import prune_threads
 from shunter.shared.records.ask import Ask
-from shunter.shared.records.conversation import Schedule
 from shunter.shared.records.session import Session
 from shunter.shared.records.thread import Thread
-from shunter.shared.rules.messages import ChannelMessage
 from shunter.shared.store.transition import transact
 from support.model import DONE, in_turn, tool
 from support.stack import result_of
@@ -119,7 +119,7 @@ def test_a_channel_starts_only_with_its_secret_and_a_host_that_cannot_read_shunt
     assert stack.model.worker_requests == []
 
     elsewhere = {"home": tmp_path / "not there", "named_config_file": tmp_path / "nor this"}
-    clearance.check_host(replace(stack.runtime, machine=stack.runtime.machine.model_copy(update=elsewhere)), "hook")
+    trust.check_host(replace(stack.runtime, machine=stack.runtime.machine.model_copy(update=elsewhere)), "hook")
 
 
 def test_up_keeps_a_channels_secret_from_the_opencode_that_it_starts(stopped_stack, monkeypatch):
@@ -132,7 +132,7 @@ def test_up_keeps_a_channels_secret_from_the_opencode_that_it_starts(stopped_sta
 
 
 def test_the_receipts_of_what_a_channel_ignores_are_capped(stopped_stack, monkeypatch):
-    monkeypatch.setattr("shunter.shared.operations.accept._IGNORED_KEPT", 3)
+    monkeypatch.setattr("shunter.shared.lifecycle.intake._IGNORED_KEPT", 3)
     stack = stopped_stack
     stack.configure(f'[projects.shop]\ndirectory = "$PROJECT"\n{HOOK}')
 

@@ -2,7 +2,8 @@
 
 import pytest
 
-from shunter.shared.lifecycle import conversations
+from shunter.shared.channels import conversations
+from shunter.shared.lifecycle import threads
 from shunter.shared.records.session import Session
 from shunter.shared.records.thread import Thread
 from shunter.shared.store.transition import transact
@@ -34,6 +35,6 @@ def test_one_that_waits_for_a_slot_draws_no_follow_up_to_its_worker(stack, earli
 
 
 def test_a_stop_reaches_a_worker_that_has_yet_to_read_one(stack, earlier_worker):
-    transact(stack.store, lambda tx: conversations.stop(tx, tx.get(Thread, "T-1"), "told to stop"))
+    transact(stack.store, lambda tx: threads.stop(tx, tx.get(Thread, "T-1"), "told to stop"))
 
     assert stack.store.get(Session, earlier_worker).retired

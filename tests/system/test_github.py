@@ -10,9 +10,9 @@ from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import rsa
 
 from shunter.cli.demo import script
+from shunter.shared.channels.github_push import push
 from shunter.shared.channels.interface import RefusedError
 from shunter.shared.records.workspace import Change
-from shunter.worker.pushing import push
 from support.github import (
     SECRET,
     TOKEN,
@@ -163,7 +163,7 @@ def test_a_push_sends_none_of_the_operators_own_commits_and_overwrites_nobodys(s
 
     def push_from(start, tip):
         change = Change(host="default", repository=str(project), branch="shunter/x", base=start, commit=tip)
-        push(stopped_stack.runtime.host.shell, change, start, f"{github.url}/upstream.git", TOKEN)
+        push(stopped_stack.runtime.shell, change, start, f"{github.url}/upstream.git", TOKEN)
 
     with pytest.raises(RefusedError, match="only local"):
         push_from(private, work)

@@ -7,6 +7,7 @@ import signal
 import pytest
 
 from shunter.cli.demo.standin import Answer
+from shunter.shared.opencode.client import Client
 from support.host import LeanOpenCode
 from support.model import DONE, texts
 from support.repositories import make_repository
@@ -98,7 +99,7 @@ def test_with_failover_a_ticket_moves_with_its_history_and_the_old_workers_repor
     old = eventually(lambda: stale.held)[0].session
     fresh = stack.model.worker = stack.model.gate()
     far = stack.runtime.at("far").host
-    pid = far.client.call("GET", "/info")["pid"]
+    pid = Client(stack.runtime.at("far").machine).call("GET", "/info")["pid"]
 
     os.kill(pid, signal.SIGSTOP)  # cut off, not dead
     try:

@@ -5,9 +5,9 @@ import json
 import pytest
 
 from shunter.cli.demo.standin import Answer, Call, Failure
-from shunter.shared.operations.savings import savings
+from shunter.shared.idle.records import Upkeep
+from shunter.shared.idle.savings import savings
 from shunter.shared.records.transcript import Compaction
-from shunter.shared.rules.idle.record import Upkeep
 from support.model import DONE, in_turn, shell
 from support.upkeep import (
     at_rest,
@@ -103,7 +103,7 @@ def test_a_routers_keep_alive_has_its_tools_and_hits_though_its_status_line_has_
     router = stack.get("/v1/status")["router"]
     directory = stack.post("/v1/router")["directory"]
     stack.runtime.host.session(router).instruct("shunter.status", "Changed.")
-    stack.runtime.host.client.call("DELETE", "/experimental/mcp/shunter", directory=directory)
+    stack.runtime.host.disconnect_tools(directory)
 
     def has_fired():
         if not log(stack, router, "keepalive"):

@@ -11,10 +11,9 @@ import psutil
 import pytest
 
 from shunter.cli.supervisor.claim import Claim
-from shunter.shared.opencode import caching
-from shunter.shared.rules.idle.record import Upkeep
-from shunter.worker.jobs.do_upkeep import do_upkeep
-from shunter.worker.jobs.plan_upkeep import plan_upkeep
+from shunter.shared.idle.acting import do_upkeep
+from shunter.shared.idle.planning import plan_upkeep
+from shunter.shared.idle.records import Upkeep
 from support.upkeep import (
     at_rest,
     bring_forward,
@@ -155,8 +154,8 @@ def test_a_compaction_that_a_prompt_beats_to_the_host_is_taken_back(stopped_stac
     stack = stopped_stack
     session_id = own_session(stack)
     talk(stack, session_id)
-    plan_upkeep.__wrapped__(stack.runtime, "default", session_id)
-    gate, compact = stack.model.gate(), caching.compact
+    plan_upkeep(stack.runtime, "default", session_id)
+    gate, compact = stack.model.gate(), stack.runtime.caches.compact
     stack.model.worker = gate
 
     def compact_too_late(*arguments):
@@ -164,9 +163,9 @@ def test_a_compaction_that_a_prompt_beats_to_the_host_is_taken_back(stopped_stac
         eventually(lambda: gate.held)
         compact(*arguments)
 
-    monkeypatch.setattr(caching, "compact", compact_too_late)
+    monkeypatch.setattr(stack.runtime.caches, "compact", compact_too_late)
 
-    do_upkeep.__wrapped__(stack.runtime, "default", session_id, stack.store.get(Upkeep, session_id).timer.name)
+    do_upkeep(stack.runtime, "default", session_id, stack.store.get(Upkeep, session_id).timer.name)
 
     gate.open()
     stack.opencode("POST", f"/experimental/session/{session_id}/wait")

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from shunter.cli.demo.standin import Answer
-from shunter.shared import git as scripts
+from shunter.shared.workspace import git as scripts
 from support.model import DONE, in_turn, shell, texts
 from support.repositories import commit, git, make_repository
 from support.waiting import PATIENCE, eventually

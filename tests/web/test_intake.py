@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from shunter.shared.operations.incoming import BODY_BYTES, REQUEST_TRIGGERS, TEXT_BYTES
+from shunter.shared.incoming import BODY_BYTES, REQUEST_TRIGGERS, TEXT_BYTES
 from shunter.shared.records.trigger import Trigger
 
 

@@ -5,7 +5,7 @@ import time
 
 from prometheus_client.parser import text_string_to_metric_families
 
-from shunter.shared.log_lines import in_words
+from shunter.shared.logs import in_words
 from support.waiting import eventually
 
 SECRET = "a confidence"

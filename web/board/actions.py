@@ -6,8 +6,10 @@ from urllib.parse import parse_qsl
 from fastapi import APIRouter, Depends, Request, Response
 from fastapi.responses import RedirectResponse
 
+from shunter.shared import incoming
 from shunter.shared.errors import InvalidError
-from shunter.shared.operations import abort, accept, controls, dispatch, failures, incoming, tickets
+from shunter.shared.lifecycle import intake
+from shunter.shared.operations import abort, controls, dispatch, failures, tickets
 from shunter.shared.operations.caller import OPERATOR
 from shunter.shared.records.trigger import Route
 from shunter.shared.runtime import Runtime
@@ -54,7 +56,7 @@ def actions(runtime: Runtime) -> APIRouter:
     @routes.post("/send")
     def send_follow_up(http: Request, form: Form) -> Response:
         trigger = form | {"source": SOURCE, "author": OPERATOR.name}
-        [answer] = accept.accept(store, incoming.parse({"": trigger}, limit=1))
+        [answer] = intake.accept(store, incoming.parse({"": trigger}, limit=1))
         if answer["route"] is Route.DROPPED:
             return RedirectResponse(f"/board/messages/{answer['id']}", 303)
         return _back(http, "#follow-up")

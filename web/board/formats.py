@@ -7,8 +7,8 @@ from urllib.parse import urlencode
 from markdown_it import MarkdownIt
 from markupsafe import Markup
 
-from shunter.shared.operations.wire import View
 from shunter.shared.text import printable
+from shunter.shared.wire import View
 
 _UNITS = (("d", 24 * 3600), ("h", 3600), ("min", 60), ("s", 1))
 _DIFF_LINES = 5000

@@ -8,16 +8,16 @@ from fastapi import APIRouter, Response
 from fastapi.responses import StreamingResponse
 from starlette.concurrency import run_in_threadpool
 
-from shunter.shared.operations import changes
-from shunter.shared.operations.board import costs, messages, overview, search, system, ticket
+from shunter.shared.operations import tickets
 from shunter.shared.operations.caller import OPERATOR
 from shunter.shared.operations.recall import ThreadDetail
-from shunter.shared.operations.wire import Request, View
 from shunter.shared.records.ticket import Status
 from shunter.shared.runtime import Runtime
 from shunter.shared.validation import validated
+from shunter.shared.wire import Request, View
 from shunter.web.board import rendering
 from shunter.web.board.live import Live
+from shunter.web.board.queries import costs, messages, overview, search, system, ticket
 
 R = TypeVar("R", bound=Request)
 
@@ -57,7 +57,7 @@ def pages(runtime: Runtime, live: Live) -> APIRouter:
     @routes.get("/board/tickets/{name}/diff")
     def diff_page(name: str) -> Response:
         """Apart from the ticket's page, which must show while the host is slow or away."""
-        return rendering.page("diff", it=changes.diff(runtime, OPERATOR, name))
+        return rendering.page("diff", it=tickets.diff(runtime, OPERATOR, name))
 
     @routes.get("/board/thread")
     async def thread_page(http: fastapi.Request) -> Response:

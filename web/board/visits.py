@@ -5,8 +5,8 @@ from fastapi.responses import RedirectResponse
 from starlette.requests import HTTPConnection
 
 from shunter.shared import ids
-from shunter.shared.operations.board import sign_in
 from shunter.shared.runtime import Runtime
+from shunter.web.board import sign_in
 from shunter.web.errors import UnauthorizedError
 
 

@@ -3,19 +3,19 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from shunter.shared.errors import RetryAt
+from shunter.shared.idle.records import Upkeep
 from shunter.shared.lifecycle import pause, recovery, sealing
-from shunter.shared.opencode.client import DirectoryGoneError, SessionGoneError
+from shunter.shared.opencode.errors import DirectoryGoneError, SessionGoneError
 from shunter.shared.records.mail import Batch
 from shunter.shared.records.session import Role, Session, WorkerState
 from shunter.shared.records.trigger import Trigger
-from shunter.shared.rules.idle.record import Upkeep
 from shunter.shared.runtime import Runtime
 from shunter.shared.store.jobs import Job, JobCall
 from shunter.shared.store.reader import Store
 from shunter.shared.store.transition import Transition, transact
 from shunter.worker.groups import split_on_error
-from shunter.worker.job import JobScope, RetryAt, job
-from shunter.worker.jobs.equip import ready
+from shunter.worker.jobs.prepare_session import prepare
 from shunter.worker.rendering import render, shown_triggers
 from shunter.worker.serializing import serialize_per_session
 
@@ -33,14 +33,13 @@ class _Sending:
     wakes: bool  # a Worker that was resting
 
 
-def _give_up(tx: Transition, cause: str, session_id: str) -> None:
+def give_up(tx: Transition, cause: str, session_id: str) -> None:
     session = tx.get(Session, session_id)
     if session.role is Role.ROUTER:
         sealing.seal(tx, session)  # so that the threads which wait are in the turn that fails
     recovery.fail(tx, session, f"a message could not be delivered: {cause}")
 
 
-@job(JobScope.SESSION, give_up=_give_up)
 @serialize_per_session
 def deliver(runtime: Runtime, *session_ids: str) -> None:
     """To one session, or to a few Workers on one host."""
@@ -73,7 +72,7 @@ def _seal(runtime: Runtime, tx: Transition, session_ids: Sequence[str], readied:
         if session.id not in readied:
             if sending.wakes and session.work.worktree and not runtime.host.has_directory(session.work.worktree.path):
                 raise DirectoryGoneError(404, "the worktree is gone")
-            ready(runtime, tx, session)
+            prepare(runtime, tx, session)
         if session.role is Role.WORKER:  # readying any other changes its record
             readied.add(session.id)
         tx.await_replicas()  # a seal that was forgotten could be made again with more mail, under another ID

@@ -2,12 +2,13 @@
 
 from pathlib import PurePosixPath
 
-from shunter.shared import git, prompts
-from shunter.shared.errors import InvalidError
-from shunter.shared.lifecycle import attempts, conversations, mailing, recovery, slots, subtasks
+from shunter.shared import prompts
+from shunter.shared.channels import conversations
+from shunter.shared.channels.trust import check_worker
+from shunter.shared.errors import InvalidError, RetryAt
+from shunter.shared.lifecycle import attempts, mailing, recovery, slots, subtasks, threads
 from shunter.shared.lifecycle.installation import installation
 from shunter.shared.opencode.host import MCP_NAME
-from shunter.shared.operations.clearance import check_worker
 from shunter.shared.operations.dispatch import check_agent
 from shunter.shared.records.attempt import Attempt, Phase
 from shunter.shared.records.session import Session
@@ -17,23 +18,22 @@ from shunter.shared.rules.directories import is_within
 from shunter.shared.runtime import Runtime
 from shunter.shared.store.jobs import Job
 from shunter.shared.store.transition import Transition, transact
-from shunter.worker.job import JobScope, RetryAt, job
-from shunter.worker.project_commands import run_configured, run_git
+from shunter.shared.workspace import git, host_files
+from shunter.shared.workspace.commands import run_configured, run_git
 
 
-def _give_up(tx: Transition, cause: str, session_id: str) -> None:
+def give_up(tx: Transition, cause: str, session_id: str) -> None:
     if worker := _starting(tx, session_id):
         recovery.dispatch_failed(tx, worker, cause)
 
 
-@job(JobScope.SESSION, give_up=_give_up)
 def dispatch(runtime: Runtime, session_id: str) -> None:
     try:
         if transact(runtime.store, lambda tx: _choose_place(runtime, tx, session_id)):
             transact(runtime.store, lambda tx: _start(runtime, tx, session_id))
     except InvalidError as error:
         cause = str(error)
-        transact(runtime.store, lambda tx: _give_up(tx, cause, session_id))
+        transact(runtime.store, lambda tx: give_up(tx, cause, session_id))
 
 
 def _starting(tx: Transition, session_id: str) -> Session | None:
@@ -45,14 +45,14 @@ def _choose_place(runtime: Runtime, tx: Transition, session_id: str) -> bool:
     """False if the Worker is not to start now, as when another is editing the directory that it must edit."""
     if (worker := _starting(tx, session_id)) is None or worker.host != runtime.host_name:
         return False
-    if conversations.cancel_if_stopped(tx, worker):
+    if threads.cancel_if_stopped(tx, worker):
         return False
-    work, attempt, shell = worker.work, tx.get(Attempt, worker.work.attempt_id), runtime.host.shell
+    work, attempt, shell = worker.work, tx.get(Attempt, worker.work.attempt_id), runtime.shell
     if work.worktree or attempt.in_place:
         return True
     check_worker(runtime, work.thread_id)
     projects = {name: project.directory for name, project in runtime.options.projects.items()}
-    real = shell.real_directories([attempt.directory, *projects.values()])
+    real = host_files.real_directories(shell, [attempt.directory, *projects.values()])
     if attempt.directory not in real:  # the host would accept it, and fail only on a prompt
         raise InvalidError(f"the host has no directory {attempt.directory!r}")
     directory = attempt.directory = worker.directory = real[attempt.directory]
@@ -68,7 +68,7 @@ def _choose_place(runtime: Runtime, tx: Transition, session_id: str) -> bool:
     if not repositories:
         return slots.claim_directory(tx, attempt)
     name = git.worktree_name(ticket.title, ticket.id, len(ticket.attempts))
-    path = f"{shell.state_directory(f'worktrees/{installation(tx).seed[:8]}')}/{name}"
+    path = f"{host_files.state_directory(shell, f'worktrees/{installation(tx).seed[:8]}')}/{name}"
     work.worktree = Worktree(repository=repositories[0], path=path, branch=f"shunter/{name}")
     worker.directory = _in_worktree(work.worktree, directory)
     work.project_directory = _in_worktree(work.worktree, work.project_directory)

@@ -1,17 +1,15 @@
 """Sends the waiting triggers of one thread, or of a few, toward each one's Worker or Router."""
 
-from shunter.shared.lifecycle import conversations, direct, routers, sealing
+from shunter.shared.channels.github_heads import check_head
+from shunter.shared.lifecycle import direct, routers, sealing, threads
 from shunter.shared.records.thread import Thread
 from shunter.shared.runtime import Runtime
 from shunter.shared.store import streams
 from shunter.shared.store.jobs import Job
 from shunter.shared.store.transition import Transition, transact
 from shunter.worker.groups import split_on_error
-from shunter.worker.job import job
-from shunter.worker.pull_requests import check_head
 
 
-@job()
 def route(runtime: Runtime, *thread_ids: str) -> None:
     with split_on_error(runtime.store, Job.ROUTE, thread_ids):
         # Where a head is refused, a trigger that has come since has a job of its own.
@@ -26,7 +24,7 @@ def _route_all(tx: Transition, thread_ids: list[str]) -> None:
 
 def _route(tx: Transition, thread: Thread) -> None:
     if thread.muted:  # what its stopped Workers hand back
-        conversations.drop_waiting(tx, thread, thread.muted)
+        threads.drop_waiting(tx, thread, thread.muted)
     chosen = sealing.addressee_of(tx, thread)
     if chosen.worker:
         tx.enqueue(Job.DELIVER, chosen.worker.id)

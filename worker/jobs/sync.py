@@ -1,5 +1,14 @@
 """Reads what is new in a session's transcript, acts on it, and puts right what should not be."""
 
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from redis.exceptions import LockError
+
+from shunter.shared import ids, watchdog
+from shunter.shared.errors import RetryAt
+from shunter.shared.idle import timers
 from shunter.shared.lifecycle import (
     asks,
     mailing,
@@ -10,29 +19,30 @@ from shunter.shared.lifecycle import (
     sealing,
     spending,
     turns,
-    vigil,
 )
-from shunter.shared.opencode import asking
-from shunter.shared.opencode.client import SessionGoneError
+from shunter.shared.opencode import interrupt
+from shunter.shared.opencode.errors import SessionGoneError
+from shunter.shared.opencode.session import HostSession
+from shunter.shared.opencode.snapshot import SessionSnapshot, read_session
 from shunter.shared.operations import routers
 from shunter.shared.records.ask import Ask
+from shunter.shared.records.installation import ONLY, Installation
 from shunter.shared.records.session import Cursor, Role, Run, Session
 from shunter.shared.records.transcript import Ending, ModelStep
-from shunter.shared.rules import loops
-from shunter.shared.rules.verdicts import Symptoms
 from shunter.shared.runtime import Runtime
 from shunter.shared.store.jobs import Job, JobCall
 from shunter.shared.store.transition import Transition, transact
-from shunter.shared.upkeep import timers
-from shunter.worker import halting
-from shunter.worker.job import JobScope, job
+from shunter.shared.watchdog import loops
+from shunter.shared.watchdog.verdicts import Symptoms
+from shunter.shared.workspace import host_files
 from shunter.worker.serializing import serialize_per_session
-from shunter.worker.sight import SessionSnapshot, read_session
 
 _LOOK_AGAIN_SECONDS = 0.3
 
+_STOP_LOCK_SECONDS = 5
 
-def _give_up(tx: Transition, cause: str, session_id: str) -> None:
+
+def give_up(tx: Transition, cause: str, session_id: str) -> None:
     """A session that cannot be read cannot be watched or budgeted, so it must not go on."""
     session = tx.get(Session, session_id)
     if session.busy and not session.retired:
@@ -42,14 +52,13 @@ def _give_up(tx: Transition, cause: str, session_id: str) -> None:
             session.stopping = True
 
 
-@job(JobScope.SESSION, give_up=_give_up)
 @serialize_per_session
 def sync(runtime: Runtime, session_id: str) -> None:
     try:
         session, answers = transact(runtime.store, lambda tx: _sync(runtime, tx, session_id))
         if session.stopping or session.interrupting:
             # At once, since each step costs money. One job at a time, or a slow one would interrupt the next run.
-            with halting.stop_lock(runtime, session_id):
+            with _stop_lock(runtime, session_id):
                 session, answers = transact(runtime.store, lambda tx: _sync(runtime, tx, session_id, may_stop=True))
         if session.made and not session.gone:
             _act_on_host(runtime, session, answers)
@@ -66,16 +75,16 @@ def _sync(runtime: Runtime, tx: Transition, session_id: str, *, may_stop: bool =
     if was_stopped and not may_stop:
         return session, []
     if session.stopping and session.role is Role.WORKER and (session.made or session.work.project_directory):
-        runtime.host.shell.kill_commands_of(session.id)
+        runtime.shell.kill_all_of(session.id)
     timers.plan_soon(tx, session.host, session_id, tx.options.idle)
     if session.gone or not session.made:
         if session.stopping:
             recovery.stopped(tx, session)
         return session, []
     if session.stopping:
-        halting.halt(runtime, tx, session)
+        interrupt.stop_session(runtime.host, session, _sink(runtime) if session.batches else None)
     elif session.interrupting:
-        halting.interrupt(runtime, session)
+        interrupt.interrupt_run(runtime.host, session)
     snapshot = read_session(runtime.host, session)
 
     unposted = _record(tx, session, snapshot)
@@ -145,7 +154,7 @@ def _conclude(
 
 def _watch(tx: Transition, session: Session, snapshot: SessionSnapshot) -> None:
     if not (session.run.open or session.batches):
-        vigil.reset(tx, session)
+        watchdog.reset(tx, session)
         return
     steps = snapshot.steps_in_hand
     symptoms = Symptoms(
@@ -155,9 +164,9 @@ def _watch(tx: Transition, session: Session, snapshot: SessionSnapshot) -> None:
         in_background=snapshot.working_in_background,
         running_calls=[call for step in steps for call in step.calls if call.running],
     )
-    vigil.enforce(tx, session, snapshot.fingerprint, symptoms)
+    watchdog.enforce(tx, session, snapshot.fingerprint, symptoms)
     if snapshot.running or snapshot.working_in_background:
-        vigil.stop_if_unwanted(tx, session)
+        watchdog.stop_if_unwanted(tx, session)
     if session.stopping or session.interrupting:
         tx.enqueue(Job.SYNC, session.id)
 
@@ -170,7 +179,7 @@ def _confirm_stopped(tx: Transition, session: Session, snapshot: SessionSnapshot
     else:
         session.interrupting, session.run = False, Run()
         asks.drop_all(tx, session)
-        vigil.reset(tx, session)
+        watchdog.reset(tx, session)
         tx.enqueue(Job.DELIVER, session.id)
 
 
@@ -178,7 +187,7 @@ def _act_on_host(runtime: Runtime, session: Session, answers: list[Ask]) -> None
     on_host = runtime.host.session(session.id)
     for ask in answers:
         if ask.answer:
-            asking.answer(runtime.host.client, ask.asked, ask.answer)
+            runtime.host.session(ask.asked.session_id).answer(ask.asked, ask.answer)
     if session.busy:
         return
     if session.role is Role.ROUTER and not session.retired:
@@ -187,3 +196,23 @@ def _act_on_host(runtime: Runtime, session: Session, answers: list[Ask]) -> None
     hidden = runtime.options.hide_workers and (session.work.state.ended if session.worker_part else session.retired)
     if on_host.info().archived != hidden:
         on_host.set_archived(hidden)
+
+
+@contextmanager
+def _stop_lock(runtime: Runtime, session_id: str) -> Iterator[None]:
+    lock = runtime.store.redis.lock(
+        runtime.store.keys.stop_lock(session_id), timeout=_STOP_LOCK_SECONDS, blocking=False
+    )
+    if not lock.acquire():
+        raise RetryAt(math.floor(runtime.store.now()) + 1)
+    try:
+        yield
+    finally:
+        with suppress(LockError):  # it ran out
+            lock.release()
+
+
+def _sink(runtime: Runtime) -> HostSession:
+    seed = runtime.store.get(Installation, ONLY).seed
+    directory = host_files.state_directory(runtime.shell, f"retired/{seed[:8]}")
+    return interrupt.open_sink(runtime.host, ids.session(seed, "retired"), directory)

@@ -5,10 +5,8 @@ from shunter.shared.lifecycle import failover, hosts, pause
 from shunter.shared.runtime import Runtime
 from shunter.shared.store.jobs import Job, JobCall
 from shunter.shared.store.transition import Transition, transact
-from shunter.worker.job import JobScope, job
 
 
-@job(JobScope.HOST)
 def unpark(runtime: Runtime, host: str) -> None:
     store = runtime.store
     if not store.redis.exists(store.keys.parked(host)):

@@ -1,35 +1,33 @@
 """Follows up a Worker's claim: commits its work, runs the project's checks, and has it reviewed."""
 
-from shunter.shared import git
+from shunter.shared.channels import conversations
 from shunter.shared.errors import InvalidError
-from shunter.shared.lifecycle import attempts, conversations, recovery, reviewing, verification
-from shunter.shared.operations.changes import diff_of
+from shunter.shared.lifecycle import attempts, recovery, reviewing, verification
 from shunter.shared.records.attempt import Attempt, Phase
-from shunter.shared.records.report import Outcome, Report
 from shunter.shared.records.session import Session
-from shunter.shared.records.ticket import Ticket
+from shunter.shared.records.ticket import Outcome, Report, Ticket
 from shunter.shared.records.workspace import Change, Evidence, Finding
 from shunter.shared.runtime import Runtime
 from shunter.shared.store.transition import Transition, transact
-from shunter.worker.job import JobScope, job
-from shunter.worker.project_commands import run_configured, run_git
+from shunter.shared.workspace import git
+from shunter.shared.workspace.commands import run_configured, run_git
+from shunter.shared.workspace.worktrees import diff_of
 
 _OUTPUT_CHARACTERS = 6_000
 
 
-def _give_up(tx: Transition, cause: str, session_id: str) -> None:
+def give_up(tx: Transition, cause: str, session_id: str) -> None:
     worker = tx.get(Session, session_id)
     if tx.get(Attempt, worker.work.attempt_id).phase is Phase.VERIFYING:
         recovery.fail(tx, worker, f"its work could not be verified: {cause}")
 
 
-@job(JobScope.SESSION, give_up=_give_up)
 def verify(runtime: Runtime, session_id: str) -> None:
     try:
         transact(runtime.store, lambda tx: _verify(runtime, tx, tx.get(Session, session_id)))
     except InvalidError as error:
         cause = str(error)
-        transact(runtime.store, lambda tx: _give_up(tx, cause, session_id))
+        transact(runtime.store, lambda tx: give_up(tx, cause, session_id))
 
 
 def _verify(runtime: Runtime, tx: Transition, worker: Session) -> None:

@@ -3,9 +3,9 @@
 from redis import RedisError
 
 from shunter.shared.channels import channel
+from shunter.shared.channels.trust import check_host
 from shunter.shared.config.sources import channels_in
 from shunter.shared.errors import SetupError
-from shunter.shared.operations.clearance import check_host
 from shunter.shared.operations.doctor.diagnosis import Diagnosis, failed, ok
 from shunter.shared.runtime import Runtime
 from shunter.shared.store import heartbeats

@@ -3,7 +3,7 @@
 from datetime import UTC, datetime
 
 from shunter.cli.demo.script import triggers_in
-from shunter.shared.records.conversation import Schedule
+from shunter.shared.channels.records import Schedule
 from support.github import issue, written
 from support.vendor import all_said_to_models
 

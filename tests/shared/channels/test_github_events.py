@@ -8,10 +8,10 @@ from shunter.shared.channels.github import GitHub
 from shunter.shared.channels.github_events import read
 from shunter.shared.channels.github_text import disarmed, mentions
 from shunter.shared.channels.interface import SignatureError, VendorError
+from shunter.shared.channels.messages import About
+from shunter.shared.channels.records import Feeds
 from shunter.shared.config.sources import GitHubSource
 from shunter.shared.errors import InvalidError
-from shunter.shared.records.conversation import Feeds
-from shunter.shared.rules.messages import About
 from support.github import SECRET, comment, event, failed_run, issue, signed, written
 from support.vendor import Vendor
 

@@ -6,7 +6,7 @@ from contextlib import closing
 import pytest
 
 from shunter.shared import channels
-from shunter.shared.operations.hear import receive
+from shunter.shared.channels.ingest import receive
 from shunter.shared.operations.receipts import receipt
 from shunter.shared.records.trigger import Trigger
 from shunter.shared.store import streams

@@ -7,11 +7,11 @@ from datetime import datetime
 import pytest
 
 from shunter.shared.channels.http import call, retry_after
+from shunter.shared.channels.schedules import next_after
+from shunter.shared.channels.trust import operators_variables
 from shunter.shared.config import Options
 from shunter.shared.config.sources import CronSource
 from shunter.shared.errors import InvalidError
-from shunter.shared.lifecycle.schedules import next_after
-from shunter.shared.operations.clearance import operators_variables
 from shunter.shared.validation import validated
 from support.vendor import Vendor
 
@@ -84,9 +84,8 @@ def test_a_call_goes_through_the_environments_proxy_unless_its_host_is_exempt(mo
 
 def test_no_process_imports_a_vendors_library_until_a_source_needs_it():
     look = """
-import importlib, sys
-import shunter.cli.commands.send, shunter.scheduler.main, shunter.web.main, shunter.worker.main as worker
-for job in worker.Job: importlib.import_module(f"shunter.worker.jobs.{job}")
+import sys
+import shunter.cli.commands.send, shunter.scheduler.main, shunter.web.main, shunter.worker.main
 print(*{"slack_sdk", "standardwebhooks", "cronsim", "shunter.shared.channels.github"} & sys.modules.keys())"""
 
     assert subprocess.run([sys.executable, "-P", "-c", look], capture_output=True, check=True).stdout == b"\n"

@@ -10,11 +10,11 @@ from cryptography.hazmat.primitives.asymmetric import rsa
 from shunter.shared.channels.github import GitHub
 from shunter.shared.channels.http import call
 from shunter.shared.channels.interface import LimitedError, Post, RefusedError, VendorError
+from shunter.shared.channels.records import Feeds
 from shunter.shared.channels.slack import Slack
 from shunter.shared.channels.webhook import Webhook
 from shunter.shared.config.sources import GitHubSource, SlackSource, WebhookSource
 from shunter.shared.errors import SetupError
-from shunter.shared.records.conversation import Feeds
 from support import github, slack
 from support.vendor import Vendor
 

@@ -16,12 +16,13 @@ from hypothesis.stateful import run_state_machine_as_test as run_machine
 
 from shunter.shared.config import Options, read_machine
 from shunter.shared.errors import ConflictError
+from shunter.shared.incoming import Incoming
 from shunter.shared.lifecycle import recovery, reports, sealing, slots, tickets
+from shunter.shared.lifecycle.intake import accept
+from shunter.shared.opencode.server import Server
 from shunter.shared.operations import abort, conversation, dispatch
 from shunter.shared.operations import tickets as ticket_operations
-from shunter.shared.operations.accept import accept
 from shunter.shared.operations.caller import OPERATOR
-from shunter.shared.operations.incoming import Incoming
 from shunter.shared.records import indexes
 from shunter.shared.records.attempt import Attempt, Phase, Slots
 from shunter.shared.records.installation import ONLY
@@ -49,13 +50,13 @@ ticket_ids, worker_ids = one_of_the_last("tickets"), one_of_the_last("workers")
 
 
 class Sequences(RuleBasedStateMachine):
-    def __init__(self, redis, environ, host, directories, reached):
+    def __init__(self, redis, environ, server, directories, reached):
         super().__init__()
         options = Options(namespace=f"test-{secrets.token_hex(4)}", max_workers=MAX_WORKERS)
         self.store, self.directories, self.reached = Store(redis, options), directories, reached
         self.runtime = Runtime(read_machine(environ), options, self.store, environ)
         self.runtime.at = lambda host: self.runtime
-        self.runtime.host = host
+        self.runtime._server = server
         self.tickets, self.workers, self.closed, self.aborted = [], [], {}, set()
 
     def on(self, worker_id, step):
@@ -140,6 +141,12 @@ class Sequences(RuleBasedStateMachine):
         answer = ModelStep(secrets.token_hex(8), 0, finished=True, is_answer=True, text=f"Outcome: {outcome}")
         self.on(worker, lambda tx, session: _end_run(tx, session, Ending.SUCCEEDED, answer))
 
+    @rule(thread=st.sampled_from(THREADS), outcome=st.sampled_from(["done", "blocked"]))
+    def work_to_the_end(self, thread, outcome):
+        """Most other sequences abort a Worker before it reports."""
+        self.work_on(thread, "B", "starts it")
+        self.report(self.workers[-1], outcome)
+
     @rule(worker=worker_ids, ending=st.sampled_from([Ending.FAILED, Ending.INTERRUPTED]))
     def end_without_a_report(self, worker, ending):
         self.on(worker, lambda tx, session: _end_run(tx, session, ending, None))
@@ -204,10 +211,10 @@ def _end_run(tx, worker, ending, answer):
 def test_no_sequence_of_tickets_dispatches_reports_and_aborts_breaks_an_invariant(stopped_stack, monkeypatch):
     stack, reached = stopped_stack, set()
     monkeypatch.setattr(abort, "SETTLE_SECONDS", 0)
-    host, directories = stack.runtime.host, {name: own_directory(stack, str(ord(name))) for name in "AaB"}
+    server, directories = Server(stack.runtime.machine), {name: own_directory(stack, str(ord(name))) for name in "AaB"}
 
     run_machine(
-        lambda: Sequences(stack.redis, stack.environ, host, directories, reached),
+        lambda: Sequences(stack.redis, stack.environ, server, directories, reached),
         # With no shrinking: IDs are random, so a sequence does not replay.
         settings=settings(max_examples=25, stateful_step_count=30, phases=[hypothesis.Phase.generate]),
     )

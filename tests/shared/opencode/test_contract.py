@@ -9,10 +9,11 @@ import urllib3
 from shunter.cli.demo import wire
 from shunter.cli.demo.standin import Answer, Call
 from shunter.shared import ids
-from shunter.shared.opencode import asking, caching, inventory, messages
+from shunter.shared.opencode import caching, messages
 from shunter.shared.opencode.client import Client
 from shunter.shared.opencode.host import HostEvent, HostEventKind
 from shunter.shared.records import ask
+from shunter.shared.workspace import host_files
 from support.model import DONE, in_turn
 
 
@@ -60,10 +61,10 @@ def test_the_calls_of_a_sessions_life_have_documented_routes_parameters_and_bodi
     session.set_tools({"skill": True})
     session.set_agent("build")
     session.set_model(model)
-    session.set_environment(host.shell.clean_environment([], as_of=0))
+    session.set_environment(host_files.clean_environment(stack.runtime.shell, (), as_of=None))
     session.instruct("shunter", "Be brief.")
     run(stack, session)
-    caching.keep_alive(host.client, session.id, caching.WARMING_PROMPT)
+    stack.runtime.caches.keep_alive(session.id, caching.WARMING_PROMPT)
     session.set_muted(True)
     session.cancel("msg_none")
     session.set_archived(True)
@@ -71,10 +72,10 @@ def test_the_calls_of_a_sessions_life_have_documented_routes_parameters_and_bodi
     [step] = session.last_steps(5)
     assert (session.message(step.id), step in session.since(None)) == (step, True)
     assert (session.inbox(), session.descendants(), session.interrupt()) == ([], [], False)
-    assert (session.info().archived, next(caching.root_sessions(host.client))) == (True, session.id)
+    assert (session.info().archived, next(host.root_sessions())) == (True, session.id)
     assert (host.has_directory(directory), "build" in host.agents(directory, expecting="build")) == (True, True)
-    assert (inventory.default_model(host.client), inventory.plugins(host.client, directory)) == (model, [])
-    assert caching.cache_info(host.client, directory, model).model == "claude-sonnet-4-5"
+    assert (host.default_model(), host.plugins(directory)) == (model, [])
+    assert stack.runtime.caches.info(directory, model).model == "claude-sonnet-4-5"
 
 
 def test_a_step_that_calls_tools_is_no_answer_though_its_provider_says_stop(stack, session, monkeypatch):
@@ -96,14 +97,14 @@ def test_a_form_that_belongs_to_no_session_is_no_event(stack, session):
 
 
 def test_each_type_of_field_is_asked_in_words_and_answered_in_its_type(stack, session):
-    client, options = stack.runtime.host.client, [{"value": "eu-1", "label": "Europe"}]
+    options = [{"value": "eu-1", "label": "Europe"}]
 
     def answered(field, words, granted=True):
         form = {"title": "Deploy", "fields": [{"key": "a"} | field]}
         stack.opencode("POST", f"/session/{session.id}/form", form)
-        [asked] = asking.open_asks(client, session.id)
+        [asked] = session.open_asks()
         for _ in range(2):
-            asking.answer(client, asked, ask.AskAnswer(granted=granted, text=words, by="ann"))
+            session.answer(asked, ask.AskAnswer(granted=granted, text=words, by="ann"))
         state = stack.opencode("GET", f"/session/{session.id}/form/{asked.id}")["state"]
         return asked.text, state.get("message") or state["answer"]["a"]
 

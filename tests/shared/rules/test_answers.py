@@ -3,9 +3,9 @@
 import pytest
 
 from shunter.shared.records.spend import Spend
-from shunter.shared.rules import budgets
+from shunter.shared.rules import admission
 from shunter.shared.rules.commands import ThreadCommand, command
-from shunter.shared.rules.reviews import findings
+from shunter.shared.rules.verification import findings
 
 
 @pytest.mark.parametrize(
@@ -47,9 +47,9 @@ def test_a_reviewers_lines_are_read_as_models_write_them_and_an_item_left_out_is
 def test_a_grant_counts_from_what_was_spent_so_that_an_overshoot_does_not_eat_it(dollars, limit_after):
     usual, spent = Spend(dollars=10, unpriced_tokens=1000), Spend(dollars=13)
 
-    limit = usual + budgets.grant(spent, usual, usual, dollars)
+    limit = usual + admission.grant(spent, usual, usual, dollars)
 
-    assert (limit.dollars, budgets.exhausted(spent, usual), budgets.exhausted(spent, limit)) == (
+    assert (limit.dollars, admission.exhausted(spent, usual), admission.exhausted(spent, limit)) == (
         limit_after,
         True,
         False,

@@ -2,9 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from shunter.shared.records.report import Outcome
 from shunter.shared.records.session import Run
-from shunter.shared.records.ticket import Status
+from shunter.shared.records.ticket import Outcome, Status
 from shunter.shared.records.transcript import Ending
 from shunter.shared.rules.outcomes import conclude, stated_outcome
 

@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 
 from shunter.cli.demo import script
 from shunter.cli.demo.standin import Answer, Call
-from shunter.shared.operations.board import sign_in
+from shunter.web.board import sign_in
 from support.browser import chromium, find_chromium
 from support.model import DONE, in_turn
 from support.repositories import make_repository

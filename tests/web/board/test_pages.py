@@ -7,14 +7,14 @@ import pytest
 
 from shunter.cli.demo.standin import Answer
 from shunter.shared import ids
+from shunter.shared.channels.records import Outbox, Unsent
 from shunter.shared.lifecycle import hosts
-from shunter.shared.operations.board import search
-from shunter.shared.records.conversation import Outbox, Unsent
 from shunter.shared.records.spend import Spend
 from shunter.shared.records.ticket import Authorization, Move, Status, Ticket
 from shunter.shared.store import ledger
 from shunter.shared.store.jobs import Job
 from shunter.shared.store.transition import transact
+from shunter.web.board.queries import search
 from support.model import DONE, in_turn, shell
 from support.waiting import eventually
 

@@ -1,0 +1,38 @@
+"""Connects a command to the stored data, and notices processes that run with an older shunter.toml."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+
+from shunter.cli.output import say
+from shunter.shared.runtime import Runtime
+from shunter.shared.store import heartbeats
+
+
+@contextmanager
+def with_redis() -> Iterator[Runtime]:
+    """Starts Shunter's own Redis for as long as it is needed, if that is the one in use and it is not running."""
+    # Imported late, for the start-up time of the commands that need neither.
+    from shunter.cli.supervisor.claim import Claim
+    from shunter.cli.supervisor.redis_server import PrivateRedis
+
+    runtime = Runtime.open()
+    with ExitStack() as started:
+        server = PrivateRedis(runtime.machine)
+        if not runtime.machine.named_redis_url and not server.is_ready():
+            started.enter_context(Claim(runtime.machine.home))
+            started.enter_context(server)
+        yield runtime
+
+
+def warn_if_outdated(runtime: Runtime) -> None:
+    """A machine that only sends need not have the servers' file, so only this machine's processes count."""
+    if not runtime.machine.config_file.exists():
+        return
+    here = [process for process in heartbeats.running(runtime.store) if process.is_here]
+    if changed := sorted({name for process in here for name in process.differences_from(runtime.options)}):
+        say(
+            f"Warning: Shunter runs with other values of {', '.join(changed)} than {runtime.machine.config_file} has. "
+            "Restart it to use them: `shunter down`, then `shunter up`.",
+            err=True,
+            fg="yellow",
+        )

@@ -1,0 +1,197 @@
+"""What a channel hears: accepted as a trigger, obeyed, or given a receipt that says why not."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from shunter.shared import ids
+from shunter.shared.channels import channel, conversations
+from shunter.shared.channels.interface import Handshake, Headers, VendorError
+from shunter.shared.channels.messages import (
+    MERE_EDIT,
+    REMARKS_KEPT,
+    About,
+    ChannelMessage,
+    Disposition,
+    ThreadState,
+    early_arrivals,
+    judge,
+    overheard,
+)
+from shunter.shared.channels.records import Conversation, Link
+from shunter.shared.config.sources import ChannelSource, GitHubSource, channels_in
+from shunter.shared.incoming import Incoming
+from shunter.shared.lifecycle import alerts, mailing, threads
+from shunter.shared.lifecycle.intake import DROPPED, Intake, Origin
+from shunter.shared.records.session import Session
+from shunter.shared.records.thread import Thread
+from shunter.shared.records.trigger import Route, Stage, Trigger
+from shunter.shared.rules import addresses
+from shunter.shared.store import receipts
+from shunter.shared.store.jobs import Job
+from shunter.shared.store.reader import Store
+from shunter.shared.store.transition import Transition, transact
+from shunter.shared.text import clip
+from shunter.shared.validation import validated
+from shunter.shared.wire import View, view
+
+_OPENING_CHARACTERS = 66_000  # all of an issue
+
+
+def receive(store: Store, name: str, headers: Headers, body: bytes) -> View | Handshake:
+    """One webhook delivery. The operator hears of one that has to be turned away, since only its sender is told."""
+    try:
+        message = channel(store.options, name).receive(headers, body)
+        return message if isinstance(message, Handshake) else ingest(store, name, message)
+    except VendorError as error:
+        text = f"The source {name} cannot take messages in: {error}"
+        transact(store, lambda tx: alerts.fire(tx, f"intake-{name}", text))
+        raise
+
+
+def ingest(store: Store, name: str, message: ChannelMessage) -> View:
+    """The vendor is asked inside the transition, so a mention and a message that races it see each other."""
+
+    def decide(tx: Transition) -> View:
+        if message.ignored:
+            return take(tx, name, message)
+        vendor, thread_id = channel(store.options, name), _thread_id(tx, name, message)
+        conversation = tx.find(Conversation, thread_id)
+        if store.find(Thread, thread_id):
+            return take(tx, name, vendor.check_author(message))
+        act, why = judge(message, None)
+        if act is Disposition.IGNORE:
+            if said := overheard(message):
+                conversations.overhear(tx, thread_id, said)
+            return take(tx, name, message.ignoring(why))
+        if (first := vendor.check_author(message)).ignored:
+            return take(tx, name, first)
+        early = map(vendor.check_author, early_arrivals(first, conversation.overheard if conversation else ()))
+        return take(tx, name, vendor.with_opening(first), [said for said in early if not said.ignored])
+
+    return transact(store, decide)
+
+
+def take(tx: Transition, name: str, message: ChannelMessage, followers: Sequence[ChannelMessage] = ()) -> View:
+    """For messages whose authors have been vouched for. The followers are taken after it, if it is taken."""
+    source, thread_id = channels_in(tx.options.sources)[name], _thread_id(tx, name, message)
+    alerts.clear(tx, f"intake-{name}")
+    earlier = tx.find(Trigger, ids.trigger(name, message.id))
+    if earlier and not earlier.addressed and message.addressed and not message.ignored:
+        return take(tx, name, replace(message, id=f"{message.id} with the mention"))
+    if earlier:
+        return view(id=earlier.id, thread_id=earlier.thread_id, duplicate=True)
+    item = _incoming(name, thread_id, message)
+    intake = Intake(tx, [item])
+    # What was ignored stays so when it comes again, though its thread may have become busy since.
+    # An edit can overtake its original, and says nothing about that.
+    ignored_for = {step.detail for step in receipts.steps(tx.store, ids.trigger(DROPPED + name, message.id))}
+    if not message.addressed and ignored_for - {MERE_EDIT}:
+        return intake.drop(item, None)
+
+    conversation, thread = tx.find(Conversation, thread_id), tx.store.find(Thread, thread_id)
+    if thread and (thread.source != name or conversation is None):
+        return intake.drop(item, f"the thread {thread_id} was not begun by this channel")
+    if why := intake.why_not_allowed(name):
+        return intake.drop(item, why)
+    situation = _situation(tx, source, conversation, thread, message) if conversation and thread else None
+    act, why = judge(message, situation)
+    if act is Disposition.IGNORE:
+        return intake.drop(item, why)
+
+    if conversation is None or thread is None:
+        conversation = conversations.begin(tx, thread_id, on_pull_request=message.on_pull_request)
+    if message.about is About.FAILED_CHECK and message.commit != conversation.failed_commit:
+        conversation.failed_checks, conversation.failed_commit = conversation.failed_checks + 1, message.commit
+    if act is Disposition.TAKE and (worker := _worker_whose_branch_failed(tx, conversation, message)):
+        trigger = intake.keep(item, Origin(message.project, None, context=message.detail))
+        conversations.send_back(tx, worker, trigger.id)
+        return view(id=trigger.id, thread_id=thread_id, route=Route.WORKER, session_id=worker.id, duplicate=False)
+    if act is Disposition.TAKE:
+        # A new Worker needs the opening, though an earlier one has had it.
+        is_known = situation and thread and not situation.muted and (situation.unfinished or thread.workers)
+        message = replace(message, opening="") if is_known else message
+        taken = intake.take(item, _taken(tx, name, source, conversation, message))
+        for follower in followers:
+            intake.take(_incoming(name, thread_id, follower), _taken(tx, name, source, conversation, follower))
+        return taken
+    if act is Disposition.STOP:
+        conversation.stopped_at = message.at or 0
+        return _stop(tx, intake, item, message, why)
+    if act is Disposition.GIVE_UP:
+        mailing.to_thread(tx, thread_id, "The checks still fail, and I have stopped trying. Mention me to go on.", [])
+    else:
+        conversation.between = [*conversation.between, message.as_remark()][-REMARKS_KEPT:]
+    return intake.drop(item, why)
+
+
+def _thread_id(source: Store | Transition, name: str, message: ChannelMessage) -> str:
+    own = addresses.thread_id(name, message.place)
+    link = source.find(Link, own)
+    return link.thread_id if link else own
+
+
+def _incoming(name: str, thread_id: str, message: ChannelMessage) -> Incoming:
+    fields = {
+        "source": name,
+        "id": message.id,
+        # A branch's name can be longer than a thread's may be, and is not Shunter's then.
+        "thread_id": clip(thread_id, 200) if message.ignored else thread_id,
+        "text": message.text.strip() or "(no text)",
+        "author": message.author,
+        "title": message.title,
+    }
+    return validated(Incoming, fields).model_copy(update={"created_at": message.at})
+
+
+def _situation(
+    tx: Transition, source: ChannelSource, conversation: Conversation, thread: Thread, message: ChannelMessage
+) -> ThreadState:
+    has_worker = _worker_whose_branch_failed(tx, conversation, message) is not None
+    return ThreadState(
+        unfinished=threads.is_unfinished(tx.store, thread),
+        muted=thread.muted is not None,
+        by_link=addresses.source_and_place(thread.id)[1] != message.place,
+        asked_at=conversation.asked_at,
+        stopped_at=conversation.stopped_at,
+        failed_commit=conversation.failed_commit,
+        pushed=[conversation.branches[addresses.branch_of(message.place)].commit] if has_worker else [],
+        checks_left=(source.check_rounds if isinstance(source, GitHubSource) else 0) - conversation.failed_checks,
+    )
+
+
+def _worker_whose_branch_failed(tx: Transition, conversation: Conversation, message: ChannelMessage) -> Session | None:
+    branch = conversation.branches.get(addresses.branch_of(message.place))
+    return conversations.worker_on(tx, branch) if branch and message.about is About.FAILED_CHECK else None
+
+
+def _taken(
+    tx: Transition, name: str, source: ChannelSource, conversation: Conversation, message: ChannelMessage
+) -> Origin:
+    conversation.failed_checks, conversation.failed_commit = 0, None
+    if message.addressed:
+        conversation.asked_at = max(conversation.asked_at, message.at or 0)
+    begins_burst = conversation.gathering_until <= tx.now
+    if begins_burst:
+        conversation.gathering_until = tx.now + source.batch_seconds
+    if message.handle and (begins_burst or message.addressed):
+        tx.enqueue(Job.REACT, name, message.handle)
+
+    context = [clip(message.opening, _OPENING_CHARACTERS)]
+    context += ["Said on the thread meanwhile:", *conversation.between] if conversation.between else []
+    conversation.between = []
+    return Origin(
+        project=message.project,
+        place=message.place,
+        context="\n\n".join(filter(None, [*context, message.detail])),
+        addressed=message.addressed,
+        not_before=conversation.gathering_until,
+    )
+
+
+def _stop(tx: Transition, intake: Intake, item: Incoming, message: ChannelMessage, why: str) -> View:
+    trigger = intake.keep(item, Origin(message.project, message.place, addressed=True))
+    receipts.note(tx, [trigger.id], Stage.ROUTED, "taken as the end of the thread's work", route=Route.ROUTER)
+    receipts.note(tx, [trigger.id], Stage.DECIDED, why)
+    if not threads.stop(tx, tx.get(Thread, item.thread_id), why) and message.addressed:
+        mailing.to_thread(tx, item.thread_id, "Stopped. Mention me to start again.", [trigger.id])
+    return view(id=trigger.id, thread_id=item.thread_id, duplicate=False)

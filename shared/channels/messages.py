@@ -1,0 +1,135 @@
+"""What a channel has heard, and whether that starts work."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from enum import Enum, auto
+
+from shunter.shared.channels.records import Overheard
+from shunter.shared.text import clip
+
+NO_MENTION = "it does not mention Shunter, and its thread has no unfinished ticket"
+MERE_EDIT = "it is an edit that does not add the mention"
+REMARKS_KEPT = 20
+
+_REMARK_CHARACTERS = 2_000
+
+
+class About(Enum):
+    WORDS = auto()
+    REVIEW = auto()
+    CLOSING = auto()
+    FAILED_CHECK = auto()
+
+
+@dataclass(frozen=True)
+class ChannelMessage:
+    id: str  # the same however often and by whichever way it arrives
+    place: str
+    text: str = ""  # with no mention at either end
+    about: About = About.WORDS
+    project: str = ""
+    author: str | None = None
+    title: str | None = None
+    at: float | None = None
+    addressed: bool = False  # by a mention, a label or a direct message
+    ignored: str | None = None  # why, if the message alone shows it
+    opening: str = ""  # what its thread began with
+    detail: str = ""  # such as the lines that a review comment is on
+    handle: str = ""  # what to react to
+    on_pull_request: bool = False
+    commit: str | None = None
+
+    def ignoring(self, why: str) -> "ChannelMessage":
+        """The first reason stands."""
+        return replace(self, ignored=self.ignored or why)
+
+    def as_remark(self) -> str:
+        """As background to another message."""
+        return clip(f"{self.author}: {self.text}\n{self.detail}".strip(), _REMARK_CHARACTERS)
+
+
+@dataclass(frozen=True)
+class ThreadState:
+    """Of a thread that Shunter is in."""
+
+    unfinished: bool = False
+    muted: bool = False
+    by_link: bool = False  # the message is on a branch or a pull request of Shunter's
+    asked_at: float = 0
+    stopped_at: float = 0
+    failed_commit: str | None = None  # the last one that was counted
+    pushed: Collection[str | None] = ()  # the latest commit of the message's branch, if its Worker is still there
+    checks_left: int = 0
+
+
+class Disposition(Enum):
+    TAKE = auto()
+    STOP = auto()
+    REMEMBER = auto()
+    IGNORE = auto()
+    GIVE_UP = auto()
+
+
+def judge(message: ChannelMessage, thread: ThreadState | None) -> tuple[Disposition, str]:
+    if message.ignored:
+        return Disposition.IGNORE, message.ignored
+    stops = message.addressed and message.text.strip(" \n.!").lower() == "stop"
+    if thread is None:
+        starts = message.addressed and not stops
+        return (
+            (Disposition.TAKE, "")
+            if starts
+            else (Disposition.IGNORE, "Shunter is not in its thread, and it asks for no work")
+        )
+    # Vendors deliver in any order, so what was written last decides.
+    if stops or message.about is About.CLOSING:
+        if message.at is not None and message.at < thread.asked_at:
+            return Disposition.IGNORE, "work was asked for after that"
+        return Disposition.STOP, f"{message.author or 'its sender'} said stop" if stops else message.text
+    if message.at is not None and message.at < thread.stopped_at:
+        return Disposition.IGNORE, "its thread was stopped or closed after it was written"
+    if message.about is About.FAILED_CHECK:
+        return _judge_check(message, thread)
+    if message.addressed:
+        return Disposition.TAKE, ""
+    if thread.muted:
+        return Disposition.REMEMBER, "its thread was stopped or closed, and only a mention starts it again"
+    if thread.unfinished or (message.about is About.REVIEW and thread.by_link):
+        return Disposition.TAKE, ""
+    return Disposition.REMEMBER, NO_MENTION
+
+
+def overheard(message: ChannelMessage) -> Overheard | None:
+    """What is kept of a message on a thread that Shunter is not in, since a mention may be on its way."""
+    if message.ignored or message.addressed or message.id == message.place:
+        return None
+    if message.about not in (About.WORDS, About.REVIEW):
+        return None
+    words = {name: getattr(message, name) for name in ("id", "author", "at", "text", "detail", "handle")}
+    return Overheard(**words, in_review=message.about is About.REVIEW)
+
+
+def early_arrivals(first: ChannelMessage, heard: Collection[Overheard]) -> list[ChannelMessage]:
+    """What arrived before a thread's first mention and belongs after it, oldest first.
+
+    That includes the asker's own review comments, which are written before the review's summary and sent with it.
+    """
+    return [
+        replace(first, **said.model_dump(exclude={"in_review"}), addressed=False, opening="")
+        for said in sorted(heard, key=lambda said: said.at or 0)
+        if said.id != first.id
+        and ((said.at or 0) >= (first.at or 0) or (said.in_review and said.author == first.author))
+    ]
+
+
+def _judge_check(message: ChannelMessage, thread: ThreadState) -> tuple[Disposition, str]:
+    if thread.muted:
+        return Disposition.IGNORE, "its thread was stopped or closed"
+    if message.commit not in thread.pushed:
+        return Disposition.IGNORE, "it is not about the latest commit of a Worker that is still there"
+    if thread.checks_left + (message.commit == thread.failed_commit) > 0:
+        return Disposition.TAKE, ""
+    return (
+        Disposition.GIVE_UP if thread.checks_left == 0 else Disposition.IGNORE,
+        "its Worker has had check_rounds failures already",
+    )

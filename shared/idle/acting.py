@@ -1,0 +1,192 @@
+"""A session's upkeep timer: one keep-alive or one compaction, if it is still wanted and the cache is still warm."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from shunter.shared import ids
+from shunter.shared.config.sections import IdleOptions
+from shunter.shared.errors import ShunterError
+from shunter.shared.idle import accounts, decisions, planning, settings, timers
+from shunter.shared.idle.agenda import Reason
+from shunter.shared.idle.decisions import LogEvent
+from shunter.shared.idle.history import Activity
+from shunter.shared.idle.learning import Kind
+from shunter.shared.idle.records import Action, LivePeriod, Upkeep
+from shunter.shared.lifecycle import pause, spending
+from shunter.shared.opencode import caching
+from shunter.shared.opencode.errors import SessionGoneError
+from shunter.shared.operations import routers
+from shunter.shared.records.session import Session
+from shunter.shared.records.transcript import Message, ModelStep, Prompt
+from shunter.shared.runtime import Runtime
+from shunter.shared.store.jobs import Job
+from shunter.shared.store.transition import Transition, transact
+
+
+@dataclass(frozen=True)
+class _Due:
+    upkeep: Upkeep
+    period: LivePeriod
+    act: Action
+    generation: int
+
+
+def do_upkeep(runtime: Runtime, host: str, session_id: str, timer_name: str) -> None:
+    if (known := runtime.store.find(Upkeep, session_id)) is None:
+        return
+    idle = settings.applying(runtime.store, is_shunters=known.owner_id is not None)
+    logged_as = idle or runtime.options.idle
+    try:
+        due = decisions.decide(runtime, logged_as, lambda tx: _due(runtime, tx, session_id, timer_name, idle))
+        if due:
+            (_compact if due.act is Action.COMPACT else _keep_alive)(runtime, due, logged_as)
+    except SessionGoneError:
+        decisions.decide(runtime, logged_as, lambda tx: timers.forget(tx, session_id))
+
+
+def _due(runtime: Runtime, tx: Transition, session_id: str, timer_name: str, idle: IdleOptions | None) -> _Due | None:
+    upkeep = tx.find(Upkeep, session_id)
+    if not (upkeep and (timer := upkeep.timer) and timer.name == timer_name):
+        return None
+    period = timers.remember(tx, upkeep).period
+    assert period and period.agenda, "a timer is armed only for an agenda"
+    upkeep.timer = None
+    if idle is None:
+        _give_up(tx, upkeep, period, Reason.NOT_LOOKED_AFTER)
+        return None
+    if timers.generation(tx.store, session_id) != timer.generation:
+        decisions.note(tx, LogEvent.DISARMED, session_id, via="generation")
+        if period.quiet is Activity.WAITING:
+            tx.enqueue(Job.PLAN_UPKEEP, upkeep.host, session_id)  # the mail is read only when the wait ends
+        return None
+    if reason := _in_the_way(tx, upkeep, period, idle):
+        _give_up(tx, upkeep, period, reason)
+        return None
+    pause.check(tx.store)
+
+    if upkeep.session_kind is Kind.ROUTER:
+        # Without its tools, its prefix would be another.
+        transact(runtime.store, lambda own: routers.ready(runtime, own, own.get(Session, session_id)))
+    if _has_stirred(runtime, upkeep, period) or timers.generation(tx.store, session_id) != timer.generation:
+        decisions.note(tx, LogEvent.SKIPPED, session_id, why="activity-during-lookup")
+        period.agenda.acts = []  # the next settling brings a new agenda
+        return None
+    if _has_expired(tx, period):
+        _give_up(tx, upkeep, period, Reason.CACHE_EXPIRED)
+        return None
+
+    act = period.agenda.acts[0][1]
+    quiet_ms = round((tx.now - period.started_at - period.history.last.response_seconds) * 1000)
+    if act is Action.KEEP_ALIVE:
+        # It has no ID, so it is recorded and then sent. If this job dies in between, the period gets no more.
+        del period.agenda.acts[0]
+        period.pinging, period.keep_alives = True, period.keep_alives + 1
+        accounts.keep_alive_sent(tx, upkeep, period, period.agenda)
+        decisions.note(tx, LogEvent.KEEPALIVE, session_id, idleMs=quiet_ms, number=period.keep_alives)
+    else:
+        # It has an ID, so the timer stands until the host has it, and a job that dies here is run again.
+        upkeep.timer, period.compaction_id = timer, ids.message(session_id, "compaction", period.step_id)
+        decisions.note(tx, LogEvent.COMPACTING, session_id, idleMs=quiet_ms)
+    return _Due(upkeep, period, act, timer.generation)
+
+
+def _in_the_way(tx: Transition, upkeep: Upkeep, period: LivePeriod, idle: IdleOptions) -> Reason | None:
+    if _has_expired(tx, period):
+        return Reason.CACHE_EXPIRED
+    return planning.obstacle(tx.store, upkeep, period, idle) or (
+        Reason.DAY_BUDGET if spending.over_day_budget(tx) else None
+    )
+
+
+def _has_expired(tx: Transition, period: LivePeriod) -> bool:
+    assert period.agenda
+    return tx.store.now() > period.warm_at + period.agenda.terms.last_chance_seconds
+
+
+def _give_up(tx: Transition, upkeep: Upkeep, period: LivePeriod, reason: Reason) -> None:
+    period.over = reason is not Reason.MAIL_WAITING
+    decisions.skip(tx, upkeep.id, reason)
+
+
+def _has_stirred(runtime: Runtime, upkeep: Upkeep, period: LivePeriod) -> bool:
+    on_host = runtime.host.session(upkeep.id)
+    if period.quiet is Activity.WAITING:
+        new = on_host.since(upkeep.cursor)
+        return upkeep.id not in runtime.host.active() or not all(_is_in_hand(m, period) for m in new)
+    # In the order in which a prompt moves along.
+    return bool(on_host.inbox() or upkeep.id in runtime.host.active() or on_host.since(upkeep.cursor))
+
+
+def _is_in_hand(message: Message, period: LivePeriod) -> bool:
+    return isinstance(message, ModelStep) and message.id == period.step_id and not message.finished
+
+
+def _keep_alive(runtime: Runtime, due: _Due, idle: IdleOptions) -> None:
+    assert due.period.agenda
+    prompt = due.period.agenda.prompt or idle.warming_prompt or caching.WARMING_PROMPT
+    sent_at = runtime.store.now()
+    error_name = _failure_of(lambda: runtime.caches.keep_alive(due.upkeep.id, prompt))
+
+    def record(tx: Transition) -> None:
+        decisions.note(tx, LogEvent.KEEPALIVE_RESULT, due.upkeep.id, ok=not error_name, errorName=error_name)
+        if not (found := _still_in(tx, due)):
+            return
+        upkeep, period = found
+        period.pinging = False
+        if error_name:
+            period.over = True
+            return
+        period.kept_alive_at = sent_at
+        if not period.planned:
+            timers.plan_soon(tx, upkeep.host, upkeep.id, idle)
+        elif period.agenda and period.agenda.acts and not period.over:
+            timers.arm(tx, upkeep, period, due.generation, via="keepalive")
+
+    decisions.decide(runtime, idle, record)
+
+
+def _compact(runtime: Runtime, due: _Due, idle: IdleOptions) -> None:
+    session_id, compaction_id = due.upkeep.id, due.period.compaction_id
+    assert compaction_id
+
+    error_name = _failure_of(lambda: runtime.caches.compact(session_id, compaction_id))
+
+    def record(tx: Transition) -> None:
+        decisions.note(tx, LogEvent.COMPACT_RESULT, session_id, ok=not error_name, errorName=error_name)
+        if found := _still_in(tx, due):
+            upkeep, period = found
+            upkeep.timer, period.over = None, True
+
+    decisions.decide(runtime, idle, record)
+    if _is_overtaken(runtime, due):  # after an error too, since only the answer may have been lost
+        runtime.host.session(session_id).cancel(compaction_id)
+        decisions.decide(runtime, idle, lambda tx: decisions.note(tx, LogEvent.COMPACTION_WITHDRAWN, session_id))
+
+
+def _is_overtaken(runtime: Runtime, due: _Due) -> bool:
+    """The host has no "compact only if idle": behind a prompt that raced it, ours would run after that answer."""
+    on_host = runtime.host.session(due.upkeep.id)
+    inbox = on_host.inbox()
+    if due.period.compaction_id not in inbox:
+        return False
+    has_mail = timers.generation(runtime.store, due.upkeep.id) != due.generation
+    return has_mail or len(inbox) > 1 or any(isinstance(m, Prompt) for m in on_host.since(due.upkeep.cursor))
+
+
+def _still_in(tx: Transition, due: _Due) -> tuple[Upkeep, LivePeriod] | None:
+    """None once the session has come back."""
+    upkeep = tx.find(Upkeep, due.upkeep.id)
+    if upkeep and upkeep.period and upkeep.period.step_id == due.period.step_id:
+        return timers.remember(tx, upkeep), upkeep.period
+    return None
+
+
+def _failure_of(request: Callable[[], None]) -> str | None:
+    """The name only: a host's own words can quote the conversation."""
+    try:
+        request()
+    except SessionGoneError:
+        raise
+    except ShunterError as error:
+        return type(error).__name__
+    return None

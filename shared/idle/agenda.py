@@ -1,0 +1,104 @@
+"""A policy's plan for a live period, given all that the host and the config leave to it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from enum import StrEnum
+
+from shunter.shared.idle.forecast import forecast
+from shunter.shared.idle.history import Activity
+from shunter.shared.idle.learning import Kind
+from shunter.shared.idle.plan import MOST_KEEP_ALIVES, Limits, cost_plan, fixed_plan
+from shunter.shared.idle.records import Action, Agenda, LivePeriod
+from shunter.shared.idle.terms import CacheTerms, assumed_terms, hosted_terms
+from shunter.shared.records.cache_info import CacheInfo, Warming
+
+
+class Reason(StrEnum):
+    """Why nothing is done."""
+
+    CACHE_EXPIRED = "cache-expired"
+    NOT_WORTH_IT = "not-worth-it"
+    UNKNOWN_TERMS = "unknown-terms"
+    EXEMPT_PROVIDER = "exempt-provider"
+    COMPACTION_MODEL = "compaction-model"
+    SUBSCRIPTION = "subscription"
+    KEEP_ALIVES_OFF = "keep-alives-off"
+    NO_CACHE_HITS = "no-cache-hits"
+    HOST_WARMING = "host-warming"
+    SUBAGENT = "subagent"
+    NOT_LOOKED_AFTER = "not-looked-after"
+    RETIRED = "retired"
+    DAY_BUDGET = "day-budget"
+    DIRECTORY_GONE = "directory-gone"
+    MAIL_WAITING = "mail-waiting"
+
+
+@dataclass(frozen=True)
+class Policy:
+    fixed_after_seconds: float | None = None  # None for `cost`
+    lifetime_seconds: float | None = None
+    subscription: bool = False
+    keep_alives: bool | None = None
+    keep_alives_miss: bool = False  # for this model, as its usage has shown
+
+
+def make_agenda(
+    period: LivePeriod, kind: Kind, counters: Mapping[str, int], cache_info: CacheInfo, policy: Policy
+) -> tuple[Agenda | None, Reason | None]:
+    """The reason is there when the agenda has no acts."""
+    lifetime, fixed = policy.lifetime_seconds or cache_info.lifetime_seconds, policy.fixed_after_seconds
+    terms = hosted_terms(cache_info.provider, cache_info.model, lifetime, cache_info.prices)
+    if fixed and cache_info.provider == "openai":
+        return None, Reason.EXEMPT_PROVIDER
+    if terms is None and not fixed:
+        return None, Reason.UNKNOWN_TERMS
+    terms = terms or assumed_terms(lifetime)
+
+    last, subscription = period.history.last, policy.subscription or cache_info.subscription
+    warming = cache_info.warming if _warms(cache_info.warming, last.response_seconds) else None
+    agenda = Agenda(
+        terms=terms,
+        token_dollars=cache_info.prices.input if cache_info.prices and not subscription else 0,
+        # Its pings drift by the time that each takes, so all that is sure is one within its last interval.
+        host_warms_until=last.started_at + warming.duration_seconds - warming.interval_seconds if warming else 0,
+        prompt=cache_info.warming.prompt if cache_info.warming else None,
+    )
+    if warming and warming.interval_seconds >= terms.deadline_seconds:
+        return agenda.model_copy(update={"host_warms_until": 0}), Reason.HOST_WARMING
+
+    no_pings = None if fixed else _against_keep_alives(policy, subscription)
+    limits = Limits(
+        keep_alives=0 if no_pings else max(MOST_KEEP_ALIVES - period.keep_alives, 0),
+        may_compact=not cache_info.compacts_elsewhere,
+        warmed_until=max(agenda.host_warms_until, period.kept_alive_at, last.started_at) - last.started_at,
+    )
+    if fixed:
+        plan = fixed_plan(last, terms, fixed, limits)
+    else:
+        plan = cost_plan(last, terms, forecast(period.history, kind, counters), limits)
+    agenda.acts = [(last.started_at + at, Action.KEEP_ALIVE) for at in plan.keep_alives]
+    if plan.compact_at is not None:
+        not_before = warming.duration_seconds if warming else 0
+        agenda.acts.append((last.started_at + max(plan.compact_at, not_before), Action.COMPACT))
+    return agenda, None if agenda.acts else _why_empty(period, terms, limits, no_pings)
+
+
+def _warms(warming: Warming | None, response_seconds: float) -> bool:
+    """Its first interval starts when the response ends."""
+    return warming is not None and response_seconds + warming.interval_seconds < warming.duration_seconds
+
+
+def _against_keep_alives(policy: Policy, subscription: bool) -> Reason | None:
+    if policy.keep_alives is False:
+        return Reason.KEEP_ALIVES_OFF
+    if subscription and not policy.keep_alives:
+        return Reason.SUBSCRIPTION
+    return Reason.NO_CACHE_HITS if policy.keep_alives_miss else None
+
+
+def _why_empty(period: LivePeriod, terms: CacheTerms, limits: Limits, no_pings: Reason | None) -> Reason:
+    if period.history.last.response_seconds >= limits.warmed_until + terms.deadline_seconds:
+        return Reason.CACHE_EXPIRED
+    if not limits.may_compact and period.quiet is Activity.IDLE:
+        return no_pings or Reason.COMPACTION_MODEL
+    return no_pings or Reason.NOT_WORTH_IT

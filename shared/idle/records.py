@@ -1,0 +1,94 @@
+"""What upkeep keeps of a session, whoever's it is. It is here, not in records/, because it holds the rules' types.
+
+Times are by the host's clock, which is taken to agree with Redis's.
+"""
+
+from enum import StrEnum
+
+from pydantic import Field
+
+from shunter.shared.idle.history import Activity, History
+from shunter.shared.idle.learning import Kind
+from shunter.shared.idle.terms import CacheTerms
+from shunter.shared.records.base import Data, Record
+from shunter.shared.records.installation import DEFAULT_HOST
+from shunter.shared.records.session import Cursor
+
+
+class Action(StrEnum):
+    KEEP_ALIVE = "keep-alive"
+    COMPACT = "compact"
+
+
+class Agenda(Data):
+    """A plan on the clock, with all that carrying it out needs."""
+
+    acts: list[tuple[float, Action]] = Field(default_factory=list)  # those still to come
+    terms: CacheTerms
+    token_dollars: float = 0  # of an uncached input token; 0 if unpriced, or on a subscription
+    host_warms_until: float = 0
+    prompt: str | None = None  # the host's own, where it warms
+
+
+class LivePeriod(Data):
+    """From the start of the session's last request until its next."""
+
+    step_id: str
+    model: str
+    earlier: History | None  # without this request
+    history: History
+    follows_compaction: bool = False  # upkeep's own
+
+    quiet: Activity | None = None  # None while something happens
+    via: str = ""  # how it went quiet
+    counted_as: Activity | None = None
+    planned: bool = False  # since it went quiet
+    agenda: Agenda | None = None
+    over: bool = False  # nothing more is done in it
+
+    kept_alive_at: float = 0
+    keep_alives: int = 0
+    pinging: bool = False  # a keep-alive is recorded, and not known to have arrived
+    compaction_id: str | None = None  # asked for, and not yet seen
+    compacted: bool = False  # by upkeep
+
+    @property
+    def started_at(self) -> float:
+        return self.history.last.started_at
+
+    @property
+    def context_tokens(self) -> int:
+        return self.history.last.context_tokens
+
+    @property
+    def warm_unaided_at(self) -> float:
+        """When the cache was last used, had there been no upkeep."""
+        return max(self.started_at, self.agenda.host_warms_until if self.agenda else 0)
+
+    @property
+    def warm_at(self) -> float:
+        return max(self.warm_unaided_at, self.kept_alive_at)
+
+
+class Timer(Data):
+    name: str
+    generation: int
+
+
+class Upkeep(Record):
+    kind = "upkeep"
+
+    host: str = DEFAULT_HOST
+    session_kind: Kind = Kind.PERSON
+    owner_id: str | None = None  # the Router or Worker that it is, or is a subagent of
+    is_child: bool = False
+
+    cursor: Cursor | None = None
+    run_is_open: bool = False
+    measured_tokens: int = 0  # its size as the host last gave it
+    said_tokens: int = 0  # of the prompts since, estimated
+    period: LivePeriod | None = None
+    unbilled: LivePeriod | None = None  # the one before, until the usage of the request that ended it is known
+
+    timer: Timer | None = None
+    timers_set: int = 0

@@ -1,0 +1,122 @@
+"""A trigger as its sender writes it, and the limits on it."""
+
+import json
+from collections import Counter
+from datetime import UTC, datetime
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+
+from shunter.shared.config.sections import HostPath
+from shunter.shared.errors import InvalidError, TooLargeError
+from shunter.shared.text import clip
+from shunter.shared.validation import validated
+from shunter.shared.wire import Label, NotBlank, Request, wire_name
+
+TEXT_BYTES = 1024 * 1024
+REQUEST_TRIGGERS = 1_000
+FILE_TRIGGERS = 10_000  # they are one commit, and Redis serves nobody else meanwhile
+BODY_BYTES = 64 * 1024 * 1024
+
+_LATEST_MILLISECONDS = 253_402_214_400_000  # the last day of the year 9999
+
+
+def _within_limit(text: str) -> str:
+    if (size := len(text.encode())) > TEXT_BYTES:
+        raise TooLargeError(f"text is {size:,} bytes, and the limit is {TEXT_BYTES:,}; put it in a file and name that")
+    return text
+
+
+def moment(value: object) -> float | None:
+    """Unix seconds from epoch milliseconds or ISO 8601. A time with no zone is UTC."""
+    if value is None or value == "":
+        return None
+    text = (value.decode(errors="replace") if isinstance(value, bytes) else str(value)).strip()
+    is_number = text.replace(".", "", 1).isdecimal() and len(text) != len("YYYYMMDD")
+    milliseconds = float(text) if is_number else _from_iso(text) * 1000
+    if is_number and 1e9 <= milliseconds < 1e10:
+        raise ValueError(f"{text} looks like epoch seconds; give milliseconds")
+    if not 0 <= milliseconds < _LATEST_MILLISECONDS:
+        raise ValueError(f"{text[:40]} is not between 1970 and 9999")
+    return milliseconds / 1000
+
+
+def _from_iso(text: str) -> float:
+    try:
+        parsed = datetime.fromisoformat(text.upper())
+    except ValueError:
+        raise ValueError(f"{text[:40]!r} is neither epoch milliseconds nor ISO 8601 (2027-01-31T09:30:00Z)") from None
+    return parsed.replace(tzinfo=parsed.tzinfo or UTC).timestamp()
+
+
+Moment = Annotated[float | None, BeforeValidator(moment, json_schema_input_type=int | str | None)]
+
+
+class Incoming(Request):
+    source: Label
+    thread_id: Label
+    text: Annotated[str, NotBlank, AfterValidator(_within_limit)]
+    id: Label | None = None
+    author: Annotated[str, Field(max_length=200)] | None = None
+    title: Annotated[str, Field(max_length=2_000)] | None = None
+    created_at: Moment = None
+    directory: Annotated[HostPath, Field(max_length=4_096)] | None = None
+    project: Label | None = None
+    in_place: bool = False
+
+    @model_validator(mode="before")
+    @classmethod
+    def _any_letter_case(cls, data: Any) -> Any:
+        if not isinstance(data, dict) or data.keys() <= _SPELLINGS:
+            return data
+        respelt = {_BY_LETTERS.get(_letters(key), key): value for key, value in data.items()}
+        if len(respelt) < len(data):
+            raise ValueError("a field is given twice, in two spellings")
+        return respelt
+
+
+def _letters(key: str) -> str:
+    return key.strip().replace("_", "").lower()
+
+
+_SPELLINGS = {wire_name(name) for name in Incoming.model_fields}
+_BY_LETTERS = {_letters(name): name for name in _SPELLINGS}
+
+
+def with_defaults(item: Any, defaults: dict[str, str]) -> Any:
+    """A null counts as left out, since exports write it for an empty cell."""
+    if not isinstance(item, dict):
+        return item
+    fillable = set(map(_letters, defaults))
+    item = {name: value for name, value in item.items() if value is not None or _letters(name) not in fillable}
+    given = set(map(_letters, item))
+    return item | {name: value for name, value in defaults.items() if _letters(name) not in given}
+
+
+def parse_json(text: str | bytes, where: str) -> Any:
+    try:
+        return json.loads(text, object_pairs_hook=_each_key_once)
+    except json.JSONDecodeError as error:
+        line = f"line {error.lineno}, " if "\n" in error.doc else ""
+        raise InvalidError(f"{where} is not JSON: {error.msg} at {line}column {error.colno}") from None
+    except UnicodeDecodeError:
+        raise InvalidError(f"{where} is not UTF-8; send it as UTF-8") from None
+    except (ValueError, RecursionError):
+        raise InvalidError(f"{where} is nested too deeply, or holds too long a number") from None
+    except InvalidError as error:
+        raise error.at(where) from None
+
+
+def _each_key_once(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """JSON readers keep the last of two, which would drop a text in silence."""
+    if len(found := dict(pairs)) < len(pairs):
+        [(repeated, _)] = Counter(key for key, _ in pairs).most_common(1)
+        raise InvalidError(f"the key {clip(repeated, 60)!r} is given twice")
+    return found
+
+
+def parse(items: dict[str, Any], *, limit: int) -> dict[str, Incoming]:
+    """Each item is keyed by where it stands ("line 3"), for errors to name."""
+    if len(items) > limit:
+        raise TooLargeError(f"{len(items):,} triggers at once, and the limit is {limit:,}; send them in parts")
+    return {where: validated(Incoming, item, where=where) for where, item in items.items()}

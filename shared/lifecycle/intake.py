@@ -1,0 +1,229 @@
+"""The one way in: filter, dedupe, append to the thread's stream and enqueue, in one step."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cache
+
+from shunter.shared import ids
+from shunter.shared.config.sources import ChannelSource
+from shunter.shared.errors import ConflictError, ForbiddenError, InvalidError, ShunterError
+from shunter.shared.incoming import Incoming
+from shunter.shared.lifecycle import direct, mailing, routers, thread_commands
+from shunter.shared.lifecycle.installation import installation
+from shunter.shared.records.installation import ONLY, Installation
+from shunter.shared.records.router import MAIN, Router
+from shunter.shared.records.session import Session
+from shunter.shared.records.thread import Thread
+from shunter.shared.records.trigger import Route, Stage, Trigger
+from shunter.shared.rules import addresses
+from shunter.shared.rules.routing import addressee
+from shunter.shared.store import receipts, streams
+from shunter.shared.store.jobs import Job, JobCall
+from shunter.shared.store.reader import Store
+from shunter.shared.store.transition import Transition, transact
+from shunter.shared.text import clip
+from shunter.shared.wire import View, view
+
+# Sets a dropped trigger's ID apart, so that it is new if its source is allowed later. No source holds a newline.
+DROPPED = "dropped\n"
+_DROPPED_SECONDS = 24 * 3600
+_IGNORED_SECONDS = 7 * 24 * 3600  # for as long as a vendor can be asked to send it again
+_IGNORED_KEPT = 1_000
+_REASONS_KEPT = 5
+
+
+@dataclass(frozen=True)
+class Origin:
+    """What a channel knows of a trigger. No request can give one, so nothing else can pass for a channel."""
+
+    project: str
+    place: str | None
+    context: str = ""
+    addressed: bool = False
+    not_before: float = 0  # the end of the burst that it is part of
+
+
+def accept(store: Store, incoming: Mapping[str, Incoming]) -> list[View]:
+    """All of them or none. Each is keyed by where it stood in the request, for an error to name."""
+
+    def accept_all(tx: Transition) -> list[View]:
+        intake = Intake(tx, list(incoming.values()))
+        answers = []
+        for where, item in incoming.items():
+            try:
+                answers.append(intake.take(item))
+            except ShunterError as error:
+                raise error.at(where) from None
+        return answers
+
+    return transact(store, accept_all)
+
+
+class Intake:
+    """The triggers that one transition takes in. It reads what they need in a few round trips, however many."""
+
+    def __init__(self, tx: Transition, expected: list[Incoming]) -> None:
+        self._tx = tx
+        tx.acknowledge()
+        keys, thread_ids = tx.keys, {item.thread_id for item in expected}
+        self._id_of = cache(ids.trigger)
+        earlier = keys.records(Trigger.kind, (self._id_of(item.source, item.id) for item in expected if item.id))
+        tx.read_ahead([keys.record(Installation.kind, ONLY), *earlier, *keys.records(Thread.kind, thread_ids)])
+        installation(tx)  # refuses data of a newer format
+        # Threads and Workers are only peeked at, so that a delivery in progress never makes intake start again.
+        self._threads = {thread.id: thread for thread in tx.store.get_all(Thread, thread_ids)}
+        workers = tx.store.get_all(Session, [w for thread in self._threads.values() for w in thread.workers])
+        self._workers = {worker.id: worker for worker in workers}
+        self._forecasts: dict[str, tuple[Route, str | None]] = {}
+        self._routers: dict[str, Router | None] = {}
+        self._sources: set[str] = set()
+
+    def take(self, item: Incoming, origin: Origin | None = None) -> View:
+        """Changes nothing if it raises."""
+        tx = self._tx
+        if origin is None:
+            self._check_not_a_channels(item)
+        if why := self.why_not_allowed(item.source):
+            return self.drop(item, why)
+        if item.project is not None and item.project not in tx.options.projects:
+            known = ", ".join(tx.options.projects) or "none"
+            raise InvalidError(f"there is no project {item.project!r} in shunter.toml (there are: {known})")
+        trigger = self._trigger(item, item.source, origin)
+        earlier = tx.find(Trigger, trigger.id) if item.id else None
+        if earlier and (earlier.thread_id, earlier.text) != (item.thread_id, item.text):
+            raise ConflictError(
+                f"source {item.source!r} already sent id {item.id!r} with another thread or text; use a new id"
+            )
+        thread = self._thread(item, origin)
+        trigger.project = addresses.project_of(thread.router) or trigger.project
+        route, session_id = self._forecasts.get(thread.id) or self._forecasts.setdefault(
+            thread.id, self._forecast(thread)
+        )
+        if not thread.workers and direct.route_for(tx.options, trigger):
+            route, session_id = Route.WORKER, None
+        if not earlier:
+            self._keep(trigger, thread)
+            if answered := thread_commands.take(tx, trigger, self._workers_of(thread)):
+                route, session_id = Route.WORKER, answered.id
+            else:
+                self._line_up(trigger, thread, session_id, origin)
+        return view(id=trigger.id, thread_id=thread.id, route=route, session_id=session_id, duplicate=bool(earlier))
+
+    def keep(self, item: Incoming, origin: Origin) -> Trigger:
+        """Stores a trigger that Shunter acts on itself, and that no session is to read."""
+        trigger = self._trigger(item, item.source, origin)
+        self._keep(trigger, self._thread(item, origin))
+        streams.add_owned_trigger(self._tx, trigger)
+        return trigger
+
+    def why_not_allowed(self, source: str) -> str | None:
+        allowed = self._tx.options.allowed_sources
+        return None if allowed is None or source in allowed else f"the source {source!r} is not in allowed_sources"
+
+    def _check_not_a_channels(self, item: Incoming) -> None:
+        """The operator may add to a channel's thread, under a source of their own, but not begin one."""
+        if self._is_channel(item.source):
+            raise ForbiddenError(f"the source {item.source!r} is a channel in shunter.toml; send under another name")
+        owner, thread = addresses.source_and_place(item.thread_id)[0], self._threads.get(item.thread_id)
+        if item.thread_id == addresses.NEWS_THREAD or (thread is None and self._is_channel(owner)):
+            raise ForbiddenError(f"the name {item.thread_id!r} is kept for a channel's thread; choose another")
+        project = addresses.project_of(thread.router) if thread else None
+        if project and item.project not in (None, project):
+            raise ForbiddenError(f"work on {item.thread_id!r} goes only to the project {project!r}")
+
+    def _is_channel(self, source: str) -> bool:
+        return isinstance(self._tx.options.sources.get(source), ChannelSource)
+
+    def _keep(self, trigger: Trigger, thread: Thread) -> None:
+        self._tx.add(trigger)
+        self._tx.log.add(Stage.ACCEPTED, [trigger.id])
+        self._tx.count_up(self._tx.keys.accepted(thread.router))
+        self._remember(trigger.source)
+
+    def _line_up(self, trigger: Trigger, thread: Thread, session_id: str | None, origin: Origin | None) -> None:
+        tx = self._tx
+        tx.acknowledge(1)  # an answer or a duplicate never gets here, so a full backlog lets those through
+        streams.append_trigger(tx, trigger)
+        streams.mark_pending(tx, thread.router, thread.id, trigger.id)
+        if session_id:
+            mailing.cancel_timers(tx, session_id)
+        if thread.muted:
+            tx.get(Thread, thread.id).muted = None
+        if origin and origin.not_before > tx.now:
+            tx.schedule(JobCall(Job.ROUTE, (thread.id,)), at=origin.not_before)
+        elif origin is None and not thread.muted and (worker := self._workers.get(session_id or "")):
+            # Sealing settles the addressee, and routes the thread if this forecast was wrong.
+            tx.enqueue_shared(Job.DELIVER, worker.id, host=worker.host)
+        else:
+            tx.enqueue_shared(Job.ROUTE, thread.id)
+
+    def _workers_of(self, thread: Thread) -> list[Session]:
+        return [self._workers[worker] for worker in thread.workers if worker in self._workers]
+
+    def _trigger(self, item: Incoming, id_space: str, origin: Origin | None = None) -> Trigger:
+        return Trigger(
+            id=self._id_of(id_space, item.id) if item.id else ids.fresh("tr_", 20),
+            source=item.source,
+            external_id=item.id,
+            thread_id=item.thread_id,
+            author=item.author,
+            title=item.title,
+            directory=item.directory,
+            project=item.project,
+            direct=item.project is not None,
+            in_place=item.in_place,
+            place=origin.place if origin else None,
+            addressed=origin.addressed if origin else True,
+            context=origin.context if origin else "",
+            created_at=self._tx.now if item.created_at is None else item.created_at,
+            accepted_at=self._tx.now,
+            text=item.text,
+        )
+
+    def _thread(self, item: Incoming, origin: Origin | None) -> Thread:
+        if item.thread_id not in self._threads:
+            router = addresses.router_name(item.source, origin.project) if origin else MAIN
+            if origin:
+                routers.session_id(self._tx, router)  # so that `status` counts its triggers
+            self._threads[item.thread_id] = self._tx.add(Thread(id=item.thread_id, router=router, source=item.source))
+        return self._threads[item.thread_id]
+
+    def _forecast(self, thread: Thread) -> tuple[Route, str | None]:
+        if worker := addressee(thread, self._workers_of(thread)).worker:
+            return Route.WORKER, worker.id
+        if thread.router not in self._routers:
+            self._routers[thread.router] = self._tx.store.find(Router, thread.router)
+        router = self._routers[thread.router]
+        return Route.ROUTER, router.session_id if router else None
+
+    def _remember(self, source: str) -> None:
+        if source not in self._sources:
+            self._sources.add(source)
+            self._tx.write("SADD", self._tx.keys.sources, source)
+
+    def drop(self, item: Incoming, why: str | None) -> View:
+        """Gives it a receipt and nothing else. `why` is None for one that has a receipt already."""
+        tx = self._tx
+        trigger = self._trigger(item, DROPPED + item.source)
+        duplicate = tx.find(Trigger, trigger.id) is not None
+        seconds = _IGNORED_SECONDS if self._is_channel(item.source) else _DROPPED_SECONDS
+        reasons = [step.detail for step in receipts.steps(tx.store, trigger.id)] if duplicate else []
+        if why and why not in reasons and len(reasons) < _REASONS_KEPT:
+            receipts.note(tx, [trigger.id], Stage.DROPPED, why, route=Route.DROPPED)
+            tx.write("EXPIRE", tx.keys.receipt(trigger.id), seconds)
+        if not duplicate:
+            trigger.text = clip(trigger.text, 300)
+            tx.add(trigger, lifetime=seconds)
+            self._remember(item.source)
+            if self._is_channel(item.source):
+                self._cap_ignored(trigger)
+        return view(id=trigger.id, thread_id=item.thread_id, route=Route.DROPPED, duplicate=duplicate)
+
+    def _cap_ignored(self, newest: Trigger) -> None:
+        """Anyone can comment on a public repository, and so add to these."""
+        tx, key = self._tx, self._tx.keys.ignored(newest.source)
+        for old in tx.store.redis.zrange(key, 0, -_IGNORED_KEPT):
+            tx.write("DEL", tx.keys.record(Trigger.kind, old), tx.keys.receipt(old))
+            tx.write("ZREM", key, old)
+        tx.write("ZADD", key, tx.now, newest.id)
+        tx.write("EXPIRE", key, _IGNORED_SECONDS)

@@ -1,0 +1,24 @@
+"""The errors that a host answers with."""
+
+from shunter.shared.errors import ShunterError
+
+
+class HostError(ShunterError):
+    """The host answered, with an error."""
+
+    code = "host.error"
+    status = 502
+
+    def __init__(self, host_status: int, message: str) -> None:
+        super().__init__(f"OpenCode answered {host_status}: {message}")
+        self.host_status = host_status
+
+
+class SessionGoneError(HostError):
+    def __init__(self, session_id: str) -> None:
+        super().__init__(404, f"the session {session_id} is gone")
+        self.session_id = session_id
+
+
+class DirectoryGoneError(HostError):
+    pass

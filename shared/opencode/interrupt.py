@@ -1,0 +1,77 @@
+"""Stops a session on its host, with its subagents and background shells."""
+
+from shunter.shared.opencode.errors import HostError
+from shunter.shared.opencode.host import Host
+from shunter.shared.opencode.session import HostSession
+from shunter.shared.polling import poll
+from shunter.shared.records.session import Session
+
+_LOOKS = 5
+_QUIET_SECONDS = 0.3
+
+
+def stop_session(host: Host, session: Session, sink: HostSession | None) -> None:
+    """Stops the run and empties the inbox. Each batch is then in the transcript, or can never get there.
+
+    `sink` is needed if the session has batches.
+    """
+    on_host = host.session(session.id)
+    for batch in session.batches:
+        assert sink
+        _retire(on_host, sink, batch.id)
+    _empty_inbox(on_host)
+    interrupt_run(host, session)
+    _empty_inbox(on_host)
+
+
+def interrupt_run(host: Host, session: Session) -> None:
+    """Interrupts the session's run and its subagents', and kills their background shells."""
+    on_host = host.session(session.id)
+    children = [host.session(child.id) for child in on_host.descendants()]
+    family = [on_host, *children]
+    family_ids = {member.id for member in family}
+    # The end of a shell or a subagent wakes its owner, who would call the model before it could be interrupted again.
+    wakes = host.active() & {child.id for child in children} or host.background_shells(family_ids, session.directory)
+    for member in family if wakes else ():
+        member.set_muted(True)
+    on_host.interrupt()
+    for shell in host.background_shells(family_ids, session.directory):
+        host.kill_background_shell(shell, session.directory)
+    for member in reversed(family):  # children first
+        member.interrupt()
+    if wakes:
+        _let_wakes_pass(host, family_ids)
+    for child in children:
+        _empty_inbox(child)
+    for member in family:
+        member.set_muted(False)
+
+
+def _let_wakes_pass(host: Host, family: set[str]) -> None:
+    """The host announces no wake that is on its way, so the family has to stay quiet for a moment."""
+    for _ in range(_LOOKS):
+        if not poll(lambda: family & host.active(), until=bool, seconds=_QUIET_SECONDS):
+            return
+        poll(lambda: family & host.active(), until=lambda running: not running, seconds=1)
+
+
+def _empty_inbox(on_host: HostSession) -> None:
+    for item in on_host.inbox():
+        on_host.cancel(item)
+
+
+def _retire(on_host: HostSession, sink: HostSession, batch_id: str) -> None:
+    """Cancelling frees an ID, so a sender that was paused could still deliver. Giving the ID to the sink stops that."""
+    for _ in range(_LOOKS):
+        on_host.cancel(batch_id)
+        if sink.prompt(batch_id, "retired", {}, resume=False) or on_host.message(batch_id):
+            return
+    raise HostError(409, f"{batch_id} keeps coming back to the inbox")
+
+
+def open_sink(host: Host, session_id: str, directory: str) -> HostSession:
+    """Makes the session that takes over retired batches' IDs. It never runs."""
+    sink = host.session(session_id)
+    sink.create(title="Shunter's retired mail (do not run)", directory=directory, role="retired", tools={"*": False})
+    sink.set_archived(True)
+    return sink

@@ -1,0 +1,77 @@
+"""One look at a session and its subagents on their host."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+from shunter.shared import ids
+from shunter.shared.opencode.errors import DirectoryGoneError
+from shunter.shared.opencode.host import Host
+from shunter.shared.records.ask import Asked
+from shunter.shared.records.session import Role, Run, Session
+from shunter.shared.records.spend import Spend
+from shunter.shared.records.transcript import Message, ModelStep
+from shunter.shared.rules.runs import follow, settled_part
+
+
+@dataclass(frozen=True)
+class SessionSnapshot:
+    messages: Sequence[Message]  # new since the session's cursor, and settled
+    run: Run  # as those leave it
+    running: bool
+    working_in_background: bool
+    has_subagents: bool
+    steps_in_hand: Sequence[ModelStep]  # its own and its subagents'
+    asks: Sequence[Asked]
+    totals: Mapping[str, Spend]
+    found_hidden: bool  # known only along with new messages or unread mail
+    fingerprint: str  # changes when any of their transcripts does
+
+
+def read_session(host: Host, session: Session) -> SessionSnapshot:
+    on_host = host.session(session.id)
+    # Asked first: a run that ends between the two questions then shows its end, and is not taken for one cut off.
+    active = host.active()
+    new = on_host.since(session.cursor, awaited=[batch.id for batch in session.batches])
+    messages = settled_part(new, active=session.id in active)
+    run = follow(session.run, messages)
+    ended = run.ending is not None and len(messages) == len(new)
+    running = session.id in active and not ended
+
+    calls = [call for step in new if isinstance(step, ModelStep) for call in step.calls]
+    has_subagents = session.has_subagents or any(call.name == "subagent" for call in calls)
+    children = on_host.descendants() if has_subagents else []
+    last_steps = {session.id: [step for step in new[len(messages) :] if isinstance(step, ModelStep) and running]}
+    last_steps |= {child.id: host.session(child.id).last_steps(1) for child in children if child.id in active}
+    in_hand = {member: steps[-1] for member, steps in last_steps.items() if steps and not steps[-1].finished}
+    family = [session.id, *(child.id for child in children)]
+    newest = new[-1].id if new else session.cursor and session.cursor.message_id
+    own = [on_host.info()] if messages or session.batches else []
+    return SessionSnapshot(
+        messages,
+        run,
+        running,
+        working_in_background=ended and run.backgrounded and _still_at_work(host, session, family, len(messages)),
+        has_subagents=has_subagents,
+        steps_in_hand=list(in_hand.values()),
+        asks=_asks(host, in_hand) if session.role is Role.WORKER else [],
+        totals={member.id: member.spend for member in [*children, *own]},
+        found_hidden=any(info.archived for info in own),
+        fingerprint=ids.digest(newest, repr(last_steps), length=12),
+    )
+
+
+def _asks(host: Host, in_hand: Mapping[str, ModelStep]) -> list[Asked]:
+    """Only a tool call asks, so a session with none open is not asked about."""
+    with suppress(DirectoryGoneError):
+        return [ask for member, step in in_hand.items() if step.calls for ask in host.session(member).open_asks()]
+    return []
+
+
+def _still_at_work(host: Host, session: Session, family: Sequence[str], seen: int) -> bool:
+    """A background shell or subagent wakes the session when it ends, so an idle session may not be finished."""
+    on_host = host.session(session.id)
+    if host.background_shells(family, session.directory):
+        return True
+    # In the order in which the end of such work moves along: a subagent's run, the inbox, the transcript.
+    return bool(host.active().intersection(family[1:]) or on_host.inbox() or on_host.since(session.cursor)[seen:])

@@ -1,0 +1,115 @@
+"""Acting on the watchdog's verdict for one session, and on its budget."""
+
+from dataclasses import replace
+
+from shunter.shared.lifecycle import alerts, attempts, hosts, mailing, recovery, reports, spending, waits
+from shunter.shared.records.attempt import Attempt, Phase
+from shunter.shared.records.mail import MailKind
+from shunter.shared.records.session import Role, Session, Verdict, Watch, WorkerState
+from shunter.shared.records.ticket import Status
+from shunter.shared.rules.outcomes import Conclusion
+from shunter.shared.store.transition import Transition
+from shunter.shared.watchdog import loops
+from shunter.shared.watchdog.verdicts import Symptoms, judge
+
+
+def enforce(tx: Transition, session: Session, fingerprint: str, symptoms: Symptoms) -> None:
+    """For a session that has a run or mail in hand. `symptoms` lacks only what the watchdog itself remembers."""
+    seen, now = session.watch, hosts.awake_time(tx, session.host)
+    held_up_by_us = any(not batch.admitted for batch in session.batches)
+    excused = symptoms.asking or symptoms.retrying or symptoms.cut_off or held_up_by_us or not _is_ours(tx, session)
+    if fingerprint != seen.fingerprint or excused:
+        seen.fingerprint, seen.progress_at = fingerprint, now
+    cycle = loops.cycle(seen.steps, loops.WARN_AT)
+    repeated = loops.cycle(seen.steps, loops.STOP_AT)
+    stop_looping = repeated in seen.warned_of and not _warning_unread(session)
+    symptoms = replace(symptoms, quiet_seconds=now - seen.progress_at, looping=bool(cycle or stop_looping))
+    seen.verdict, seen.words = judge(symptoms, tx.options.watchdog.stall_seconds)
+
+    if seen.verdict not in (Verdict.STALLED, Verdict.HUNG):
+        _end_stall(tx, session)
+    if not _is_ours(tx, session):
+        return
+    if seen.verdict is Verdict.LOOPING and stop_looping:
+        _give_up(tx, session, Status.BLOCKED, f"it was stopped, since {seen.words}, even when warned")
+    elif seen.verdict is Verdict.LOOPING and cycle and cycle not in seen.warned_of:
+        seen.warned_of, seen.steps = [*seen.warned_of[-9:], cycle], []
+        if session.role is Role.WORKER:  # mail does not reach a Router in mid-turn
+            mailing.to_session(tx, session, mailing.compose(MailKind.LOOPING))
+    elif seen.verdict in (Verdict.STALLED, Verdict.HUNG) and not seen.alerted:
+        _alert(tx, session)
+    elif seen.verdict is Verdict.HUNG and tx.options.watchdog.on_stall == "interrupt":
+        _unhang(tx, session)
+
+
+def reset(tx: Transition, session: Session) -> None:
+    """For a session with nothing in hand."""
+    _end_stall(tx, session)
+    unfinished = session.work.state is WorkerState.RUNNING if session.role is Role.WORKER else session.busy
+    session.watch = Watch(hangs=session.watch.hangs if unfinished else 0)
+
+
+def stop_if_unwanted(tx: Transition, session: Session) -> None:
+    """For a session that is running: it must be within its budget, and a Worker must have been admitted."""
+    if session.run.by_person or session.interrupting:
+        return
+    if session.retired:
+        session.stopping = True
+    elif session.role is Role.ROUTER and spending.over_day_budget(tx):
+        _interrupt_and_continue(tx, session, MailKind.CONTINUE)
+    elif session.role is Role.WORKER:
+        phase, ticket = tx.get(Attempt, session.work.attempt_id).phase, attempts.ticket_of(tx, session)
+        if phase is not Phase.RUNNING and not session.work.asks:
+            session.interrupting = True  # something woke it, such as a shell that outlived its run
+        elif why := spending.over_ticket_budget(tx, ticket) or spending.over_day_budget(tx):
+            session.interrupting = True
+            waits.requeue(tx, session, why, Status.BLOCKED)
+
+
+def _is_ours(tx: Transition, session: Session) -> bool:
+    """Whether Shunter wants this run to be making progress, and may stop it. A person's run is theirs."""
+    if session.retired or session.interrupting or session.run.by_person:
+        return False
+    return session.role is not Role.WORKER or tx.get(Attempt, session.work.attempt_id).phase is Phase.RUNNING
+
+
+def _warning_unread(session: Session) -> bool:
+    return any(mail.kind is MailKind.LOOPING for batch in session.batches for mail in batch.mail)
+
+
+def _alert(tx: Transition, session: Session) -> None:
+    session.watch.alerted = True
+    alerts.fire(tx, f"stall {session.id}", f"{session.title} ({session.id}) has made {session.watch.words}")
+    if session.role is Role.WORKER:
+        ticket = attempts.ticket_of(tx, session)
+        notice = mailing.compose(
+            MailKind.STALLED, ticket.thread_id, quote=session.watch.words, ticket_id=ticket.id, session_id=session.id
+        )
+        mailing.about_ticket(tx, ticket, notice)
+
+
+def _end_stall(tx: Transition, session: Session) -> None:
+    if session.watch.alerted:
+        session.watch.alerted = False
+        alerts.clear(tx, f"stall {session.id}")
+
+
+def _unhang(tx: Transition, session: Session) -> None:
+    session.watch.hangs += 1
+    if session.watch.hangs > 1:
+        _give_up(tx, session, Status.FAILED, f"it hung a second time: {session.watch.words}")
+    else:
+        _interrupt_and_continue(tx, session, MailKind.HUNG, session.watch.words)
+
+
+def _interrupt_and_continue(tx: Transition, session: Session, kind: MailKind, quote: str = "") -> None:
+    session.interrupting = True
+    mailing.to_session(tx, session, mailing.compose(kind, quote=quote))
+
+
+def _give_up(tx: Transition, session: Session, status: Status, why: str) -> None:
+    session.interrupting, session.watch.hangs = True, 0
+    if session.role is Role.WORKER:
+        reports.settle(tx, session, Conclusion(status, why))
+    else:
+        recovery.fail(tx, session, why)

@@ -1,0 +1,1 @@
+"""Where a Worker works: its worktree, and the commands that run there."""

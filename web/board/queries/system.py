@@ -1,0 +1,55 @@
+"""The machinery: hosts, processes, queues, timers and failed jobs."""
+
+from shunter.shared.idle import timers
+from shunter.shared.idle.records import Upkeep
+from shunter.shared.operations.caller import OPERATOR
+from shunter.shared.operations.failures import failed_jobs
+from shunter.shared.operations.status import status
+from shunter.shared.records import indexes
+from shunter.shared.store import heartbeats
+from shunter.shared.store.jobs import Job, JobCall
+from shunter.shared.store.reader import Store
+from shunter.shared.wire import View, view
+from shunter.web.board.queries.messages import waiting
+
+_LISTED = 50
+
+
+def system(store: Store) -> View:
+    """All that `status` gives, and more."""
+    found, keys, redis = status(store, OPERATOR), store.keys, store.redis
+    beats, silent_since = heartbeats.read(store), store.now() - heartbeats.SILENT_AFTER_SECONDS
+    return found | view(
+        processes=[view(**beat._asdict(), alive=beat.at > silent_since) for beat in beats],
+        missing=[kind for kind in heartbeats.KINDS if not any(b.kind == kind and b.at > silent_since for b in beats)],
+        depths={
+            "triggers": found["pending"],
+            "raw_intake": redis.xlen(keys.intake),
+            "attempts": store.count(indexes.QUEUED_ATTEMPTS),
+            "jobs": found["queuedJobs"],
+            "running_jobs": redis.zcard(keys.leases),
+            "parked_jobs": sum(redis.scard(keys.parked(host)) for host in store.options.host_names),
+            "timers": redis.zcard(keys.timers),
+            "failed_jobs": found["failedJobs"],
+            "dead_letters": found["deadLetters"],
+        },
+        waiting=waiting(store, 1),
+        timers=_timers(store),
+        failures=failed_jobs(store, _LISTED),
+    )
+
+
+def _timers(store: Store) -> list[View]:
+    """The soonest. One that has fired since the list was read is left out."""
+    due = store.redis.zrange(store.keys.timers, 0, _LISTED - 1, withscores=True)
+    described = ((store.redis.hget(store.keys.job(job_id), "description"), at) for job_id, at in due)
+    return [_timer(store, JobCall.parse(call), at) for call, at in described if call]
+
+
+def _timer(store: Store, call: JobCall, at: float) -> View:
+    session_id = next((arg for arg in call.args if isinstance(arg, str) and arg.startswith("ses_")), None)
+    found = view(job=call.job, at=at, session_id=session_id)
+    upkeep = store.find(Upkeep, session_id) if session_id and call.job is Job.DO_UPKEEP else None
+    if upkeep and upkeep.timer:  # no other kind of timer carries a generation
+        found |= view(armed_under=upkeep.timer.generation, generation=timers.generation(store, upkeep.id))
+    return found

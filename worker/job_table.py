@@ -1,0 +1,49 @@
+"""Lists what runs each job."""
+
+from collections.abc import Callable
+from enum import Enum, auto
+from typing import NamedTuple
+
+from shunter.shared.channels import github_publish, posting, ticks
+from shunter.shared.idle import acting, planning
+from shunter.shared.operations import pruning
+from shunter.shared.store.jobs import Job
+from shunter.shared.watchdog import rounds, sweeps
+from shunter.worker.jobs import deliver, dispatch, prepare_session, queueing, route, sync, unpark, verify
+
+
+class JobScope(Enum):
+    """What a job's first argument names. The job is given the runtime at that session's host, or at that host."""
+
+    NOTHING = auto()
+    SESSION = auto()
+    HOST = auto()
+
+
+class Handler(NamedTuple):
+    run: Callable[..., None]  # (runtime, *arguments)
+    scope: JobScope = JobScope.NOTHING
+    give_up: Callable[..., None] | None = None  # (tx, cause, *arguments): tells whoever waits that it failed for good
+
+
+HANDLERS = {
+    Job.ROUTE: Handler(route.route),
+    Job.DELIVER: Handler(deliver.deliver, JobScope.SESSION, deliver.give_up),
+    Job.SYNC: Handler(sync.sync, JobScope.SESSION, sync.give_up),
+    Job.PREPARE_SESSION: Handler(prepare_session.prepare_session, JobScope.SESSION),
+    Job.ADMIT: Handler(queueing.admit),
+    Job.PROPAGATE_STATUS: Handler(queueing.propagate_status),
+    Job.DISPATCH: Handler(dispatch.dispatch, JobScope.SESSION, dispatch.give_up),
+    Job.VERIFY: Handler(verify.verify, JobScope.SESSION, verify.give_up),
+    Job.UNPARK: Handler(unpark.unpark, JobScope.HOST),
+    Job.PRUNE: Handler(pruning.prune_expired),
+    Job.WATCHDOG: Handler(rounds.watchdog),
+    Job.CHECK_HOST: Handler(sweeps.check_host, JobScope.HOST),
+    Job.CATCH_UP: Handler(sweeps.catch_up, JobScope.HOST),
+    Job.PLAN_UPKEEP: Handler(planning.plan_upkeep, JobScope.HOST),
+    Job.DO_UPKEEP: Handler(acting.do_upkeep, JobScope.HOST),
+    Job.POST: Handler(posting.post),
+    Job.REACT: Handler(posting.react),
+    Job.TICK: Handler(ticks.tick),
+    Job.PUBLISH: Handler(github_publish.publish, JobScope.HOST, github_publish.give_up),
+}

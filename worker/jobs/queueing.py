@@ -1,0 +1,26 @@
+"""Jobs that move work along and call no host: admitting attempts, and passing a ticket's status on."""
+
+from shunter.shared.lifecycle import pause, slots, subtasks, waits
+from shunter.shared.records.attempt import Attempt, Phase
+from shunter.shared.records.session import Session
+from shunter.shared.records.ticket import Ticket
+from shunter.shared.runtime import Runtime
+from shunter.shared.store.transition import Transition, transact
+
+
+def admit(runtime: Runtime) -> None:
+    pause.check(runtime.store)
+    while transact(runtime.store, _admit_next):
+        pass
+
+
+def _admit_next(tx: Transition) -> bool:
+    for attempt in tx.get_all(Attempt, [attempt.id for attempt in slots.queue(tx.store)]):
+        if attempt.phase is Phase.QUEUED and slots.admit(tx, attempt):
+            waits.admitted(tx, tx.get(Session, attempt.session_id))
+            return True
+    return False
+
+
+def propagate_status(runtime: Runtime, ticket_id: str) -> None:
+    transact(runtime.store, lambda tx: subtasks.propagate_status(tx, tx.get(Ticket, ticket_id)))
