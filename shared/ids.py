@@ -34,3 +34,7 @@ def message(session_id: str, *cause: object) -> str:
 
 def is_our_message(message_id: str) -> bool:
     return message_id.startswith(_OUR_MESSAGES)
+
+
+def dedupe_key(source: str, thread_id: str, objective: str) -> str:
+    return digest(source, thread_id, " ".join(objective.casefold().split()), length=16)

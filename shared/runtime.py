@@ -69,11 +69,14 @@ class Runtime:
 
         return Server(self.machine)
 
+    def installation(self) -> Installation:
+        return transact(self.store, installation)
+
     def check_store(self) -> Installation:
         """Refuses a Redis that could lose data, or that a newer Shunter has written to."""
         if not self.options.allow_volatile_redis:
             check_durable(self.store.redis)
-        return transact(self.store, installation)
+        return self.installation()
 
     def check(self) -> None:
         """All that a long-running process does before it starts."""

@@ -1,16 +1,15 @@
 """A batch of mail as the text of one prompt."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime
 
 from shunter.shared import prompts
-from shunter.shared.operations import directories
 from shunter.shared.records.mail import SHOWING_KINDS, Batch, Mail, MailKind
 from shunter.shared.records.session import Role, Session
 from shunter.shared.records.ticket import Ticket
 from shunter.shared.records.trigger import Trigger
 from shunter.shared.rules.directories import Hint
-from shunter.shared.runtime import Runtime
+from shunter.shared.store.reader import Store
 from shunter.shared.text import clip
 
 # A Router only routes, and one huge trigger would fill its context for every other thread.
@@ -21,14 +20,13 @@ def shown_triggers(batch: Batch) -> list[str]:
     return [trigger for mail in batch.mail if mail.kind in SHOWING_KINDS for trigger in mail.triggers]
 
 
-def render(runtime: Runtime, session: Session, batch: Batch, shown: list[Trigger]) -> str:
+def render(store: Store, session: Session, batch: Batch, shown: list[Trigger], hints: Mapping[str, Hint]) -> str:
     triggers = {trigger.id: trigger for trigger in shown}
     for_router = session.role is Role.ROUTER
-    hints = directories.take_note(runtime, session.router, list(triggers.values())) if for_router else {}
 
     def parts(mail: Mail) -> Iterator[str]:
         if mail.kind is not MailKind.TRIGGER:
-            yield _words(runtime, session, mail)
+            yield _words(store, session, mail)
         if mail.quote:
             kind, writer = ("worker-output", mail.facts.get("session_id")) if for_router else ("quote", None)
             yield prompts.fenced(kind, batch.fence, mail.quote, worker=writer)
@@ -40,10 +38,10 @@ def render(runtime: Runtime, session: Session, batch: Batch, shown: list[Trigger
     return "\n\n".join([prompts.render("opening", fence=batch.fence), *body] if quotes else body)
 
 
-def _words(runtime: Runtime, session: Session, mail: Mail) -> str:
+def _words(store: Store, session: Session, mail: Mail) -> str:
     facts = {"thread_id": mail.thread_id, **mail.facts}
     if mail.kind is MailKind.BRIEF:
-        ticket = runtime.store.get(Ticket, mail.facts["ticket_id"])
+        ticket = store.get(Ticket, mail.facts["ticket_id"])
         notes = session.work.worktree.notes if session.work.worktree else []
         facts |= {"ticket": ticket, "notes": notes, "triggers": mail.triggers}
     return prompts.render(mail.kind, **facts)

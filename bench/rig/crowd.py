@@ -6,8 +6,8 @@ from functools import partial
 from bench.rig.deployment import Deployment
 from shunter.shared import ids, incoming
 from shunter.shared.lifecycle.intake import accept
-from shunter.shared.records.attempt import Attempt, Phase
-from shunter.shared.records.session import Session, WorkerState
+from shunter.shared.records.attempt import Attempt, AttemptEnd, Phase, WorkerState
+from shunter.shared.records.session import Session
 from shunter.shared.records.thread import Thread
 from shunter.shared.records.ticket import Status, Ticket
 from shunter.shared.store.jobs import Job
@@ -58,6 +58,7 @@ class Crowd:
             thread.workers, thread.unfinished, ticket.attempts, worker.cursor = [worker.id], {}, [attempt.id], None
             if finished:
                 ticket.status, attempt.phase, worker.work.state = Status.DONE, Phase.ENDED, WorkerState.DONE
+                attempt.wait, attempt.end = None, AttemptEnd(state=WorkerState.DONE, text="done")
                 worker.run.open = False
             for record in (thread, ticket, attempt, worker):
                 tx.add(record)

@@ -19,6 +19,7 @@ from shunter.cli.demo.standin import StandIn
 from shunter.cli.supervisor import process, web_port
 from shunter.cli.supervisor.redis_server import PrivateRedis
 from shunter.shared.config import read_machine
+from shunter.shared.store import heartbeats
 from support.model import DONE
 from support.processes import KINDS
 from support.stack import Stack
@@ -37,7 +38,7 @@ class Deployment(Stack):
         for kind in kinds or KINDS:
             self.processes[kind].append(process.spawn([BIN / "shunter", kind], self.log_file, self.environ))
         workers, web = len(self.processes["worker"]), self.processes["web"]
-        eventually(lambda: self.redis.scard(self.keys.processes) >= workers)
+        eventually(lambda: sum(beat.kind == "worker" for beat in heartbeats.running(self.store)) >= workers)
         eventually(lambda: not web or web_port.is_healthy(self.runtime.machine))
         return self
 

@@ -12,6 +12,7 @@ from shunter.shared.records.trigger import Route, Stage
 from shunter.shared.rules import addresses
 from shunter.shared.store import receipts, streams
 from shunter.shared.store.jobs import Job
+from shunter.shared.store.reader import Store
 from shunter.shared.store.transition import Transition
 
 _OVERHEARD_KEPT = 50
@@ -32,8 +33,8 @@ def begin(tx: Transition, thread_id: str, *, on_pull_request: bool) -> Conversat
     return tx.add(Conversation(id=thread_id, on_pull_request=on_pull_request))
 
 
-def start_ref(tx: Transition, thread_id: str) -> str | None:
-    conversation = tx.store.find(Conversation, thread_id)
+def start_ref(store: Store, thread_id: str) -> str | None:
+    conversation = store.find(Conversation, thread_id)
     return conversation.head.ref if conversation and conversation.head else None
 
 

@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Any
 
 from shunter.shared.channels.github_text import MARKER, as_seen, mentions, without
-from shunter.shared.channels.messages import MERE_EDIT, About, ChannelMessage
+from shunter.shared.channels.messages import About, ChannelMessage
 from shunter.shared.config.sources import GitHubSource
 from shunter.shared.rules.addresses import branch_place, issue_place
 from shunter.shared.rules.commands import command
@@ -119,7 +119,7 @@ def _said(source: GitHubSource, payload: Payload, written: Payload, message: Cha
         )
     before = (payload.get("changes") or {}).get("body", {"from": body}).get("from") or ""
     if not message.addressed or mentions(before, source.mention):
-        return message.ignoring(MERE_EDIT)
+        return message.ignoring_edit()
     by_author = payload["sender"]["login"] == message.author
     return message if by_author else message.ignoring("the mention was added by someone other than its author")
 

@@ -7,7 +7,6 @@ from shunter.shared import ids
 from shunter.shared.channels import channel, conversations
 from shunter.shared.channels.interface import Handshake, Headers, VendorError
 from shunter.shared.channels.messages import (
-    MERE_EDIT,
     REMARKS_KEPT,
     About,
     ChannelMessage,
@@ -29,7 +28,7 @@ from shunter.shared.rules import addresses
 from shunter.shared.store import receipts
 from shunter.shared.store.jobs import Job
 from shunter.shared.store.reader import Store
-from shunter.shared.store.transition import Transition, transact
+from shunter.shared.store.transition import StaleError, Transition, transact, until_fresh
 from shunter.shared.text import clip
 from shunter.shared.validation import validated
 from shunter.shared.wire import View, view
@@ -49,26 +48,34 @@ def receive(store: Store, name: str, headers: Headers, body: bytes) -> View | Ha
 
 
 def ingest(store: Store, name: str, message: ChannelMessage) -> View:
-    """The vendor is asked inside the transition, so a mention and a message that races it see each other."""
+    """Asks the vendor what the payload leaves out, then accepts, obeys or drops the message."""
+    if message.ignored:
+        return transact(store, lambda tx: take(tx, name, message))
+    return until_fresh(lambda: _ingest(store, name, message))
 
-    def decide(tx: Transition) -> View:
-        if message.ignored:
-            return take(tx, name, message)
-        vendor, thread_id = channel(store.options, name), _thread_id(tx, name, message)
-        conversation = tx.find(Conversation, thread_id)
-        if store.find(Thread, thread_id):
-            return take(tx, name, vendor.check_author(message))
-        act, why = judge(message, None)
-        if act is Disposition.IGNORE:
-            if said := overheard(message):
-                conversations.overhear(tx, thread_id, said)
-            return take(tx, name, message.ignoring(why))
-        if (first := vendor.check_author(message)).ignored:
-            return take(tx, name, first)
-        early = map(vendor.check_author, early_arrivals(first, conversation.overheard if conversation else ()))
-        return take(tx, name, vendor.with_opening(first), [said for said in early if not said.ignored])
 
-    return transact(store, decide)
+def _ingest(store: Store, name: str, message: ChannelMessage) -> View:
+    vendor, thread_id = channel(store.options, name), _thread_id(store, name, message)
+    before = store.find(Conversation, thread_id)
+    if store.find(Thread, thread_id):
+        checked = vendor.check_author(message)
+        return transact(store, lambda tx: take(tx, name, checked))
+
+    act, why = judge(message, None)
+    first, early = message.ignoring(why) if act is Disposition.IGNORE else vendor.check_author(message), []
+    if not first.ignored:
+        early = [vendor.check_author(said) for said in early_arrivals(first, before.overheard if before else ())]
+        first = vendor.with_opening(first)
+
+    def join(tx: Transition) -> View:
+        # So that a mention and a message that races it see each other.
+        if _thread_id(tx, name, message) != thread_id or tx.find(Conversation, thread_id) != before:
+            raise StaleError
+        if act is Disposition.IGNORE and (said := overheard(message)):
+            conversations.overhear(tx, thread_id, said)
+        return take(tx, name, first, [said for said in early if not said.ignored])
+
+    return transact(store, join)
 
 
 def take(tx: Transition, name: str, message: ChannelMessage, followers: Sequence[ChannelMessage] = ()) -> View:
@@ -84,8 +91,8 @@ def take(tx: Transition, name: str, message: ChannelMessage, followers: Sequence
     intake = Intake(tx, [item])
     # What was ignored stays so when it comes again, though its thread may have become busy since.
     # An edit can overtake its original, and says nothing about that.
-    ignored_for = {step.detail for step in receipts.steps(tx.store, ids.trigger(DROPPED + name, message.id))}
-    if not message.addressed and ignored_for - {MERE_EDIT}:
+    drops = receipts.steps(tx.store, ids.trigger(DROPPED + name, message.id))
+    if not message.addressed and not all(drop.of_mere_edit for drop in drops):
         return intake.drop(item, None)
 
     conversation, thread = tx.find(Conversation, thread_id), tx.store.find(Thread, thread_id)
@@ -96,7 +103,7 @@ def take(tx: Transition, name: str, message: ChannelMessage, followers: Sequence
     situation = _situation(tx, source, conversation, thread, message) if conversation and thread else None
     act, why = judge(message, situation)
     if act is Disposition.IGNORE:
-        return intake.drop(item, why)
+        return intake.drop(item, why, is_mere_edit=message.is_mere_edit)
 
     if conversation is None or thread is None:
         conversation = conversations.begin(tx, thread_id, on_pull_request=message.on_pull_request)

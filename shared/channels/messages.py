@@ -8,7 +8,6 @@ from shunter.shared.channels.records import Overheard
 from shunter.shared.text import clip
 
 NO_MENTION = "it does not mention Shunter, and its thread has no unfinished ticket"
-MERE_EDIT = "it is an edit that does not add the mention"
 REMARKS_KEPT = 20
 
 _REMARK_CHARACTERS = 2_000
@@ -33,6 +32,7 @@ class ChannelMessage:
     at: float | None = None
     addressed: bool = False  # by a mention, a label or a direct message
     ignored: str | None = None  # why, if the message alone shows it
+    is_mere_edit: bool = False  # and ignored for that
     opening: str = ""  # what its thread began with
     detail: str = ""  # such as the lines that a review comment is on
     handle: str = ""  # what to react to
@@ -42,6 +42,9 @@ class ChannelMessage:
     def ignoring(self, why: str) -> "ChannelMessage":
         """The first reason stands."""
         return replace(self, ignored=self.ignored or why)
+
+    def ignoring_edit(self) -> "ChannelMessage":
+        return replace(self.ignoring("it is an edit that does not add the mention"), is_mere_edit=not self.ignored)
 
     def as_remark(self) -> str:
         """As background to another message."""

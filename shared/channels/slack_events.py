@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from shunter.shared.channels.messages import MERE_EDIT, ChannelMessage
+from shunter.shared.channels.messages import ChannelMessage
 from shunter.shared.channels.slack_text import mentions, plain
 from shunter.shared.config.sources import SlackSource
 from shunter.shared.text import clip
@@ -56,7 +56,7 @@ def read(source: SlackSource, me: Identity, payload: Payload) -> ChannelMessage:
         return message.ignoring("the source has no direct_project" if is_direct else f"{channel} is not in channels")
     before = (event.get("previous_message") or said).get("text") or ""
     if is_edit and (not is_mention or mentions(before, me.user)):
-        return message.ignoring(MERE_EDIT)
+        return message.ignoring_edit()
     if not source.allows(message.author, by_default=True):
         return message.ignoring(f"{message.author} is not in the source's allow list")
     return message

@@ -7,7 +7,6 @@ from shunter.shared.channels import channel
 from shunter.shared.config.sources import channels_in, secret_names
 from shunter.shared.errors import InvalidError, SetupError, UnavailableError
 from shunter.shared.lifecycle import alerts
-from shunter.shared.lifecycle.installation import installation
 from shunter.shared.rules import addresses
 from shunter.shared.runtime import Runtime
 from shunter.shared.store.transition import transact
@@ -71,7 +70,7 @@ def operators_variables(environ: Mapping[str, str]) -> list[str]:
 
 def secret_values(runtime: Runtime) -> list[str]:
     """All that must not be posted."""
-    own, machine = transact(runtime.store, installation), runtime.machine
+    own, machine = runtime.installation(), runtime.machine
     values = [runtime.environ.get(name) for name in secret_names(runtime.options.sources)]
     values += [runtime.at(host).machine.opencode_password for host in runtime.options.host_names]
     values += [own.api_token, own.router_token, machine.token, machine.named_redis_url]

@@ -20,7 +20,7 @@ from shunter.shared.records.session import Session
 from shunter.shared.records.transcript import Message, ModelStep, Prompt
 from shunter.shared.runtime import Runtime
 from shunter.shared.store.jobs import Job
-from shunter.shared.store.transition import Transition, transact
+from shunter.shared.store.transition import Transition
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,7 @@ def _due(runtime: Runtime, tx: Transition, session_id: str, timer_name: str, idl
 
     if upkeep.session_kind is Kind.ROUTER:
         # Without its tools, its prefix would be another.
-        transact(runtime.store, lambda own: routers.ready(runtime, own, own.get(Session, session_id)))
+        routers.prepare_router(runtime, runtime.store.get(Session, session_id))
     if _has_stirred(runtime, upkeep, period) or timers.generation(tx.store, session_id) != timer.generation:
         decisions.note(tx, LogEvent.SKIPPED, session_id, why="activity-during-lookup")
         period.agenda.acts = []  # the next settling brings a new agenda

@@ -6,7 +6,7 @@ from shunter.shared import ids
 from shunter.shared.errors import ConflictError
 from shunter.shared.lifecycle import alerts, attempts, hosts, mailing, tickets, waits
 from shunter.shared.records.ask import Ask, AskAnswer, Asked, AskKind
-from shunter.shared.records.attempt import Attempt, Phase
+from shunter.shared.records.attempt import Phase
 from shunter.shared.records.session import Role, Session
 from shunter.shared.records.thread import Thread
 from shunter.shared.store.jobs import Job
@@ -35,8 +35,8 @@ def reconcile(tx: Transition, worker: Session, on_host: Sequence[Asked]) -> list
             answer(tx, ask, AskAnswer(granted=False, text=reason, by="the deadline"))
     answered = [ask for ask in asks if ask.answer]
     if not answered:
-        waits.wait_for_person(tx, worker, f"waiting for an answer to {', '.join(worker.work.asks)}")
-    if tx.get(Attempt, worker.work.attempt_id).phase is not Phase.RUNNING:
+        waits.await_answer(tx, worker)
+    if attempts.of(tx, worker).phase is not Phase.RUNNING:
         return []
     for ask in answered:
         ask.sent = True
@@ -62,7 +62,7 @@ def answer(tx: Transition, ask: Ask, given: AskAnswer) -> None:
     said = f"{ask.id} was {verb} by {given.by}" + (f": {given.text}" if given.text else ".")
     mailing.to_thread(tx, ask.thread_id, said, triggers, ask.ticket_id)
     tickets.annotate(tx, attempts.ticket_of(tx, worker), given.by, f"{verb} {ask.id}")
-    waits.ask_to_go_on(tx, worker)
+    waits.request_resume(tx, worker)
     tx.enqueue(Job.SYNC, worker.id)
 
 

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 
 from shunter.shared import ids
-from shunter.shared.lifecycle import mailing, slots, tickets
+from shunter.shared.lifecycle import mailing, phases, slots, tickets
 from shunter.shared.lifecycle.installation import installation
-from shunter.shared.records.attempt import Attempt, Phase
+from shunter.shared.records.attempt import Attempt, AttemptEnd, Phase, WorkerState
 from shunter.shared.records.mail import Mail, MailKind
-from shunter.shared.records.session import Session, WorkerPart, WorkerState
+from shunter.shared.records.session import Halt, Session, Standing, WorkerPart
 from shunter.shared.records.thread import Thread
 from shunter.shared.records.ticket import Report, Status, Ticket
 from shunter.shared.records.trigger import Stage, Trigger
@@ -65,7 +65,7 @@ def redispatch(tx: Transition, ticket: Ticket, *, like: Ticket, by: str) -> Sess
 
 def wake(tx: Transition, worker: Session, mail: Sequence[Mail], *, by_its_thread: bool) -> bool:
     """Whether the Worker may have this mail now. Mail for one that has finished opens a follow-up ticket."""
-    attempt = tx.get(Attempt, worker.work.attempt_id)
+    attempt = of(tx, worker)
     if worker.work.asks:
         return True  # the host keeps it until the Worker has its answer, so it starts nothing
     if attempt.phase not in (Phase.WAITING, Phase.ENDED):
@@ -74,7 +74,6 @@ def wake(tx: Transition, worker: Session, mail: Sequence[Mail], *, by_its_thread
         attempt = _follow_up(tx, worker, attempt, mail[0])
     tickets.move(tx, tx.get(Ticket, attempt.ticket_id), Status.IN_PROGRESS, "a message woke the Worker")
     attempt.reminded = False
-    set_state(tx, worker, WorkerState.RUNNING)
     has_slot = request_slot(tx, attempt, [trigger for item in mail for trigger in item.triggers])
     if has_slot and worker.needs_starting:
         tx.enqueue(Job.DISPATCH, worker.id)
@@ -85,14 +84,13 @@ def wake(tx: Transition, worker: Session, mail: Sequence[Mail], *, by_its_thread
 
 def end(tx: Transition, worker: Session, state: WorkerState, reason: str) -> None:
     tell_held_reports(tx, worker)
-    slots.release(tx, tx.get(Attempt, worker.work.attempt_id), Phase.ENDED, reason)
-    set_state(tx, worker, state)
+    phases.move(tx, of(tx, worker), Phase.ENDED, AttemptEnd(state=state, text=reason))
     tx.enqueue(Job.SYNC, worker.id)
 
 
 def tell_held_reports(tx: Transition, worker: Session) -> None:
     """Those that were kept for a verification which will not now come."""
-    attempt = tx.get(Attempt, worker.work.attempt_id)
+    attempt = of(tx, worker)
     for report in tx.get_all(Report, attempt.held_reports):
         text = f"{report.text}\n\nThis was not verified."
         mailing.to_thread(tx, attempt.thread_id, text, worker.work.answering, attempt.ticket_id)
@@ -100,10 +98,11 @@ def tell_held_reports(tx: Transition, worker: Session) -> None:
 
 
 def stop(tx: Transition, worker: Session, state: WorkerState, reason: str) -> None:
-    """Ends the attempt and retires the Worker. `sync` then quiets it on the host and calls `let_go`."""
+    """Ends the attempt and retires the Worker. `sync` then quiets it on the host and calls `release_thread`."""
     if not worker.work.state.ended:
         end(tx, worker, state, reason)
-    worker.retired = worker.stopping = True
+    worker.retire()
+    worker.halt = Halt.STOP
     worker.work.waking = False
     mailing.cancel_timers(tx, worker.id)
     tx.enqueue(Job.SYNC, worker.id)
@@ -111,9 +110,9 @@ def stop(tx: Transition, worker: Session, state: WorkerState, reason: str) -> No
 
 def release_thread(tx: Transition, worker: Session) -> None:
     """Frees a retired Worker's thread. Its batches must be ones that it can no longer read."""
-    if worker.work.let_go:
+    if worker.standing is Standing.RELEASED:
         return
-    thread, worker.work.let_go = tx.get(Thread, worker.work.thread_id), True
+    thread, worker.standing = tx.get(Thread, worker.work.thread_id), Standing.RELEASED
     unread = [mail for batch in worker.batches for mail in batch.mail]
     streams.clear_pending(tx, worker.router, unread)
     unread += streams.waiting_mail(tx.store, worker.mailbox).values()
@@ -131,8 +130,13 @@ def worker_of(tx: Transition, ticket: Ticket) -> Session | None:
     return tx.get(Session, attempt.session_id) if attempt and attempt.phase is not Phase.ENDED else None
 
 
+def of(tx: Transition, worker: Session) -> Attempt:
+    """Gives the Worker's latest attempt."""
+    return tx.get(Attempt, worker.work.attempt_id)
+
+
 def ticket_of(tx: Transition, worker: Session) -> Ticket:
-    return tx.get(Ticket, tx.get(Attempt, worker.work.attempt_id).ticket_id)
+    return tx.get(Ticket, of(tx, worker).ticket_id)
 
 
 def _follow_up(tx: Transition, worker: Session, last: Attempt, first: Mail) -> Attempt:
@@ -188,13 +192,9 @@ def request_slot(tx: Transition, attempt: Attempt, triggers: Sequence[str]) -> b
     if slots.request(tx, attempt):
         return True
     receipts.note(tx, triggers, Stage.WAITING, attempt.reason)
-    if why := slots.account_obstacle(tx, tx.get(Session, attempt.session_id)):
-        mailing.explain_wait(tx, tx.get(Thread, attempt.thread_id), why, triggers)
+    if wait := slots.account_obstacle(tx, tx.get(Session, attempt.session_id)):
+        mailing.explain_wait(tx, tx.get(Thread, attempt.thread_id), wait, triggers)
     return False
-
-
-def set_state(tx: Transition, worker: Session, state: WorkerState) -> None:
-    worker.work.state, worker.work.changed_at = state, tx.now
 
 
 def close_ticket(tx: Transition, ticket: Ticket, outcome: Status, summary: str, *, by: str) -> None:

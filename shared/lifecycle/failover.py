@@ -1,13 +1,14 @@
 """Moving work off a host that is down. One that is only cut off may still be working, so little moves unasked."""
 
 from shunter.shared.errors import ConflictError
-from shunter.shared.lifecycle import attempts, hosts, mailing, sealing, slots, tickets, turns
+from shunter.shared.lifecycle import attempts, hosts, mailing, phases, sealing, tickets, turns
 from shunter.shared.records import indexes
-from shunter.shared.records.attempt import Attempt, Phase
+from shunter.shared.records.attempt import Phase, WorkerState
 from shunter.shared.records.router import Router
-from shunter.shared.records.session import Role, Session, WorkerState
+from shunter.shared.records.session import Halt, Role, Session
 from shunter.shared.records.thread import Thread
 from shunter.shared.records.ticket import Ticket
+from shunter.shared.records.wait import Wait, WaitKind
 from shunter.shared.store import streams
 from shunter.shared.store.transition import Transition
 
@@ -22,10 +23,11 @@ def requeue_untouched(tx: Transition, host: str) -> None:
 
 
 def _requeue(tx: Transition, worker: Session) -> None:
-    attempt = tx.get(Attempt, worker.work.attempt_id)
+    attempt = attempts.of(tx, worker)
     if attempt.phase is Phase.STARTING:
         worker.work.worktree, worker.work.project_directory, attempt.in_place = None, None, False
-        slots.release(tx, attempt, Phase.QUEUED, f"the host {worker.host} is down")
+        wait = Wait(kind=WaitKind.HOST, subject=worker.host, text=f"the host {worker.host} is down")
+        phases.move(tx, attempt, Phase.QUEUED, wait)
 
 
 def leave(tx: Transition, host: str) -> None:
@@ -37,7 +39,7 @@ def leave(tx: Transition, host: str) -> None:
         _release_threads(tx, router.id, host)
         if (session := tx.get(Session, router.session_id)).host == host:
             turns.replace_router(tx, session, f"the Router's host, {host}, is down")
-            session.stopping = True
+            session.halt = Halt.STOP
     for worker in _unfinished_on(tx, host):
         ticket = attempts.ticket_of(tx, worker)
         if not _elsewhere(tx, ticket):
@@ -48,7 +50,8 @@ def leave(tx: Transition, host: str) -> None:
             move_ticket(tx, ticket, by=tickets.SHUNTER)
         else:
             why = f"the host {host} is down, and may still be working; `shunter retry {ticket.id}` starts elsewhere"
-            mailing.explain_wait(tx, tx.get(Thread, ticket.thread_id), why, ticket.triggers)
+            wait = Wait(kind=WaitKind.HOST, subject=host, text=why)
+            mailing.explain_wait(tx, tx.get(Thread, ticket.thread_id), wait, ticket.triggers)
 
 
 def move_ticket(tx: Transition, ticket: Ticket, *, by: str) -> Session:

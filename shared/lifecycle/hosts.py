@@ -9,6 +9,7 @@ from shunter.shared.records.installation import HostState
 from shunter.shared.records.router import Router
 from shunter.shared.records.session import Session
 from shunter.shared.records.ticket import Ticket
+from shunter.shared.records.wait import Wait, WaitKind
 from shunter.shared.store.jobs import Job
 from shunter.shared.store.reader import Store
 from shunter.shared.store.transition import Transition
@@ -75,18 +76,20 @@ def _since_checked(tx: Transition, host: HostState) -> float:
     return min(tx.now - host.checked_at, tx.options.watchdog.interval_seconds)
 
 
-def place(tx: Transition, attempt: Attempt, slots: Slots) -> tuple[str | None, str]:
-    """The host that the attempt can run on now, or else why there is none."""
+def place(tx: Transition, attempt: Attempt, slots: Slots) -> str | Wait:
+    """Chooses the host that the attempt can run on now. Once its session is made, it stays where that is."""
     store, worker = tx.store, tx.get(Session, attempt.session_id)
     if worker.made:
         candidates = [worker.host]
     else:
         able = _able(store, tx.get(Ticket, attempt.ticket_id))
-        candidates = taking_work(store, able)
-        if not candidates:
-            return None, f"no host that has its directory is taking work ({', '.join(able) or 'none has it'})"
+        if not (candidates := taking_work(store, able)):
+            names = ", ".join(able) or "none has it"
+            return Wait(kind=WaitKind.HOST, text=f"no host that has its directory is taking work ({names})")
+    if host := least_loaded(store, candidates, slots):
+        return host
     total = sum(map(tx.options.max_workers_on, candidates))
-    return least_loaded(store, candidates, slots), f"all {total} Worker slots are in use (max_workers)"
+    return Wait(kind=WaitKind.SLOT, text=f"all {total} Worker slots are in use (max_workers)")
 
 
 def with_directory(store: Store, directory: str, router: str) -> list[str]:

@@ -201,7 +201,7 @@ class Intake:
             self._sources.add(source)
             self._tx.write("SADD", self._tx.keys.sources, source)
 
-    def drop(self, item: Incoming, why: str | None) -> View:
+    def drop(self, item: Incoming, why: str | None, *, is_mere_edit: bool = False) -> View:
         """Gives it a receipt and nothing else. `why` is None for one that has a receipt already."""
         tx = self._tx
         trigger = self._trigger(item, DROPPED + item.source)
@@ -209,7 +209,7 @@ class Intake:
         seconds = _IGNORED_SECONDS if self._is_channel(item.source) else _DROPPED_SECONDS
         reasons = [step.detail for step in receipts.steps(tx.store, trigger.id)] if duplicate else []
         if why and why not in reasons and len(reasons) < _REASONS_KEPT:
-            receipts.note(tx, [trigger.id], Stage.DROPPED, why, route=Route.DROPPED)
+            receipts.note(tx, [trigger.id], Stage.DROPPED, why, route=Route.DROPPED, of_mere_edit=is_mere_edit or None)
             tx.write("EXPIRE", tx.keys.receipt(trigger.id), seconds)
         if not duplicate:
             trigger.text = clip(trigger.text, 300)

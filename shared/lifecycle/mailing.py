@@ -12,6 +12,7 @@ from shunter.shared.records.session import Session, router_mailbox
 from shunter.shared.records.thread import Thread, ThreadReply
 from shunter.shared.records.ticket import Status, Ticket
 from shunter.shared.records.trigger import Stage
+from shunter.shared.records.wait import Wait
 from shunter.shared.rules import addresses
 from shunter.shared.store import receipts, streams
 from shunter.shared.store.jobs import Job
@@ -95,12 +96,11 @@ def is_posted(options: Options, thread_id: str) -> bool:
     return isinstance(source, ChannelSource) and source.posts_replies
 
 
-def explain_wait(tx: Transition, thread: Thread, why: str, triggers: Iterable[str]) -> None:
-    """Once, however often the same thing is found in the way."""
-    cause = why.partition(",")[0]
-    if thread.told_of != cause:
-        thread.told_of = cause
-        to_thread(tx, thread.id, f"This has to wait: {why}", triggers)
+def explain_wait(tx: Transition, thread: Thread, wait: Wait, triggers: Iterable[str]) -> None:
+    """Tells the thread why it waits: once, however often the same thing is found in the way."""
+    if not wait.has_same_cause(thread.told_of):
+        thread.told_of = wait
+        to_thread(tx, thread.id, f"This has to wait: {wait.text}", triggers)
 
 
 def return_triggers(tx: Transition, thread: Thread, triggers: Sequence[str], why: str) -> None:

@@ -1,16 +1,21 @@
 """`shunter pause`: one Redis key that holds deliveries, dispatches and upkeep while intake goes on."""
 
 from shunter.shared.errors import UnavailableError
+from shunter.shared.records.wait import Wait, WaitKind
 from shunter.shared.store.reader import Store
 
-PAUSED = "Shunter is paused; `shunter resume` lets work go on"
+_PAUSED = "Shunter is paused; `shunter resume` lets work go on"
 
 
 def is_on(store: Store) -> bool:
     return store.value(store.keys.paused) is not None
 
 
+def obstacle(store: Store) -> Wait | None:
+    return Wait(kind=WaitKind.PAUSED, text=_PAUSED) if is_on(store) else None
+
+
 def check(store: Store) -> None:
-    """A job that meets the brake is parked, as for any outage, so that deleting the key is enough to resume."""
+    """Parks the calling job, as any outage does, so that deleting the key is enough to resume."""
     if is_on(store):
-        raise UnavailableError(PAUSED, code="paused")
+        raise UnavailableError(_PAUSED, code="paused")

@@ -5,10 +5,11 @@ from shunter.shared.records.alert import Lockout, Lockouts
 from shunter.shared.records.installation import ONLY
 from shunter.shared.records.session import Session
 from shunter.shared.records.transcript import Fault
+from shunter.shared.records.wait import Wait, WaitKind
 from shunter.shared.store.transition import Transition
 
 
-def begin(tx: Transition, session: Session, fault: Fault) -> str:
+def begin(tx: Transition, session: Session, fault: Fault) -> Wait:
     lockouts = tx.find(Lockouts, ONLY) or tx.add(Lockouts(id=ONLY))
     provider = _provider_of(session) or "the provider"
     earlier = lockouts.providers.get(provider)
@@ -19,17 +20,19 @@ def begin(tx: Transition, session: Session, fault: Fault) -> str:
     )
     advice = "Work for it waits and is tried again by itself; `shunter resume` tries at once."
     alerts.fire(tx, f"provider {provider}", f"{lockout.message}. {advice}")
-    return lockout.message
+    return Wait(kind=WaitKind.PROVIDER, subject=provider, text=lockout.message)
 
 
-def obstacle(tx: Transition, session: Session) -> str | None:
-    lockout = _in_the_way(tx, session)
-    return lockout.message if lockout and tx.now < lockout.probe_at else None
+def obstacle(tx: Transition, session: Session) -> Wait | None:
+    for provider, lockout in _in_the_way(tx, session):
+        if tx.now < lockout.probe_at:
+            return Wait(kind=WaitKind.PROVIDER, subject=provider, text=lockout.message)
+    return None
 
 
 def take_probe(tx: Transition, session: Session) -> None:
     """This session is about to run, so the others wait to see how it fares."""
-    if lockout := _in_the_way(tx, session):
+    for _, lockout in _in_the_way(tx, session):
         lockout.probe_at, lockout.prober = tx.now + tx.options.watchdog.provider_retry_seconds, session.id
 
 
@@ -49,13 +52,10 @@ def lift(tx: Transition, *providers: str) -> None:
     hosts.catch_up_on_all(tx)
 
 
-def _in_the_way(tx: Transition, session: Session) -> Lockout | None:
-    lockouts = tx.find(Lockouts, ONLY)
-    if lockouts is None:
-        return None
-    if provider := _provider_of(session):
-        return lockouts.providers.get(provider)
-    return next((lockout for lockout in lockouts.providers.values() if lockout.is_default), None)
+def _in_the_way(tx: Transition, session: Session) -> list[tuple[str, Lockout]]:
+    lockouts, provider = tx.find(Lockouts, ONLY), _provider_of(session)
+    refusing = lockouts.providers.items() if lockouts else ()
+    return [(name, lockout) for name, lockout in refusing if (name == provider if provider else lockout.is_default)][:1]
 
 
 def _provider_of(session: Session) -> str | None:

@@ -1,9 +1,9 @@
 """Sessions that could not be made, or were cut off, deleted or stopped. What one never read goes to another."""
 
-from shunter.shared.lifecycle import alerts, asks, attempts, mailing, reports, reviewing, tickets, turns
-from shunter.shared.records.attempt import Attempt, Phase
+from shunter.shared.lifecycle import alerts, asks, attempts, mailing, phases, reports, reviewing, tickets, turns
+from shunter.shared.records.attempt import Phase, WorkerState
 from shunter.shared.records.mail import MailKind
-from shunter.shared.records.session import Role, Run, Session, WorkerState
+from shunter.shared.records.session import Presence, Role, Run, Session
 from shunter.shared.records.ticket import Status
 from shunter.shared.records.transcript import Ending, Fault, FaultKind
 from shunter.shared.records.trigger import Route, Stage
@@ -54,9 +54,9 @@ def directory_gone(tx: Transition, session: Session) -> None:
     elif not worktree.pruned:
         worktree.pruned = True
         worktree.prunings += 1
-        attempt = tx.get(Attempt, session.work.attempt_id)
+        attempt = attempts.of(tx, session)
         if attempt.phase is Phase.RUNNING:
-            attempt.phase = Phase.STARTING
+            phases.move(tx, attempt, Phase.STARTING)
         tx.enqueue(Job.DISPATCH if attempt.phase is Phase.STARTING else Job.DELIVER, session.id)
 
 
@@ -80,10 +80,11 @@ def resume_if_cut_off(tx: Transition, session: Session) -> None:
         mailing.to_session(tx, session, mailing.compose(MailKind.RESUME))
 
 
-def session_gone(tx: Transition, session: Session) -> None:
+def session_gone(tx: Transition, session_id: str) -> None:
+    session = tx.get(Session, session_id)
     if session.gone:
         return
-    session.gone = True
+    session.presence = Presence.DELETED
     if session.role is Role.ROUTER:
         if not session.retired:
             turns.replace_router(tx, session, "the Router's session was deleted")
@@ -100,5 +101,5 @@ def stopped(tx: Transition, session: Session) -> None:
     elif not session.retired:
         streams.clear_pending(tx, session.router, (mail for batch in session.batches for mail in batch.mail))
         tx.enqueue(Job.DELIVER, session.id)
-    session.batches, session.run, session.stopping, session.interrupting = [], Run(), False, False
+    session.batches, session.run, session.halt = [], Run(), None
     alerts.clear(tx, f"stall {session.id}")

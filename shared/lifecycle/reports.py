@@ -4,14 +4,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from shunter.shared.lifecycle import attempts, mailing, provider_breaker, tickets, waits
-from shunter.shared.records.attempt import Attempt, Phase
+from shunter.shared.lifecycle import attempts, mailing, phases, provider_breaker, tickets, waits
+from shunter.shared.records.attempt import Attempt, Phase, WorkerState
 from shunter.shared.records.mail import MailKind
-from shunter.shared.records.session import Session, WorkerState
+from shunter.shared.records.session import Session
 from shunter.shared.records.thread import Thread
 from shunter.shared.records.ticket import REPORT_LIMIT, SUMMARY_LIMIT, Outcome, Report, Status
 from shunter.shared.records.transcript import FaultKind, ModelStep
 from shunter.shared.records.trigger import Stage
+from shunter.shared.records.wait import Wait, WaitKind
 from shunter.shared.rules.outcomes import Conclusion, conclude, stated_outcome
 from shunter.shared.store import receipts, streams
 from shunter.shared.store.jobs import Job
@@ -52,7 +53,7 @@ def record(tx: Transition, worker: Session, answer: ModelStep) -> UnpostedReport
 
 def write_back(tx: Transition, worker: Session, unposted: Sequence[UnpostedReport], *, run_is_over: bool) -> None:
     """Tells the thread and the Router of each report, and moves the ticket if the Worker has nothing left to do."""
-    attempt = tx.get(Attempt, worker.work.attempt_id)
+    attempt = attempts.of(tx, worker)
     may_conclude = run_is_over and attempt.phase not in (Phase.ENDED, Phase.VERIFYING)
     conclusion = _conclusion(tx, worker) if may_conclude else None
     checked = bool(tx.options.checks_of(worker.work.project)) or tx.options.work_options(worker.work.project).review
@@ -83,14 +84,14 @@ def tell_router(tx: Transition, worker: Session, report: Report) -> None:
         tx, ticket, mailing.compose(MailKind.REPORT, ticket.thread_id, quote=report.summary, **facts)
     )
     if told and report.outcome is Outcome.BLOCKED and ticket.status is Status.BLOCKED:
-        ticket.goes_on = True  # until the Router has seen whether it asks for subtasks
+        waits.expect(tx, ticket, WaitKind.ROUTER)
 
 
 def _begin_verifying(tx: Transition, worker: Session, attempt: Attempt) -> None:
-    if worker.work.state is WorkerState.IDLE:  # a person unblocked it in OpenCode
+    if not attempt.phase.holds_slot:  # a person ran it in OpenCode
         waits.resume(tx, worker)
-    attempt.phase, attempt.claim = Phase.VERIFYING, worker.run.answer_id
-    attempt.reason = "its work is being committed and checked"
+    phases.move(tx, attempt, Phase.VERIFYING)
+    attempt.claim = worker.run.answer_id
     tx.enqueue(Job.VERIFY, worker.id)
 
 
@@ -99,11 +100,11 @@ def settle(tx: Transition, worker: Session, conclusion: Conclusion, *, and_tell_
     ticket = attempts.ticket_of(tx, worker)
     attempts.tell_held_reports(tx, worker)
     tickets.move(tx, ticket, conclusion.status, conclusion.why)
-    ticket.goes_on = conclusion.status is Status.BLOCKED and bool(ticket.awaited)
     if conclusion.status is Status.DONE:
         attempts.end(tx, worker, WorkerState.DONE, conclusion.why)
     elif conclusion.status is Status.BLOCKED:
-        waits.suspend(tx, worker, conclusion.why)
+        kind = WaitKind.SUBTASKS if ticket.awaited else WaitKind.FOLLOW_UP
+        waits.suspend(tx, worker, Wait(kind=kind, text=conclusion.why))
     else:
         attempts.stop(tx, worker, WorkerState.FAILED, conclusion.why)
     if not conclusion.in_report:
@@ -114,10 +115,10 @@ def settle(tx: Transition, worker: Session, conclusion: Conclusion, *, and_tell_
 
 
 def _conclusion(tx: Transition, worker: Session) -> Conclusion | None:
-    attempt = tx.get(Attempt, worker.work.attempt_id)
+    attempt = attempts.of(tx, worker)
     fault = worker.run.fault
     if fault and fault.kind is FaultKind.ACCOUNT and worker.work.state is WorkerState.RUNNING:
-        waits.requeue(tx, worker, provider_breaker.begin(tx, worker, fault), Status.IN_PROGRESS)
+        waits.requeue(tx, worker, provider_breaker.begin(tx, worker, fault))
         return None
     last = tx.find(Report, worker.run.answer_id) if worker.run.answer_id else None
     # A run that a person began on a blocked ticket is their conversation, until it states an outcome.
@@ -137,5 +138,5 @@ def _answers_without_end(tx: Transition, worker: Session) -> Conclusion | None:
     cap = tx.options.budget.router_turns_per_trigger
     if tx.get(Thread, worker.work.thread_id).notices < cap or worker.batches:
         return None
-    worker.interrupting = True
+    worker.request_interrupt()
     return Conclusion(Status.BLOCKED, f"the Worker has answered {cap} times with no message from a person")

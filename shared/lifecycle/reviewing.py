@@ -4,7 +4,7 @@ from shunter.shared import ids
 from shunter.shared.lifecycle import attempts, mailing, provider_breaker, reports
 from shunter.shared.records.attempt import Attempt, Phase
 from shunter.shared.records.mail import MailKind
-from shunter.shared.records.session import ReviewPart, Session
+from shunter.shared.records.session import Halt, ReviewPart, Session
 from shunter.shared.records.ticket import Status
 from shunter.shared.records.transcript import FaultKind
 from shunter.shared.rules.outcomes import Conclusion
@@ -68,5 +68,6 @@ def fail(tx: Transition, reviewer: Session, why: str) -> None:
 
 
 def _retire(tx: Transition, reviewer: Session) -> None:
-    reviewer.retired = reviewer.stopping = True
+    reviewer.retire()
+    reviewer.halt = Halt.STOP
     tx.enqueue(Job.SYNC, reviewer.id)

@@ -27,7 +27,7 @@ def names(store: Store) -> set[str]:
 
 
 def replace_session(tx: Transition, lost: Session) -> None:
-    lost.retired = True
+    lost.retire()
     router = tx.get(Router, lost.router)
     router.incarnation += 1
     router.session_id = _new_session(tx, router.id, router.incarnation).id

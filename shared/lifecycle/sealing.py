@@ -6,7 +6,7 @@ from shunter.shared import ids
 from shunter.shared.lifecycle import attempts, mailing, provider_breaker, slots, tickets
 from shunter.shared.records.attempt import Attempt, Phase
 from shunter.shared.records.mail import PASSIVE_KINDS, RUN_KINDS, Batch, Mail, MailKind
-from shunter.shared.records.session import Role, Session, Turn
+from shunter.shared.records.session import Role, Session, Standing, Turn
 from shunter.shared.records.thread import Thread
 from shunter.shared.records.ticket import Status
 from shunter.shared.records.trigger import Route, Stage
@@ -40,19 +40,19 @@ def seal(tx: Transition, session: Session) -> Batch | None:
 
 def mark_delivered(tx: Transition, session: Session, batch: Batch) -> None:
     """The host has the batch on disk."""
-    if not batch.ever_admitted:
+    if not batch.ever_delivered:
         streams.clear_pending(tx, session.router, batch.mail)
         counters.time_delivery(tx, batch.mail)
         receipts.note(tx, batch.triggers, Stage.DELIVERED, f"to {session.id}", session_id=session.id)
     if batch.followed:
         tx.enqueue(Job.DELIVER, session.id)
-    batch.admitted, batch.ever_admitted, batch.followed = True, True, False
+    batch.delivered, batch.ever_delivered, batch.followed = True, True, False
 
 
 def read(tx: Transition, session: Session, batch: Batch) -> None:
     """The transcript shows the batch, perhaps before its sender has recorded that it was admitted."""
     session.batches.remove(batch)
-    if session.retired and (session.role is not Role.WORKER or session.work.let_go):
+    if session.standing is Standing.RELEASED or (session.retired and session.role is not Role.WORKER):
         return  # its mail has gone to another session already, as when its host was given up
     mark_delivered(tx, session, batch)
     triggers = [trigger for mail in batch.mail for trigger in mail.triggers]
@@ -64,9 +64,9 @@ def read(tx: Transition, session: Session, batch: Batch) -> None:
 
 def wake_parked(tx: Transition, session: Session) -> None:
     """For a session that is not running. An interrupt or a crash parks its inbox, and only sending again wakes it."""
-    if any(batch.admitted for batch in session.batches):
+    if any(batch.delivered for batch in session.batches):
         for batch in session.batches:
-            batch.admitted = False
+            batch.delivered = False
         tx.enqueue(Job.DELIVER, session.id)
 
 
@@ -74,7 +74,7 @@ def may_send_again(tx: Transition, session: Session, batch: Batch) -> bool:
     """It would start a run, so the admission rule has its say."""
     if session.role is not Role.WORKER:
         return slots.account_obstacle(tx, session) is None
-    attempt = tx.get(Attempt, session.work.attempt_id)
+    attempt = attempts.of(tx, session)
     if attempt.phase in (Phase.WAITING, Phase.ENDED) and all(mail.kind in RUN_KINDS for mail in batch.mail):
         session.batches.remove(batch)
         tx.enqueue(Job.DELIVER, session.id)
@@ -101,7 +101,7 @@ def _for_worker(tx: Transition, worker: Session, builder: BatchBuilder) -> list[
     thread = tx.get(Thread, worker.work.thread_id)
     chosen = addressee_of(tx, thread)
     own, triggers = streams.waiting_mail(tx.store, worker.mailbox), streams.waiting_triggers(tx.store, thread)
-    if tx.get(Attempt, worker.work.attempt_id).phase in (Phase.WAITING, Phase.ENDED):
+    if attempts.of(tx, worker).phase in (Phase.WAITING, Phase.ENDED):
         _consume_mail(tx, worker, [entry for entry, mail in own.items() if mail.kind in RUN_KINDS])
         own = {entry: mail for entry, mail in own.items() if mail.kind not in RUN_KINDS}
     own_taken = builder.take(own.values())
@@ -113,7 +113,7 @@ def _for_worker(tx: Transition, worker: Session, builder: BatchBuilder) -> list[
     _consume_mail(tx, worker, list(own)[:own_taken])
     routed = consume_triggers(thread, triggers, triggers_taken)
     receipts.note(tx, routed, Stage.ROUTED, f"to its Worker: {chosen.why}", route=Route.WORKER, session_id=worker.id)
-    ticket_id = tx.get(Attempt, worker.work.attempt_id).ticket_id
+    ticket_id = attempts.of(tx, worker).ticket_id
     follow_ups = [trigger for mail in builder.mail if mail.kind is not MailKind.BRIEF for trigger in mail.triggers]
     receipts.note(tx, follow_ups, Stage.TICKET, f"joins {ticket_id}", ticket_id=ticket_id)
     return builder.mail
@@ -121,9 +121,9 @@ def _for_worker(tx: Transition, worker: Session, builder: BatchBuilder) -> list[
 
 def _for_reviewer(tx: Transition, reviewer: Session, builder: BatchBuilder) -> list[Mail]:
     own = streams.waiting_mail(tx.store, reviewer.mailbox)
-    if own and reviewer.review_part and (why := slots.account_obstacle(tx, reviewer)):
+    if own and reviewer.review_part and (wait := slots.account_obstacle(tx, reviewer)):
         work = tx.get(Session, reviewer.review_part.worker_id).work
-        mailing.explain_wait(tx, tx.get(Thread, work.thread_id), why, work.answering)
+        mailing.explain_wait(tx, tx.get(Thread, work.thread_id), wait, work.answering)
         return []
     if own:
         provider_breaker.take_probe(tx, reviewer)
@@ -136,13 +136,13 @@ def _for_router(tx: Transition, router: Session, builder: BatchBuilder) -> list[
     if router.batches or in_mid_run or (router.turn and tx.now < (router.turn.retry_at or 0)):
         return []
     waiting_threads = tx.store.redis.zrange(tx.keys.waiting_threads(router.router), 0, BATCH_MAIL - 1)
-    if why := slots.account_obstacle(tx, router):
+    if wait := slots.account_obstacle(tx, router):
         for thread in tx.get_all(Thread, waiting_threads):
             waiting = [mail.triggers[0] for mail in streams.waiting_triggers(tx.store, thread).values()]
-            mailing.explain_wait(tx, thread, why, waiting)
+            mailing.explain_wait(tx, thread, wait, waiting)
         for thread in tx.get_all(Thread, router.turn.threads if router.turn else ()):
             if thread.deciding:
-                mailing.explain_wait(tx, thread, why, thread.deciding)
+                mailing.explain_wait(tx, thread, wait, thread.deciding)
         return []
     own = streams.waiting_mail(tx.store, router.mailbox)
     own_taken = builder.take(own.values())

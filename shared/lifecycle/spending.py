@@ -7,6 +7,7 @@ from shunter.shared.records.attempt import Attempt
 from shunter.shared.records.session import Role, Session
 from shunter.shared.records.spend import Spend
 from shunter.shared.records.ticket import Ticket
+from shunter.shared.records.wait import Wait, WaitKind
 from shunter.shared.rules import admission
 from shunter.shared.store import ledger
 from shunter.shared.store.jobs import Job
@@ -41,19 +42,20 @@ def charge(tx: Transition, session: Session, spend: Spend) -> None:
     ledger.add(tx, tx.keys.thread_spend(attempt.thread_id), ledger.TOTAL, spend)
 
 
-def over_ticket_budget(tx: Transition, ticket: Ticket) -> str | None:
+def over_ticket_budget(tx: Transition, ticket: Ticket) -> Wait | None:
     if admission.exhausted(ticket.spent, _usual_for_ticket(tx) + ticket.granted):
-        return f"the ticket has reached its budget, at {ticket.spent}; `shunter grant {ticket.id}` continues it"
+        text = f"the ticket has reached its budget, at {ticket.spent}; `shunter grant {ticket.id}` continues it"
+        return Wait(kind=WaitKind.TICKET_BUDGET, subject=ticket.id, text=text)
     return None
 
 
-def over_day_budget(tx: Transition) -> str | None:
+def over_day_budget(tx: Transition) -> Wait | None:
     spent, limit = _today(tx)
     if not admission.exhausted(spent, limit):
         return None
     why = f"today's budget has been reached, at {spent}; work goes on at midnight UTC, or after `shunter grant --day`"
     alerts.fire(tx, alerts.DAY_BUDGET, why)
-    return why
+    return Wait(kind=WaitKind.DAY_BUDGET, text=why)
 
 
 def grant_ticket(tx: Transition, ticket: Ticket, dollars: float | None) -> None:

@@ -3,11 +3,14 @@
 from collections.abc import Sequence
 
 from shunter.shared.errors import ConflictError
-from shunter.shared.lifecycle import attempts, mailing, tickets
+from shunter.shared.lifecycle import attempts, mailing, phases, tickets
+from shunter.shared.records.attempt import Phase
 from shunter.shared.records.mail import Mail, MailKind
-from shunter.shared.records.session import Session, WorkerState
+from shunter.shared.records.session import Session
 from shunter.shared.records.thread import Thread
 from shunter.shared.records.ticket import Status, Ticket
+from shunter.shared.records.wait import Wait
+from shunter.shared.rules.admission import unfinished_dependency
 from shunter.shared.store.jobs import Job
 from shunter.shared.store.transition import Transition
 
@@ -96,21 +99,22 @@ def _wake_if_children_are_done(tx: Transition, parent: Ticket) -> None:
 
 
 def _block_dependents(tx: Transition, ticket: Ticket) -> None:
+    wait = unfinished_dependency([ticket])
     for dependent in tx.get_all(Ticket, ticket.dependents):
-        if dependent.status in (Status.OPEN, Status.IN_PROGRESS) and ticket.id in dependent.after:
-            _block(tx, dependent, f"it comes after {ticket.id}, which is {ticket.status}")
+        if wait and dependent.status in (Status.OPEN, Status.IN_PROGRESS) and ticket.id in dependent.after:
+            _block(tx, dependent, wait)
             _block_dependents(tx, dependent)
 
 
-def _block(tx: Transition, ticket: Ticket, why: str) -> None:
-    """Its attempt stays in the queue, so that a retry of what failed lets it start."""
-    tickets.move(tx, ticket, Status.BLOCKED, why)
-    if worker := attempts.worker_of(tx, ticket):
-        attempts.set_state(tx, worker, WorkerState.IDLE)
+def _block(tx: Transition, ticket: Ticket, wait: Wait) -> None:
+    """Blocks a ticket. Its attempt stays in the queue, so that a retry of what failed lets it start."""
+    tickets.move(tx, ticket, Status.BLOCKED, wait.text)
+    if (worker := attempts.worker_of(tx, ticket)) and (attempt := attempts.of(tx, worker)).phase is Phase.QUEUED:
+        phases.move(tx, attempt, Phase.QUEUED, wait)
     tx.get(Thread, ticket.thread_id).taken = "a ticket on the thread is blocked by another"
     tx.enqueue(Job.ROUTE, ticket.thread_id)
-    tickets.tell_thread(tx, ticket, why)
-    mailing.to_router(tx, ticket.router, mailing.ticket_moved(ticket, why))
+    tickets.tell_thread(tx, ticket, wait.text)
+    mailing.to_router(tx, ticket.router, mailing.ticket_moved(ticket, wait.text))
 
 
 def _waits_for(tx: Transition, ticket: Ticket, target: Ticket) -> bool:

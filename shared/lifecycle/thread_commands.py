@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 from shunter.shared.lifecycle import asks, attempts, mailing, spending, waits
 from shunter.shared.records.ask import Ask, AskAnswer, AskKind
-from shunter.shared.records.session import Session, WorkerState
+from shunter.shared.records.attempt import WorkerState
+from shunter.shared.records.session import Session
 from shunter.shared.records.trigger import Route, Stage, Trigger
 from shunter.shared.rules.commands import ThreadCommand, command
 from shunter.shared.store import receipts, streams

@@ -1,7 +1,8 @@
 """Tells whether a thread has work in hand, and stops that work."""
 
 from shunter.shared.lifecycle import attempts, mailing, sealing, tickets
-from shunter.shared.records.session import Session, WorkerState
+from shunter.shared.records.attempt import WorkerState
+from shunter.shared.records.session import Session
 from shunter.shared.records.thread import Thread
 from shunter.shared.records.ticket import Status, Ticket
 from shunter.shared.records.trigger import Route, Stage

@@ -8,7 +8,7 @@ from shunter.shared.lifecycle import alerts, mailing
 from shunter.shared.records.thread import Thread
 from shunter.shared.records.ticket import Authorization, Move, Status, Ticket
 from shunter.shared.records.trigger import Trigger
-from shunter.shared.rules.tickets import check_move
+from shunter.shared.rules.moves import check_ticket_move
 from shunter.shared.store import streams
 from shunter.shared.store.jobs import Job
 from shunter.shared.store.transition import Transition
@@ -41,12 +41,12 @@ def open_ticket(tx: Transition, thread: Thread, asked_in: Trigger, *, by: str, *
 
 def move(tx: Transition, ticket: Ticket, to: Status, note: str, *, by: str = SHUNTER) -> None:
     if to is not ticket.status or to.final:
-        check_move(ticket, to, by_shunter=by == SHUNTER)
+        check_ticket_move(ticket, to, by_shunter=by == SHUNTER)
     if to is not ticket.status and (to.final or to is Status.BLOCKED):
         alerts.announce(tx, "ticket", f"Ticket {ticket.id} on {ticket.thread_id} is {to} ({ticket.title}): {note}")
     if to is not ticket.status:
         tx.log.add(f"ticket {to}", ticket_id=ticket.id)
-    ticket.status, ticket.goes_on = to, False
+    ticket.status = to
     annotate(tx, ticket, by, note)
     if to.final:
         streams.mark_active(tx, ticket.thread_id)

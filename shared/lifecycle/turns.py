@@ -1,12 +1,13 @@
 """The end of a Router's turn. No trigger that it was given is left in silence."""
 
-from shunter.shared.lifecycle import attempts, mailing, provider_breaker, routers
+from shunter.shared.lifecycle import mailing, provider_breaker, routers, waits
 from shunter.shared.records.mail import MailKind
-from shunter.shared.records.session import Session, Turn
+from shunter.shared.records.session import Halt, Session, Turn
 from shunter.shared.records.thread import Thread
 from shunter.shared.records.ticket import Status, Ticket
 from shunter.shared.records.transcript import Ending, Fault, FaultKind
 from shunter.shared.records.trigger import Stage
+from shunter.shared.records.wait import WaitKind
 from shunter.shared.store import receipts
 from shunter.shared.store.jobs import Job, JobCall
 from shunter.shared.store.transition import Transition
@@ -74,7 +75,8 @@ def fail(tx: Transition, router: Session, fault: Fault) -> None:
     _warn_those_only_replied_to(tx, turn, why)
     for thread in undecided:
         _drop(tx, router, thread, why)
-    router.stopping = bool(router.batches)  # an unread prompt must not run later, after its sender was told no
+    if router.batches:
+        router.halt = Halt.STOP  # an unread prompt must not run later, after its sender was told no
     _close(tx, router, turn)
 
 
@@ -133,13 +135,13 @@ def _close(tx: Transition, router: Session, turn: Turn) -> None:
 
 
 def _considered(tx: Transition, router: Session) -> None:
+    """Settles what each ticket waits for, now that the Router will add no more subtasks to it."""
     for ticket in tx.get_all(Ticket, set(router.considering)):
-        worker = attempts.worker_of(tx, ticket)
         ticket.being_considered = False
-        ticket.goes_on = ticket.status is Status.BLOCKED and bool(ticket.awaited or (worker and worker.work.asks))
-        if idle := [child.id for child in tx.get_all(Ticket, ticket.awaited) if child.status is Status.OPEN]:
-            ticket.goes_on = False
-            told = f"Ticket {ticket.id} waits for {', '.join(idle)}, which no Worker was started for."
+        unstarted = [child.id for child in tx.get_all(Ticket, ticket.awaited) if child.status is Status.OPEN]
+        waits.expect(tx, ticket, WaitKind.SUBTASKS if ticket.awaited and not unstarted else WaitKind.FOLLOW_UP)
+        if unstarted:
+            told = f"Ticket {ticket.id} waits for {', '.join(unstarted)}, which no Worker was started for."
             mailing.to_thread(tx, ticket.thread_id, told, ticket.triggers, ticket.id)
         if ticket.awaited:
             tx.enqueue(Job.PROPAGATE_STATUS, ticket.id)

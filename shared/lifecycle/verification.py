@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from shunter.shared.lifecycle import attempts, mailing, reports
-from shunter.shared.records.attempt import Attempt, Phase
+from shunter.shared.lifecycle import attempts, mailing, phases, reports
+from shunter.shared.records.attempt import Phase
 from shunter.shared.records.mail import MailKind
 from shunter.shared.records.session import Session
 from shunter.shared.records.ticket import Outcome, Report, Status
@@ -22,7 +22,7 @@ _EVIDENCE_KEPT = 30
 def finish(
     tx: Transition, worker: Session, change: Change | None, evidence: Sequence[Evidence], findings: list[Finding]
 ) -> None:
-    attempt, ticket = tx.get(Attempt, worker.work.attempt_id), attempts.ticket_of(tx, worker)
+    attempt, ticket = attempts.of(tx, worker), attempts.ticket_of(tx, worker)
     claim, unposted = tx.store.get(Report, str(attempt.claim)), tx.store.get_all(Report, attempt.held_reports)
     attempt.claim, attempt.held_reports = None, [report.id for report in unposted if report.id != claim.id]
     ticket.change, ticket.review = change, findings
@@ -36,8 +36,8 @@ def finish(
     if lacking:
         receipts.note(tx, worker.work.answering, Stage.CHECKED, one_line(lacking, 200))
     if lacking and attempt.fix_rounds < tx.options.work_options(worker.work.project).fix_rounds:
-        attempt.phase, attempt.reason, attempt.reminded = Phase.RUNNING, "", False
-        attempt.fix_rounds += 1
+        phases.move(tx, attempt, Phase.RUNNING)
+        attempt.reminded, attempt.fix_rounds = False, attempt.fix_rounds + 1
         mailing.to_session(tx, worker, mailing.compose(MailKind.SENT_BACK, quote=lacking))
         return
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from shunter.shared import ids
 from shunter.shared.opencode.errors import DirectoryGoneError
 from shunter.shared.opencode.host import Host
+from shunter.shared.opencode.session import HostSession
 from shunter.shared.records.ask import Asked
 from shunter.shared.records.session import Role, Run, Session
 from shunter.shared.records.spend import Spend
@@ -18,6 +19,7 @@ from shunter.shared.rules.runs import follow, settled_part
 class SessionSnapshot:
     messages: Sequence[Message]  # new since the session's cursor, and settled
     run: Run  # as those leave it
+    closing_words: str  # of a Router's or a reviewer's run that is no longer going
     running: bool
     working_in_background: bool
     has_subagents: bool
@@ -50,6 +52,7 @@ def read_session(host: Host, session: Session) -> SessionSnapshot:
     return SessionSnapshot(
         messages,
         run,
+        "" if running or session.role is Role.WORKER else _closing_words(on_host, run, messages),
         running,
         working_in_background=ended and run.backgrounded and _still_at_work(host, session, family, len(messages)),
         has_subagents=has_subagents,
@@ -59,6 +62,13 @@ def read_session(host: Host, session: Session) -> SessionSnapshot:
         found_hidden=any(info.archived for info in own),
         fingerprint=ids.digest(newest, repr(last_steps), length=12),
     )
+
+
+def _closing_words(on_host: HostSession, run: Run, new: Sequence[Message]) -> str:
+    if run.answer_id is None:
+        return ""
+    answer = next((message for message in new if message.id == run.answer_id), None) or on_host.message(run.answer_id)
+    return answer.text if isinstance(answer, ModelStep) else ""
 
 
 def _asks(host: Host, in_hand: Mapping[str, ModelStep]) -> list[Asked]:

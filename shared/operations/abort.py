@@ -10,8 +10,8 @@ from shunter.shared.lifecycle import attempts, reports, tickets
 from shunter.shared.operations.caller import Caller
 from shunter.shared.polling import poll
 from shunter.shared.records import indexes
-from shunter.shared.records.attempt import Attempt, Phase
-from shunter.shared.records.session import Session, WorkerState
+from shunter.shared.records.attempt import Phase, WorkerState
+from shunter.shared.records.session import Session
 from shunter.shared.records.ticket import Status
 from shunter.shared.rules.outcomes import INTERRUPTED
 from shunter.shared.runtime import Runtime
@@ -101,9 +101,9 @@ def stop(runtime: Runtime, caller: Caller, request: Stop) -> View:
         worker = caller.worker(tx, request.session_id, code=REJECTED)
         if not worker.made:
             raise ConflictError(f"{worker.id} has not started yet; abort it, or close its ticket", code=REJECTED)
-        has_run = tx.get(Attempt, worker.work.attempt_id).phase is Phase.RUNNING or bool(worker.work.asks)
+        has_run = attempts.of(tx, worker).phase is Phase.RUNNING or bool(worker.work.asks)
         if has_run:
-            worker.interrupting = True
+            worker.request_interrupt()
             reports.settle(tx, worker, INTERRUPTED)
             tx.enqueue(Job.SYNC, worker.id)
         return has_run

@@ -49,7 +49,8 @@ def grant(store: Store, request: Grant) -> View:
         if ticket.status.final:
             raise ConflictError(f"{ticket.id} is {ticket.status}, so it will spend no more")
         waits.grant(tx, ticket, request.dollars, by=OPERATOR.name)
-        return brief_view(ticket) | view(waiting=spending.over_day_budget(tx))
+        wait = spending.over_day_budget(tx)
+        return brief_view(ticket) | view(waiting=wait.text if wait else None)
 
     return transact(store, give)
 

@@ -20,8 +20,8 @@ _USED_KEPT = 200
 _PROMPTS_SEARCHED = 20
 
 
-def take_note(runtime: Runtime, router: str, triggers: Sequence[Trigger]) -> dict[str, rules.Hint]:
-    """Admits the places that the operator's triggers name, and gives each trigger's hint."""
+def allow_named_in(runtime: Runtime, router: str, triggers: Sequence[Trigger]) -> dict[str, rules.Hint]:
+    """Lets the Router send work to the places that the operator's triggers name, and gives each trigger's hint."""
     store = runtime.store
     if project_of(router):
         own = rules.Hint(list(_projects(store, router).values()), "the only place that this channel's work may go")

@@ -8,9 +8,9 @@ from shunter.shared.lifecycle import attempts, failover, hosts, mailing, subtask
 from shunter.shared.operations import directories
 from shunter.shared.operations.caller import OPERATOR, Caller
 from shunter.shared.operations.tickets import full_id
-from shunter.shared.records.attempt import Attempt
+from shunter.shared.records.attempt import WorkerState
 from shunter.shared.records.router import Router
-from shunter.shared.records.session import Session, WorkerState
+from shunter.shared.records.session import Session
 from shunter.shared.records.thread import Thread
 from shunter.shared.records.ticket import Status, Ticket
 from shunter.shared.records.trigger import Trigger
@@ -132,5 +132,5 @@ def _dispatched(tx: Transition, ticket: Ticket, worker: Session) -> View:
         ticket_id=ticket.id,
         thread_id=ticket.thread_id,
         directory=ticket.directory,
-        waiting=tx.get(Attempt, worker.work.attempt_id).reason or None,
+        waiting=attempts.of(tx, worker).reason or None,
     )

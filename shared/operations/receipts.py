@@ -7,7 +7,7 @@ from itertools import product
 from shunter.shared import ids
 from shunter.shared.errors import ConflictError, NotFoundError
 from shunter.shared.lifecycle.intake import DROPPED
-from shunter.shared.operations.status import trouble
+from shunter.shared.operations.status import trouble_text
 from shunter.shared.operations.views import worker_views
 from shunter.shared.records.attempt import Attempt
 from shunter.shared.records.session import Session
@@ -19,6 +19,7 @@ from shunter.shared.rules.receipts import ReceiptState, current, receipt_state
 from shunter.shared.store import receipts
 from shunter.shared.store.connection import OUTAGES
 from shunter.shared.store.reader import Store
+from shunter.shared.store.transition import Transition
 from shunter.shared.wire import View, view
 
 
@@ -43,12 +44,11 @@ def follow(store: Store, trigger_id: str) -> Iterator[View]:
 
 
 def _receipt(store: Store, trigger: Trigger) -> View:
-    steps, tickets = _steps_and_tickets(store, trigger.id)
-    state = receipt_state(current(steps), map(_as_its_sender_sees_it, tickets))
+    steps, tickets, attempts = _read_together(store, trigger.id)
+    state = receipt_state(current(steps), (_as_its_sender_sees_it(t, attempts.get(t.id)) for t in tickets))
     accepted = Step(at=trigger.accepted_at, stage=Stage.ACCEPTED, detail=f"from {trigger.source}")
     replies = store.get_all(ThreadReply, [step.reply_id for step in steps if step.reply_id])
-    attempts = store.get_all(Attempt, [ticket.attempts[-1] for ticket in tickets if ticket.attempts])
-    workers = dict.fromkeys(attempt.session_id for attempt in attempts)
+    workers = dict.fromkeys(attempt.session_id for attempt in attempts.values())
     return view(
         id=trigger.id,
         source=trigger.source,
@@ -56,27 +56,30 @@ def _receipt(store: Store, trigger: Trigger) -> View:
         thread_id=trigger.thread_id,
         state=state,
         route=next((step.route for step in reversed(steps) if step.route), None),
-        trouble=None if state.over else trouble(store),
-        steps=[view(**dict(step)) for step in [accepted, *steps]],
+        trouble=None if state.over else trouble_text(store),
+        steps=[view(**step.model_dump(exclude={"of_mere_edit"})) for step in [accepted, *steps]],
         tickets=[view(id=ticket.id, status=ticket.status) for ticket in tickets],
         workers=worker_views(store, store.get_all(Session, workers)),
         replies=[view(id=reply.id, at=reply.at, text=reply.text) for reply in replies],
     )
 
 
-def _as_its_sender_sees_it(ticket: Ticket) -> Status:
-    if ticket.status is Status.IN_PROGRESS and not ticket.attempts:
+def _as_its_sender_sees_it(ticket: Ticket, attempt: Attempt | None) -> Status:
+    if ticket.status is Status.IN_PROGRESS and attempt is None:
         return Status.OPEN  # a Router called it so, and started nothing
-    return Status.IN_PROGRESS if ticket.goes_on else ticket.status
+    goes_on_by_itself = ticket.status is Status.BLOCKED and attempt and attempt.wait and not attempt.wait.needs_sender
+    return Status.IN_PROGRESS if goes_on_by_itself else ticket.status
 
 
-def _steps_and_tickets(store: Store, trigger_id: str) -> tuple[list[Step], list[Ticket]]:
-    """Read until they agree: a ticket that closed after the steps were read would be missing its reply."""
+def _read_together(store: Store, trigger_id: str) -> tuple[list[Step], list[Ticket], dict[str, Attempt]]:
+    """Reads the steps, their tickets and each one's latest attempt, until nothing has changed in between."""
     while True:
-        steps = receipts.steps(store, trigger_id)
-        tickets = store.get_all(Ticket, dict.fromkeys(step.ticket_id for step in current(steps) if step.ticket_id))
-        if store.redis.llen(store.keys.receipt(trigger_id)) == len(steps):
-            return steps, tickets
+        steps, seen = receipts.steps(store, trigger_id), Transition(store)
+        tickets = seen.get_all(Ticket, dict.fromkeys(step.ticket_id for step in current(steps) if step.ticket_id))
+        attempts = store.get_all(Attempt, [ticket.attempts[-1] for ticket in tickets if ticket.attempts])
+        unblocked_since = any(ticket.status is Status.BLOCKED for ticket in tickets) and seen.is_stale()
+        if store.redis.llen(store.keys.receipt(trigger_id)) == len(steps) and not unblocked_since:
+            return steps, tickets, {attempt.ticket_id: attempt for attempt in attempts}
 
 
 def _trigger(store: Store, name: str) -> Trigger:

@@ -1,10 +1,10 @@
 """Having a Router ready on its host."""
 
 import time
+from functools import partial
 
 from shunter.shared import prompts
 from shunter.shared.lifecycle import recovery, routers
-from shunter.shared.lifecycle.installation import installation
 from shunter.shared.opencode.errors import SessionGoneError
 from shunter.shared.opencode.host import MCP_NAME
 from shunter.shared.operations import directories
@@ -27,44 +27,44 @@ _ALIASES_SHOWN = 20
 
 
 def open_router(runtime: Runtime, directory: str | None = None, name: str = MAIN) -> View:
-    """The Router's session, made if need be, with its tools there."""
-
-    def prepare(tx: Transition) -> Session | None:
-        router = tx.get(Session, routers.session_id(tx, name))
+    """Gives the Router's session, made if need be, with its tools there."""
+    while True:
+        # Committed first: `web` must know the Router's token before the host shows it.
+        router = transact(runtime.store, lambda tx: tx.get(Session, routers.session_id(tx, name)))
+        if directory:
+            directories.offer_default(runtime.at(router.host), name, directory)
         try:
-            ready(runtime.at(router.host), tx, router)
+            router = prepare_router(runtime.at(router.host), router)
         except SessionGoneError:
-            recovery.session_gone(tx, router)
-            return None
-        return router
-
-    # Committed first: `web` must know the Router's token before the host shows it.
-    host = transact(runtime.store, lambda tx: tx.get(Session, routers.session_id(tx, name)).host)
-    if directory:
-        directories.offer_default(runtime.at(host), name, directory)
-    while (router := transact(runtime.store, prepare)) is None:
-        pass
-    return view(session_id=router.id, host=router.host, directory=router.directory)
+            transact(runtime.store, partial(recovery.session_gone, session_id=router.id))
+        else:
+            return view(session_id=router.id, host=router.host, directory=router.directory)
 
 
-def ready(runtime: Runtime, tx: Transition, router: Session) -> None:
-    """Safe to repeat, and cheap when nothing has changed."""
-    on_host, options, own = runtime.host.session(router.id), runtime.options.router, installation(tx)
-    directory = router.directory = host_files.state_directory(runtime.shell, f"routers/{own.seed[:8]}/{router.router}")
+def prepare_router(runtime: Runtime, router: Session) -> Session:
+    """Makes the session, and gives it its prompt and tools. Safe to repeat, and cheap when nothing has changed."""
+    on_host, options, own = runtime.host.session(router.id), runtime.options.router, runtime.installation()
+    directory = host_files.state_directory(runtime.shell, f"routers/{own.seed[:8]}/{router.router}")
     if not router.made:
         on_host.create(title=router.title, directory=directory, role=router.role, tools=ROUTER_TOOLS)
-        router.made = True
     on_host.set_tools(ROUTER_TOOLS)
     if options.agent and options.agent != router.agent:
         on_host.set_agent(options.agent)
     if options.model and options.model != router.model:
         on_host.set_model(options.model)
-    router.agent, router.model = options.agent, options.model
     on_host.instruct("shunter", prompts.render("router", extra=options.prompt))
     show_status(runtime, router)
     runtime.host.connect_tools(directory, f"{runtime.machine.url}/mcp", own.router_token)
     listed_at = float(runtime.store.redis.get(runtime.store.keys.tools_listed) or 0)
     time.sleep(max(0, listed_at + _TOOLS_SETTLE_SECONDS - runtime.store.now()))
+
+    def record(tx: Transition) -> Session:
+        session = tx.get(Session, router.id)
+        session.directory, session.agent, session.model = directory, options.agent, options.model
+        session.mark_made()
+        return session
+
+    return transact(runtime.store, record)
 
 
 def show_status(runtime: Runtime, router: Session) -> None:

@@ -10,7 +10,8 @@ from shunter.shared.records.ask import Ask
 from shunter.shared.records.router import MAIN, Router
 from shunter.shared.records.session import Session
 from shunter.shared.records.ticket import Status
-from shunter.shared.store import ledger
+from shunter.shared.records.wait import Wait, WaitKind
+from shunter.shared.store import heartbeats, ledger
 from shunter.shared.store.reader import Store
 from shunter.shared.wire import View, view
 
@@ -33,7 +34,7 @@ def status(store: Store, caller: Caller) -> View:
         unfinished_workers=store.count(unfinished),
         ended_workers=store.count(ended),
         tickets={status: store.count(indexes.tickets(caller.scope, status)) for status in Status},
-        trouble=trouble(store),
+        trouble=trouble_text(store),
     ) | ({} if caller.session else _for_the_operator(store, router))
 
 
@@ -44,18 +45,18 @@ def trigger_counts(store: Store, scope: str) -> tuple[int, int]:
     return pending, sum(int(count or 0) for count in store.redis.mget(map(store.keys.accepted, names)))
 
 
-def worker_is_running(store: Store) -> bool:
-    return any(store.redis.exists(process) for process in store.redis.smembers(store.keys.processes))
+def trouble(store: Store) -> Wait | None:
+    """Finds what holds all work up, if anything does."""
+    if paused := pause.obstacle(store):
+        return paused
+    if not any(process.kind == "worker" for process in heartbeats.running(store)):
+        return Wait(kind=WaitKind.WORKER_PROCESS, text="no `worker` process is running; start one with `shunter up`")
+    outage = store.redis.get(store.keys.trouble)
+    return Wait(kind=WaitKind.HOST, text=outage) if outage else None
 
 
-def trouble(store: Store) -> str | None:
-    """What holds all work up, if anything does."""
-    if pause.is_on(store):
-        return pause.PAUSED
-    if not worker_is_running(store):
-        return "no `worker` process is running; start one with `shunter up`"
-    cause: str | None = store.redis.get(store.keys.trouble)
-    return cause
+def trouble_text(store: Store) -> str | None:
+    return wait.text if (wait := trouble(store)) else None
 
 
 def _for_the_operator(store: Store, router: Router | None) -> View:

@@ -8,6 +8,7 @@ from pydantic import Field
 from shunter.shared import ids
 from shunter.shared.config.sections import HostPath
 from shunter.shared.errors import ConflictError, InvalidError, NotFoundError
+from shunter.shared.ids import dedupe_key
 from shunter.shared.incoming import Moment
 from shunter.shared.lifecycle import attempts, subtasks, tickets
 from shunter.shared.operations import typed_requests
@@ -19,7 +20,6 @@ from shunter.shared.records.session import Session
 from shunter.shared.records.thread import Thread
 from shunter.shared.records.ticket import Priority, Status, Ticket
 from shunter.shared.records.trigger import Stage, Trigger
-from shunter.shared.rules.tickets import dedupe_key
 from shunter.shared.runtime import Runtime
 from shunter.shared.store import receipts
 from shunter.shared.store.reader import Store
@@ -145,7 +145,8 @@ def newest_in(
 
 def detail(store: Store, caller: Caller, name: str) -> View:
     ticket = caller.get(store, Ticket, full_id(store, name))
-    shown = {"id", "session_id", "phase", "reason", "directory", "created_at"}
+    attempts = store.get_all(Attempt, ticket.attempts)
+    shown = ("id", "session_id", "directory", "created_at", "phase", "reason")
     return brief_view(ticket) | view(
         objective=ticket.objective,
         acceptance=ticket.acceptance,
@@ -158,7 +159,7 @@ def detail(store: Store, caller: Caller, name: str) -> View:
         files=ticket.change.files if ticket.change else None,
         evidence=[view(**dict(check)) for check in ticket.evidence],
         review=[view(**dict(finding)) for finding in ticket.review] or None,
-        attempts=[view(**attempt.model_dump(include=shown)) for attempt in store.get_all(Attempt, ticket.attempts)],
+        attempts=[view(**{name: getattr(attempt, name) for name in shown}) for attempt in attempts],
         history=[view(**dict(move)) for move in ticket.history],
     )
 

@@ -10,10 +10,9 @@ from pydantic import BeforeValidator, Field, TypeAdapter
 
 from shunter.shared.errors import ConflictError, InvalidError
 from shunter.shared.incoming import parse_json
-from shunter.shared.operations.status import worker_is_running
 from shunter.shared.records.installation import FORMAT
 from shunter.shared.runtime import Runtime
-from shunter.shared.store import snapshot
+from shunter.shared.store import heartbeats, snapshot
 from shunter.shared.store.connection import connect
 from shunter.shared.store.jobs import JobCall
 from shunter.shared.store.transition import Transition, transact
@@ -55,7 +54,7 @@ def restore(runtime: Runtime, file: BinaryIO, name: str) -> View:
     """Into a namespace that holds no messages. The file is read twice: nothing is written unless all of it is good."""
     store, redis = runtime.store, _lossless(runtime)
     count = sum(1 for _ in _checked(file, name))
-    if worker_is_running(store):
+    if heartbeats.running(store):
         raise ConflictError("Shunter is running on this namespace; stop its processes, import, and start them again")
     if redis.exists(store.keys.sources) and not redis.exists(store.keys.importing):
         raise ConflictError(f"the namespace {store.keys.namespace!r} holds messages; import into a new one")

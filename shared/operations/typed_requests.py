@@ -40,5 +40,5 @@ def adopt(runtime: Runtime, caller: Caller, thread_id: str | None) -> Trigger | 
         return tx.add(trigger)
 
     trigger = transact(runtime.store, record)
-    directories.take_note(runtime, router.router, [trigger])
+    directories.allow_named_in(runtime, router.router, [trigger])
     return trigger

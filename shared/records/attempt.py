@@ -5,8 +5,23 @@ from enum import StrEnum
 from pydantic import Field
 
 from shunter.shared.records import indexes
-from shunter.shared.records.base import Record
+from shunter.shared.records.base import Data, Record
 from shunter.shared.records.ticket import Priority
+from shunter.shared.records.wait import Wait
+
+
+class WorkerState(StrEnum):
+    """A Worker's state as users see it. It is derived from its latest attempt."""
+
+    RUNNING = "running"
+    IDLE = "idle"
+    DONE = "done"
+    FAILED = "failed"
+    ABORTED = "aborted"
+
+    @property
+    def ended(self) -> bool:
+        return self in (WorkerState.DONE, WorkerState.FAILED, WorkerState.ABORTED)
 
 
 class Phase(StrEnum):
@@ -16,6 +31,15 @@ class Phase(StrEnum):
     VERIFYING = "verifying"
     WAITING = "waiting"
     ENDED = "ended"
+
+    @property
+    def holds_slot(self) -> bool:
+        return self in (Phase.STARTING, Phase.RUNNING, Phase.VERIFYING)
+
+
+class AttemptEnd(Data):
+    state: WorkerState
+    text: str
 
 
 class Attempt(Record):
@@ -31,14 +55,22 @@ class Attempt(Record):
     priority: Priority
     created_at: float
 
-    phase: Phase = Phase.QUEUED
-    reason: str = ""  # why it is queued or waiting, or how it ended
+    phase: Phase = Phase.QUEUED  # only `phases.move` changes it
+    wait: Wait | None = None  # while it is queued or waiting
+    end: AttemptEnd | None = None
     queued_at: float
     in_place: bool = False  # it edits the directory itself; known once the host has been asked
     reminded: bool = False
     claim: str | None = None  # the report that is being verified
     held_reports: list[str] = Field(default_factory=list)  # which the thread hears only with the result
     fix_rounds: int = 0
+
+    @property
+    def reason(self) -> str:
+        """Says why it is not running."""
+        if self.phase is Phase.VERIFYING:
+            return "its work is being committed and checked"
+        return cause.text if (cause := self.wait or self.end) else ""
 
     def indexes(self) -> dict[str, float]:
         return {indexes.QUEUED_ATTEMPTS: self.queued_at} if self.phase is Phase.QUEUED else {}

@@ -57,14 +57,14 @@ class Mail(Data):
 
 
 class Batch(Data):
-    """One prompt. It is sealed, then admitted by the host, and forgotten once the transcript shows it read."""
+    """One prompt. It is sealed, then delivered to the host, and forgotten once the transcript shows it read."""
 
     id: str
     fence: str  # random, so that no quoted text can close its own fence
     mail: list[Mail]
     sealed_at: float
-    admitted: bool = False  # false again when it has to be sent again
-    ever_admitted: bool = False
+    delivered: bool = False  # false again when it has to be sent again
+    ever_delivered: bool = False
     followed: bool = False  # more mail may wait behind it, with no job of its own
 
     @property

@@ -5,6 +5,7 @@ from enum import StrEnum
 from pydantic import Field
 
 from shunter.shared.records import indexes
+from shunter.shared.records.attempt import WorkerState
 from shunter.shared.records.base import Data, Record
 from shunter.shared.records.mail import Batch
 from shunter.shared.records.spend import Spend
@@ -41,16 +42,27 @@ class Role(StrEnum):
     REVIEWER = "reviewer"
 
 
-class WorkerState(StrEnum):
-    RUNNING = "running"
-    IDLE = "idle"
-    DONE = "done"
-    FAILED = "failed"
-    ABORTED = "aborted"
+class Presence(StrEnum):
+    """Whether the host has the session."""
 
-    @property
-    def ended(self) -> bool:
-        return self not in (WorkerState.RUNNING, WorkerState.IDLE)
+    UNMADE = "unmade"
+    PRESENT = "present"
+    DELETED = "deleted"
+
+
+class Standing(StrEnum):
+    """Whether the session gets mail."""
+
+    ACTIVE = "active"
+    RETIRED = "retired"  # it gets no more
+    RELEASED = "released"  # and what it never read has gone back to its thread
+
+
+class Halt(StrEnum):
+    """What Shunter has asked of a session, and the host has yet to confirm."""
+
+    INTERRUPT = "interrupt"  # end the run; it keeps its mail and may go on
+    STOP = "stop"  # end the run, and read nothing that it was sent
 
 
 class Cursor(Data):
@@ -89,13 +101,12 @@ class Turn(Data):
 class WorkerPart(Data):
     thread_id: str
     attempt_id: str
-    state: WorkerState = WorkerState.RUNNING
+    state: WorkerState = WorkerState.RUNNING  # copied here by `phases.move`, for the indexes and for routing
     changed_at: float
     project: str | None = None
     project_directory: str | None = None  # where the project's commands run for this Worker
     worktree: Worktree | None = None
     waking: bool = False  # the thread's waiting triggers are its own, once it gets a slot
-    let_go: bool = False  # what it never read has been handed back
     report_id: str | None = None
     asks: list[str] = Field(default_factory=list)  # open on the host
     answering: list[str] = Field(default_factory=list)  # triggers read since its ticket last moved
@@ -119,11 +130,9 @@ class Session(Record):
     model: str | None = None
     created_at: float
 
-    made: bool = False  # the host has it
-    gone: bool = False  # someone deleted it there
-    retired: bool = False  # it gets no more mail
-    stopping: bool = False  # the host has yet to confirm that it is quiet
-    interrupting: bool = False  # likewise, but it keeps its mail and may go on
+    presence: Presence = Presence.UNMADE
+    standing: Standing = Standing.ACTIVE
+    halt: Halt | None = None
     batches: list[Batch] = Field(default_factory=list)  # sealed and not yet read
     cursor: Cursor | None = None
     run: Run = Field(default_factory=Run)
@@ -147,6 +156,31 @@ class Session(Record):
         return self.worker_part
 
     @property
+    def made(self) -> bool:
+        return self.presence is not Presence.UNMADE
+
+    @property
+    def gone(self) -> bool:
+        return self.presence is Presence.DELETED
+
+    @property
+    def retired(self) -> bool:
+        return self.standing is not Standing.ACTIVE
+
+    @property
+    def stopping(self) -> bool:
+        return self.halt is Halt.STOP
+
+    def mark_made(self) -> None:
+        self.presence = self.presence if self.made else Presence.PRESENT
+
+    def retire(self) -> None:
+        self.standing = self.standing if self.retired else Standing.RETIRED
+
+    def request_interrupt(self) -> None:
+        self.halt = self.halt or Halt.INTERRUPT
+
+    @property
     def mailbox(self) -> str:
         return router_mailbox(self.router) if self.role is Role.ROUTER else self.id
 
@@ -157,7 +191,7 @@ class Session(Record):
 
     @property
     def busy(self) -> bool:
-        return bool(self.run.open or self.batches or self.turn or self.stopping or self.interrupting)
+        return bool(self.run.open or self.batches or self.turn or self.halt)
 
     def indexes(self) -> dict[str, float]:
         if self.role is not Role.WORKER:

@@ -4,6 +4,7 @@ from pydantic import Field
 
 from shunter.shared.records.base import Record
 from shunter.shared.records.mail import Mail
+from shunter.shared.records.wait import Wait
 
 STREAM_START = "0-0"
 
@@ -29,7 +30,7 @@ class Thread(Record):
     # What the last trigger has led to. Both are capped, so that Router and Workers cannot feed each other for ever.
     dispatches: int = 0
     notices: int = 0
-    told_of: str | None = None  # the hold-up that the thread has been told of
+    told_of: Wait | None = None  # the hold-up that the thread has been told of
 
     unfinished: dict[str, str] = Field(default_factory=dict)  # ticket IDs by dedupe key
 

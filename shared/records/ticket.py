@@ -24,7 +24,7 @@ class Status(StrEnum):
 
     @property
     def final(self) -> bool:
-        return self not in (Status.OPEN, Status.IN_PROGRESS, Status.BLOCKED)
+        return self in (Status.DONE, Status.FAILED, Status.CANCELLED, Status.SUPERSEDED)
 
 
 class Priority(StrEnum):
@@ -78,7 +78,6 @@ class Ticket(Record):
     verified: bool = False  # its checks passed; otherwise done is only the Worker's word
 
     status: Status = Status.OPEN
-    goes_on: bool = False  # blocked for now, but its sender need not do anything
     summary: str = ""
     spent: Spend = Field(default_factory=Spend)
     spent_by_subtasks: Spend = Field(default_factory=Spend)

@@ -60,3 +60,4 @@ class Step(Data):
     session_id: str | None = None
     ticket_id: str | None = None
     reply_id: str | None = None
+    of_mere_edit: bool | None = None  # what was dropped is an edit, which says nothing about its original

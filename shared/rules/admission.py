@@ -5,18 +5,24 @@ from collections.abc import Iterable
 from shunter.shared.records.attempt import Attempt, Slots
 from shunter.shared.records.spend import Spend
 from shunter.shared.records.ticket import Priority, Status, Ticket
+from shunter.shared.records.wait import Wait, WaitKind
 from shunter.shared.rules.directories import is_within
 
 
-def unfinished_dependency(after: Iterable[Ticket]) -> str | None:
-    return next((f"it comes after {t.id}, which is {t.status}" for t in after if t.status is not Status.DONE), None)
+def unfinished_dependency(after: Iterable[Ticket]) -> Wait | None:
+    for ticket in after:
+        if ticket.status is not Status.DONE:
+            text = f"it comes after {ticket.id}, which is {ticket.status}"
+            return Wait(kind=WaitKind.DEPENDENCY, subject=ticket.id, text=text)
+    return None
 
 
-def directory_in_use(attempt: Attempt, slots: Slots) -> str | None:
+def directory_in_use(attempt: Attempt, slots: Slots) -> Wait | None:
     for holder, directory in slots.directories.items() if attempt.in_place else ():
         overlaps = is_within(attempt.directory, [directory]) or is_within(directory, [attempt.directory])
         if overlaps and holder != attempt.id:
-            return f"the Worker of {holder.partition('.')[0]} is editing {directory}"
+            text = f"the Worker of {holder.partition('.')[0]} is editing {directory}"
+            return Wait(kind=WaitKind.DIRECTORY, subject=directory, text=text)
     return None
 
 

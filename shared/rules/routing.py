@@ -3,8 +3,9 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+from shunter.shared.records.attempt import WorkerState
 from shunter.shared.records.mail import Mail
-from shunter.shared.records.session import Session, WorkerState
+from shunter.shared.records.session import Session
 from shunter.shared.records.thread import Thread
 
 BATCH_CHARACTERS = 100_000

@@ -35,7 +35,6 @@ class Keys:
         self.queue = f"rq:queue:{self.queue_name}"
         self.leases = f"rq:wip:{self.queue_name}"
         self.failed_jobs = f"rq:failed:{self.queue_name}"
-        self.processes = f"rq:workers:{self.queue_name}"
 
     def record(self, kind: str, record_id: str) -> str:
         return f"{self.prefix}{kind}:{record_id}"

@@ -16,6 +16,7 @@ class Links(TypedDict, total=False):
     session_id: str
     ticket_id: str | None
     reply_id: str
+    of_mere_edit: bool | None
 
 
 def note(tx: Transition, triggers: Iterable[str], stage: Stage, detail: str, **links: Unpack[Links]) -> None:

@@ -2,13 +2,15 @@
 
 A transition reads records, changes them in place, and names the appends, jobs and timers that follow. The commit
 applies all of that, or nothing if a record that was read has changed; then the transition is decided afresh.
+So it only decides. A job asks its host or vendor before the transition, and acts on them before or after it.
 """
 
 import json
 import random
 import time
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import TypeVar, cast
 
@@ -25,8 +27,13 @@ from shunter.shared.store.reader import Page, R, Store, required
 T = TypeVar("T")
 
 _TRIES = 60
+_CONTENDED = "too many changes to the same records at once; try again"
 _REPLICA_MILLISECONDS = 2000
 _EVENTS_KEPT = "1000"
+
+
+class StaleError(Exception):
+    """A record has changed since the outside was asked about it, so the answer may be out of date."""
 
 
 @dataclass
@@ -75,6 +82,13 @@ class Transition:
 
     def get_all(self, model: type[R], record_ids: Iterable[str]) -> list[R]:
         return [record for record in self.find_all(model, record_ids) if record]
+
+    def as_loaded(self, loaded: R) -> R:
+        """Gives this transition's copy of a record that was loaded earlier. Raises StaleError if it has changed."""
+        record = self.get(type(loaded), loaded.id)
+        if record.version != loaded.version:
+            raise StaleError
+        return record
 
     def add(self, record: R, *, lifetime: int | None = None) -> R:
         """Stores a new record. The commit fails if one with its ID has appeared."""
@@ -137,6 +151,12 @@ class Transition:
         return bool(stored) and self.store.redis.mget(list(self._reads)) != stored
 
     def commit(self) -> bool:
+        """Applies the transition, and says whether it could."""
+        if committed := self._apply():
+            self.log.write()
+        return committed
+
+    def _apply(self) -> bool:
         if self._arriving is not None:
             self.store.pressure.check(self._arriving, self.now)
         commands = [command for key, read in self._reads.items() for command in _saves(self, key, read)]
@@ -180,11 +200,10 @@ def _saves(tx: Transition, key: str, read: _Read) -> Iterable[list[str]]:
     if record is None and read.stored:
         yield ["DEL", key]
         yield from (["ZREM", tx.keys.index(name), json.loads(read.stored)["id"]] for name in read.indexes)
-    if record is None or (text := record.model_dump_json()) == read.stored:
+    if record is None or record.model_dump_json() == read.stored:
         return
     record.version = read.version + 1
-    text = f'{{"version":{record.version},{text.partition(",")[2]}'  # it comes first, so this saves a second dump
-    yield ["SET", key, text, *(["EX", str(read.lifetime)] if read.lifetime else [])]
+    yield ["SET", key, record.model_dump_json(), *(["EX", str(read.lifetime)] if read.lifetime else [])]
     indexes = record.indexes()
     for name in read.indexes.keys() - indexes.keys():
         yield ["ZREM", tx.keys.index(name), record.id]
@@ -193,18 +212,36 @@ def _saves(tx: Transition, key: str, read: _Read) -> Iterable[list[str]]:
 
 
 def transact(store: Store, decide: Callable[[Transition], T]) -> T:
-    """Runs `decide` until its transition commits. Whatever else it does must be safe to repeat."""
-    for lost in range(_TRIES):
+    """Runs `decide` until its transition commits."""
+    for _ in _tries():
+        tx, result = rehearse(store, decide)
+        if tx.commit():
+            return result
+    raise UnavailableError(_CONTENDED)
+
+
+def rehearse(store: Store, decide: Callable[[Transition], T]) -> tuple[Transition, T]:
+    """Runs `decide`, and leaves its transition for the caller to commit."""
+    for _ in _tries():
         tx = Transition(store)
         try:
-            result = decide(tx)
+            return tx, decide(tx)
         except ConflictError:
             # Records are read one after another, so a commit in between can make them seem to contradict each other.
             if not tx.is_stale():
                 raise
-        else:
-            if tx.commit():
-                tx.log.write()
-                return result
+    raise UnavailableError(_CONTENDED)
+
+
+def until_fresh(ask_and_commit: Callable[[], T]) -> T:
+    """Repeats a step that loads, asks the outside and commits, for as long as it raises StaleError."""
+    for _ in _tries():
+        with suppress(StaleError):
+            return ask_and_commit()
+    raise UnavailableError(_CONTENDED)
+
+
+def _tries() -> Iterator[None]:
+    for lost in range(_TRIES):
+        yield
         time.sleep(random.uniform(0, min(0.002 * lost**2, 0.1)))
-    raise UnavailableError("too many changes to the same records at once; try again")

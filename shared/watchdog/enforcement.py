@@ -3,9 +3,9 @@
 from dataclasses import replace
 
 from shunter.shared.lifecycle import alerts, attempts, hosts, mailing, recovery, reports, spending, waits
-from shunter.shared.records.attempt import Attempt, Phase
+from shunter.shared.records.attempt import Phase, WorkerState
 from shunter.shared.records.mail import MailKind
-from shunter.shared.records.session import Role, Session, Verdict, Watch, WorkerState
+from shunter.shared.records.session import Halt, Role, Session, Verdict, Watch
 from shunter.shared.records.ticket import Status
 from shunter.shared.rules.outcomes import Conclusion
 from shunter.shared.store.transition import Transition
@@ -16,7 +16,7 @@ from shunter.shared.watchdog.verdicts import Symptoms, judge
 def enforce(tx: Transition, session: Session, fingerprint: str, symptoms: Symptoms) -> None:
     """For a session that has a run or mail in hand. `symptoms` lacks only what the watchdog itself remembers."""
     seen, now = session.watch, hosts.awake_time(tx, session.host)
-    held_up_by_us = any(not batch.admitted for batch in session.batches)
+    held_up_by_us = any(not batch.delivered for batch in session.batches)
     excused = symptoms.asking or symptoms.retrying or symptoms.cut_off or held_up_by_us or not _is_ours(tx, session)
     if fingerprint != seen.fingerprint or excused:
         seen.fingerprint, seen.progress_at = fingerprint, now
@@ -51,26 +51,26 @@ def reset(tx: Transition, session: Session) -> None:
 
 def stop_if_unwanted(tx: Transition, session: Session) -> None:
     """For a session that is running: it must be within its budget, and a Worker must have been admitted."""
-    if session.run.by_person or session.interrupting:
+    if session.run.by_person or session.halt:
         return
     if session.retired:
-        session.stopping = True
+        session.halt = Halt.STOP
     elif session.role is Role.ROUTER and spending.over_day_budget(tx):
         _interrupt_and_continue(tx, session, MailKind.CONTINUE)
     elif session.role is Role.WORKER:
-        phase, ticket = tx.get(Attempt, session.work.attempt_id).phase, attempts.ticket_of(tx, session)
+        phase, ticket = attempts.of(tx, session).phase, attempts.ticket_of(tx, session)
         if phase is not Phase.RUNNING and not session.work.asks:
-            session.interrupting = True  # something woke it, such as a shell that outlived its run
-        elif why := spending.over_ticket_budget(tx, ticket) or spending.over_day_budget(tx):
-            session.interrupting = True
-            waits.requeue(tx, session, why, Status.BLOCKED)
+            session.request_interrupt()  # something woke it, such as a shell that outlived its run
+        elif wait := spending.over_ticket_budget(tx, ticket) or spending.over_day_budget(tx):
+            session.request_interrupt()
+            waits.requeue(tx, session, wait)
 
 
 def _is_ours(tx: Transition, session: Session) -> bool:
     """Whether Shunter wants this run to be making progress, and may stop it. A person's run is theirs."""
-    if session.retired or session.interrupting or session.run.by_person:
+    if session.retired or session.halt or session.run.by_person:
         return False
-    return session.role is not Role.WORKER or tx.get(Attempt, session.work.attempt_id).phase is Phase.RUNNING
+    return session.role is not Role.WORKER or attempts.of(tx, session).phase is Phase.RUNNING
 
 
 def _warning_unread(session: Session) -> bool:
@@ -103,12 +103,13 @@ def _unhang(tx: Transition, session: Session) -> None:
 
 
 def _interrupt_and_continue(tx: Transition, session: Session, kind: MailKind, quote: str = "") -> None:
-    session.interrupting = True
+    session.request_interrupt()
     mailing.to_session(tx, session, mailing.compose(kind, quote=quote))
 
 
 def _give_up(tx: Transition, session: Session, status: Status, why: str) -> None:
-    session.interrupting, session.watch.hangs = True, 0
+    session.request_interrupt()
+    session.watch.hangs = 0
     if session.role is Role.WORKER:
         reports.settle(tx, session, Conclusion(status, why))
     else:

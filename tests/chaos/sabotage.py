@@ -7,15 +7,13 @@ from shunter.worker.jobs import deliver
 
 
 def send_before_the_seal_is_committed():
-    seal = deliver._seal
+    prepare = deliver._prepare
 
-    def seal_and_send(runtime, *arguments):
-        sendings = seal(runtime, *arguments)
-        for sending in sendings:
-            deliver._send(runtime, runtime.store, sending)
-        return sendings
+    def prepare_and_send(runtime, store, sending):
+        prepare(runtime, store, sending)
+        deliver._send(runtime, runtime.store, sending)
 
-    deliver._seal = seal_and_send
+    deliver._prepare = prepare_and_send
 
 
 def derive_no_trigger_id():

@@ -11,7 +11,7 @@ import urllib3
 from shunter.cli.demo import sandbox
 from shunter.cli.supervisor import web_port
 from shunter.shared.polling import poll
-from shunter.shared.records.session import Session
+from shunter.shared.records.session import Halt, Session
 from shunter.shared.runtime import Runtime
 from support import processes
 from support.model import TYPED_CALLS, Model, texts
@@ -158,7 +158,9 @@ class Stack:
             """It has seen the step, and any warning has reached the host; or it has stopped the run."""
             seen = self.store.get(Session, session_id)
             has_mail, session = self.redis.xlen(self.keys.mail(seen.mailbox)), self.store.get(Session, session_id)
-            in_hand = has_mail or session.interrupting or not all(batch.admitted for batch in session.batches)
+            in_hand = (
+                has_mail or session.halt is Halt.INTERRUPT or not all(batch.delivered for batch in session.batches)
+            )
             return seen.cursor and seen.cursor.at >= step.at and not (in_hand and session.run.open)
 
         def script(request):

@@ -3,7 +3,7 @@
 from hypothesis import given, strategies
 
 from shunter.shared.lifecycle import sealing
-from shunter.shared.records.session import Session
+from shunter.shared.records.session import Session, Standing
 from shunter.shared.store.jobs import LARGEST_GROUP, Job, in_groups
 from shunter.shared.store.transition import transact
 from support.waiting import eventually
@@ -53,7 +53,7 @@ def test_trouble_with_one_of_a_group_holds_up_none_of_the_others(stack):
 def test_a_delivery_that_was_queued_for_a_worker_since_retired_routes_its_thread(stack):
     [worker] = finished_workers(stack, "T-1")
     stack.start("worker").post("/v1/abort", {"stale": True})
-    eventually(lambda: stack.store.get(Session, worker).work.let_go)
+    eventually(lambda: stack.store.get(Session, worker).standing is Standing.RELEASED)
     stack.quiet()
     stack.kill("worker")
     trigger = stack.send("Who is there?")

@@ -7,13 +7,15 @@ from shunter.shared.errors import RetryAt
 from shunter.shared.idle.records import Upkeep
 from shunter.shared.lifecycle import pause, recovery, sealing
 from shunter.shared.opencode.errors import DirectoryGoneError, SessionGoneError
+from shunter.shared.operations import directories
+from shunter.shared.records.attempt import WorkerState
 from shunter.shared.records.mail import Batch
-from shunter.shared.records.session import Role, Session, WorkerState
+from shunter.shared.records.session import Role, Session
 from shunter.shared.records.trigger import Trigger
 from shunter.shared.runtime import Runtime
 from shunter.shared.store.jobs import Job, JobCall
 from shunter.shared.store.reader import Store
-from shunter.shared.store.transition import Transition, transact
+from shunter.shared.store.transition import Transition, rehearse, transact
 from shunter.worker.groups import split_on_error
 from shunter.worker.jobs.prepare_session import prepare
 from shunter.worker.rendering import render, shown_triggers
@@ -43,14 +45,14 @@ def give_up(tx: Transition, cause: str, session_id: str) -> None:
 @serialize_per_session
 def deliver(runtime: Runtime, *session_ids: str) -> None:
     """To one session, or to a few Workers on one host."""
-    store, readied = runtime.store, set[str]()
+    store = runtime.store
     try:
         with split_on_error(store, Job.DELIVER, session_ids):
-            if sendings := transact(store, lambda tx: _seal(runtime, tx, session_ids, readied)):
+            if sendings := _prepare_and_seal(runtime, session_ids):
                 _send_all(runtime, sendings)
     except SessionGoneError:
         [alone] = session_ids
-        transact(store, lambda tx: recovery.session_gone(tx, tx.get(Session, alone)))
+        transact(store, lambda tx: recovery.session_gone(tx, alone))
     except DirectoryGoneError:
         [alone] = session_ids
         if store.get(Session, alone).role is Role.ROUTER:
@@ -58,23 +60,38 @@ def deliver(runtime: Runtime, *session_ids: str) -> None:
         transact(store, lambda tx: recovery.directory_gone(tx, tx.get(Session, alone)))
 
 
-def _seal(runtime: Runtime, tx: Transition, session_ids: Sequence[str], readied: set[str]) -> list[_Sending]:
-    """`readied` outlives a lost commit, so that the next try is too short to lose many more."""
+def _prepare_and_seal(runtime: Runtime, session_ids: Sequence[str]) -> list[_Sending]:
+    """Decides, readies the sessions that have mail, and only then commits.
+
+    So with the host away nothing is sealed, and what gathers meanwhile goes as one batch.
+    """
+    draft, sendings = rehearse(runtime.store, lambda tx: _seal(tx, runtime.host_name, session_ids))
+    for sending in sendings:
+        _prepare(runtime, draft.store, sending)
+    if draft.commit():
+        return sendings
+    prepared = {sending.session.id for sending in sendings}
+    sendings = transact(runtime.store, lambda tx: _seal(tx, runtime.host_name, session_ids))
+    for sending in sendings:
+        if sending.session.id not in prepared:
+            _prepare(runtime, runtime.store, sending)
+    return sendings
+
+
+def _prepare(runtime: Runtime, store: Store, sending: _Sending) -> None:
+    session = sending.session
+    if sending.wakes and session.work.worktree and not runtime.host.has_directory(session.work.worktree.path):
+        raise DirectoryGoneError(404, "the worktree is gone")
+    prepare(runtime, session, store)
+
+
+def _seal(tx: Transition, host: str, session_ids: Sequence[str]) -> list[_Sending]:
     if not (sessions := tx.get_all(Session, session_ids)):
         return []  # pruned
-    if tx.options.hosts and any(session.host != runtime.host_name for session in sessions):
+    if tx.options.hosts and any(session.host != host for session in sessions):
         raise RetryAt(tx.now)  # it was placed after this job was given its host
     sealing.read_ahead(tx, sessions)
-    sendings = [sending for session in sessions if (sending := _next(tx, session))]
-    # Before the commit: with the host away nothing is sealed, and what gathers meanwhile goes as one batch.
-    for sending in sendings:
-        session = sending.session
-        if session.id not in readied:
-            if sending.wakes and session.work.worktree and not runtime.host.has_directory(session.work.worktree.path):
-                raise DirectoryGoneError(404, "the worktree is gone")
-            prepare(runtime, tx, session)
-        if session.role is Role.WORKER:  # readying any other changes its record
-            readied.add(session.id)
+    if sendings := [sending for session in sessions if (sending := _next(tx, session))]:
         tx.await_replicas()  # a seal that was forgotten could be made again with more mail, under another ID
     return sendings
 
@@ -82,12 +99,12 @@ def _seal(runtime: Runtime, tx: Transition, session_ids: Sequence[str], readied:
 def _next(tx: Transition, session: Session) -> _Sending | None:
     if session.role is Role.WORKER:
         sealing.route_what_is_not_for(tx, session)
-    if session.retired or session.stopping or session.interrupting:
+    if session.retired or session.halt:
         return None
     pause.check(tx.store)
     had_ended = session.role is Role.WORKER and session.work.state.ended
     was_resting = session.role is Role.WORKER and session.work.state is not WorkerState.RUNNING
-    unsent = next((batch for batch in session.batches if not batch.admitted), None)
+    unsent = next((batch for batch in session.batches if not batch.delivered), None)
     if unsent:
         unsent.followed = True  # by whatever this job was queued for
         if tx.now < unsent.sealed_at + _SENDERS_SECONDS:
@@ -107,7 +124,7 @@ def _send_all(runtime: Runtime, sendings: list[_Sending]) -> None:
     upkeep = keys.records(Upkeep.kind, (sending.session.id for sending in sendings))
     knowing = runtime.store.ahead([*upkeep, *keys.records(Trigger.kind, shown)])
     sent = [sending for sending in sendings if _send(runtime, knowing, sending)]
-    transact(runtime.store, lambda tx: _admitted(tx, sent))
+    transact(runtime.store, lambda tx: _mark_delivered(tx, sent))
 
 
 def _send(runtime: Runtime, store: Store, sending: _Sending) -> bool:
@@ -121,13 +138,15 @@ def _send(runtime: Runtime, store: Store, sending: _Sending) -> bool:
     upkeep = store.find(Upkeep, session.id)
     if upkeep and upkeep.period and upkeep.period.compaction_id:
         on_host.cancel(upkeep.period.compaction_id)
-    text = render(runtime, session, batch, store.get_all(Trigger, shown_triggers(batch)))
+    triggers = store.get_all(Trigger, shown_triggers(batch))
+    hints = directories.allow_named_in(runtime, session.router, triggers) if session.role is Role.ROUTER else {}
+    text = render(store, session, batch, triggers, hints)
     return on_host.prompt(batch.id, text, {"shunter": {"mail": [mail.id for mail in batch.mail]}})
 
 
-def _admitted(tx: Transition, sent: list[_Sending]) -> None:
+def _mark_delivered(tx: Transition, sent: list[_Sending]) -> None:
     batch_ids = {sending.batch.id for sending in sent}
     for session in tx.get_all(Session, (sending.session.id for sending in sent)):
         for batch in session.batches:
-            if batch.id in batch_ids and not batch.admitted:
+            if batch.id in batch_ids and not batch.delivered:
                 sealing.mark_delivered(tx, session, batch)

@@ -5,38 +5,33 @@ from shunter.shared.opencode.errors import SessionGoneError
 from shunter.shared.operations import routers
 from shunter.shared.records.session import Role, Session
 from shunter.shared.runtime import Runtime
-from shunter.shared.store.transition import Transition, transact
+from shunter.shared.store.reader import Store
+from shunter.shared.store.transition import transact
 from shunter.shared.workspace import host_files
 from shunter.worker.serializing import serialize_per_session
 
 
 @serialize_per_session
 def prepare_session(runtime: Runtime, session_id: str) -> None:
-    def equip_if_there(tx: Transition) -> None:
-        session = tx.get(Session, session_id)
-        try:
-            if session.made and not session.retired:
-                prepare(runtime, tx, session)
-        except SessionGoneError:
-            recovery.session_gone(tx, session)
-
-    transact(runtime.store, equip_if_there)
+    session = runtime.store.get(Session, session_id)
+    try:
+        if session.made and not session.retired:
+            prepare(runtime, session)
+    except SessionGoneError:
+        transact(runtime.store, lambda tx: recovery.session_gone(tx, session_id))
 
 
-def prepare(runtime: Runtime, tx: Transition, session: Session) -> None:
+def prepare(runtime: Runtime, session: Session, store: Store | None = None) -> None:
+    """Readies a session for a prompt. `store` is one that has read ahead."""
+    store, on_host = store or runtime.store, runtime.host.session(session.id)
     if session.role is Role.ROUTER:
-        routers.ready(runtime, tx, session)
-    elif session.role is Role.REVIEWER:
-        on_host = runtime.host.session(session.id)
-        on_host.create(
-            title=session.title,
-            directory=str(session.directory),
-            role=session.role,
-            tools={"*": False},
-            model=session.model,
+        routers.prepare_router(runtime, session)
+    elif session.role is Role.WORKER:
+        connected_at = store.value(store.keys.host_connected(session.host))
+        on_host.set_environment(
+            host_files.clean_environment(runtime.shell, tuple(runtime.options.env), as_of=connected_at)
         )
-        session.made = True
-    else:
-        connected_at = tx.store.value(tx.keys.host_connected(session.host))
-        environment = host_files.clean_environment(runtime.shell, tuple(runtime.options.env), as_of=connected_at)
-        runtime.host.session(session.id).set_environment(environment)
+    elif not session.made:
+        directory, no_tools = str(session.directory), {"*": False}
+        on_host.create(title=session.title, directory=directory, role=session.role, tools=no_tools, model=session.model)
+        transact(runtime.store, lambda tx: tx.get(Session, session.id).mark_made())

@@ -1,13 +1,6 @@
 """Reads what is new in a session's transcript, acts on it, and puts right what should not be."""
 
-import math
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-
-from redis.exceptions import LockError
-
-from shunter.shared import ids, watchdog
-from shunter.shared.errors import RetryAt
+from shunter.shared import watchdog
 from shunter.shared.idle import timers
 from shunter.shared.lifecycle import (
     asks,
@@ -20,26 +13,21 @@ from shunter.shared.lifecycle import (
     spending,
     turns,
 )
-from shunter.shared.opencode import interrupt
 from shunter.shared.opencode.errors import SessionGoneError
-from shunter.shared.opencode.session import HostSession
 from shunter.shared.opencode.snapshot import SessionSnapshot, read_session
 from shunter.shared.operations import routers
 from shunter.shared.records.ask import Ask
-from shunter.shared.records.installation import ONLY, Installation
-from shunter.shared.records.session import Cursor, Role, Run, Session
+from shunter.shared.records.session import Cursor, Halt, Presence, Role, Run, Session
 from shunter.shared.records.transcript import Ending, ModelStep
 from shunter.shared.runtime import Runtime
 from shunter.shared.store.jobs import Job, JobCall
-from shunter.shared.store.transition import Transition, transact
+from shunter.shared.store.transition import Transition, transact, until_fresh
 from shunter.shared.watchdog import loops
 from shunter.shared.watchdog.verdicts import Symptoms
-from shunter.shared.workspace import host_files
 from shunter.worker.serializing import serialize_per_session
+from shunter.worker.stopping import halt, stop_lock
 
 _LOOK_AGAIN_SECONDS = 0.3
-
-_STOP_LOCK_SECONDS = 5
 
 
 def give_up(tx: Transition, cause: str, session_id: str) -> None:
@@ -49,59 +37,63 @@ def give_up(tx: Transition, cause: str, session_id: str) -> None:
         recovery.fail(tx, session, f"its transcript could not be read: {cause}")
         if session.role is Role.ROUTER:
             turns.replace_router(tx, session, cause)
-            session.stopping = True
+            session.halt = Halt.STOP
 
 
 @serialize_per_session
 def sync(runtime: Runtime, session_id: str) -> None:
     try:
-        session, answers = transact(runtime.store, lambda tx: _sync(runtime, tx, session_id))
-        if session.stopping or session.interrupting:
-            # At once, since each step costs money. One job at a time, or a slow one would interrupt the next run.
-            with _stop_lock(runtime, session_id):
-                session, answers = transact(runtime.store, lambda tx: _sync(runtime, tx, session_id, may_stop=True))
-        if session.made and not session.gone:
+        session, answers = until_fresh(lambda: _look(runtime, session_id))
+        if session.halt:  # at once, since each step costs money
+            with stop_lock(runtime, session_id):
+                session, answers = until_fresh(lambda: _look(runtime, session_id, may_halt=True))
+        if session.presence is Presence.PRESENT:
             _act_on_host(runtime, session, answers)
     except SessionGoneError as error:
         if error.session_id != session_id:
             raise  # a subagent's, which the next try will not find
-        transact(runtime.store, lambda tx: recovery.session_gone(tx, tx.get(Session, session_id)))
+        transact(runtime.store, lambda tx: recovery.session_gone(tx, session_id))
 
 
-def _sync(runtime: Runtime, tx: Transition, session_id: str, *, may_stop: bool = False) -> tuple[Session, list[Ask]]:
-    """The host is asked inside the transition, so a look that another job has overtaken never commits."""
-    session = tx.get(Session, session_id)
-    was_stopped = session.stopping or session.interrupting
-    if was_stopped and not may_stop:
+def _look(runtime: Runtime, session_id: str, *, may_halt: bool = False) -> tuple[Session, list[Ask]]:
+    """Reads the session on its host and commits what follows, unless another job has moved it on meanwhile."""
+    session = runtime.store.get(Session, session_id)
+    if session.halt and not may_halt:
         return session, []
-    if session.stopping and session.role is Role.WORKER and (session.made or session.work.project_directory):
-        runtime.shell.kill_all_of(session.id)
-    timers.plan_soon(tx, session.host, session_id, tx.options.idle)
-    if session.gone or not session.made:
+    if session.halt:
+        halt(runtime, session)
+    snapshot = read_session(runtime.host, session) if session.presence is Presence.PRESENT else None
+    # Before the commit: after it, a job that is run again would see nothing new, and so not that it is hidden.
+    if snapshot and snapshot.found_hidden and _is_at_work(session) and runtime.options.hide_workers:
+        runtime.host.session(session_id).set_archived(False)
+    return transact(runtime.store, lambda tx: _decide(tx, tx.as_loaded(session), snapshot))
+
+
+def _decide(tx: Transition, session: Session, snapshot: SessionSnapshot | None) -> tuple[Session, list[Ask]]:
+    """Gives the session, and the answers that are to be sent to its host."""
+    timers.plan_soon(tx, session.host, session.id, tx.options.idle)
+    if snapshot is None:
         if session.stopping:
             recovery.stopped(tx, session)
         return session, []
-    if session.stopping:
-        interrupt.stop_session(runtime.host, session, _sink(runtime) if session.batches else None)
-    elif session.interrupting:
-        interrupt.interrupt_run(runtime.host, session)
-    snapshot = read_session(runtime.host, session)
 
+    was_halted = session.halt is not None
     unposted = _record(tx, session, snapshot)
-    at_work = session.role is Role.WORKER and not session.work.state.ended
-    if at_work and snapshot.found_hidden and tx.options.hide_workers:
-        runtime.host.session(session_id).set_archived(False)
-    answers = asks.reconcile(tx, session, snapshot.asks) if at_work and not was_stopped else []
-    if not snapshot.running and not was_stopped and not session.retired:
+    answers = asks.reconcile(tx, session, snapshot.asks) if _is_at_work(session) and not was_halted else []
+    if not snapshot.running and not was_halted and not session.retired:
         recovery.resume_if_cut_off(tx, session)
-    _conclude(runtime, tx, session, unposted, over=not was_stopped and _is_over(session, snapshot))
-    if was_stopped:
+    _conclude(tx, session, snapshot, unposted, over=not was_halted and _is_over(session, snapshot))
+    if was_halted:
         _confirm_stopped(tx, session, snapshot)
     else:
         _watch(tx, session, snapshot)
     if not snapshot.running:
         sealing.wake_parked(tx, session)
     return session, answers
+
+
+def _is_at_work(session: Session) -> bool:
+    return session.role is Role.WORKER and not session.work.state.ended
 
 
 def _record(tx: Transition, session: Session, snapshot: SessionSnapshot) -> list[reports.UnpostedReport]:
@@ -115,7 +107,7 @@ def _record(tx: Transition, session: Session, snapshot: SessionSnapshot) -> list
                 provider_breaker.answered(tx, session)
             if message.is_answer and session.role is Role.WORKER:
                 unposted.append(reports.record(tx, session, message))
-    session.run, session.has_subagents = snapshot.run, snapshot.has_subagents
+    session.run, session.has_subagents = snapshot.run.model_copy(), snapshot.has_subagents
     session.watch.steps = loops.with_steps(session.watch.steps, snapshot.messages)
     spending.count(tx, session, snapshot.totals)
     if snapshot.messages:
@@ -136,18 +128,14 @@ def _is_over(session: Session, snapshot: SessionSnapshot) -> bool:
 
 
 def _conclude(
-    runtime: Runtime, tx: Transition, session: Session, unposted: list[reports.UnpostedReport], *, over: bool
+    tx: Transition, session: Session, snapshot: SessionSnapshot, unposted: list[reports.UnpostedReport], *, over: bool
 ) -> None:
     if session.role is Role.WORKER:
         reports.write_back(tx, session, unposted, run_is_over=over)
+    elif over and session.role is Role.ROUTER:
+        turns.finish(tx, session, snapshot.closing_words)
     elif over:
-        run = session.run
-        answer = runtime.host.session(session.id).message(run.answer_id) if run.answer_id else None
-        words = answer.text if isinstance(answer, ModelStep) else ""
-        if session.role is Role.ROUTER:
-            turns.finish(tx, session, words)
-        else:
-            reviewing.finish(tx, session, words)
+        reviewing.finish(tx, session, snapshot.closing_words)
     if over:
         session.run = Run()
 
@@ -167,7 +155,7 @@ def _watch(tx: Transition, session: Session, snapshot: SessionSnapshot) -> None:
     watchdog.enforce(tx, session, snapshot.fingerprint, symptoms)
     if snapshot.running or snapshot.working_in_background:
         watchdog.stop_if_unwanted(tx, session)
-    if session.stopping or session.interrupting:
+    if session.halt:
         tx.enqueue(Job.SYNC, session.id)
 
 
@@ -177,7 +165,7 @@ def _confirm_stopped(tx: Transition, session: Session, snapshot: SessionSnapshot
     elif session.stopping:
         recovery.stopped(tx, session)
     else:
-        session.interrupting, session.run = False, Run()
+        session.halt, session.run = None, Run()
         asks.drop_all(tx, session)
         watchdog.reset(tx, session)
         tx.enqueue(Job.DELIVER, session.id)
@@ -196,23 +184,3 @@ def _act_on_host(runtime: Runtime, session: Session, answers: list[Ask]) -> None
     hidden = runtime.options.hide_workers and (session.work.state.ended if session.worker_part else session.retired)
     if on_host.info().archived != hidden:
         on_host.set_archived(hidden)
-
-
-@contextmanager
-def _stop_lock(runtime: Runtime, session_id: str) -> Iterator[None]:
-    lock = runtime.store.redis.lock(
-        runtime.store.keys.stop_lock(session_id), timeout=_STOP_LOCK_SECONDS, blocking=False
-    )
-    if not lock.acquire():
-        raise RetryAt(math.floor(runtime.store.now()) + 1)
-    try:
-        yield
-    finally:
-        with suppress(LockError):  # it ran out
-            lock.release()
-
-
-def _sink(runtime: Runtime) -> HostSession:
-    seed = runtime.store.get(Installation, ONLY).seed
-    directory = host_files.state_directory(runtime.shell, f"retired/{seed[:8]}")
-    return interrupt.open_sink(runtime.host, ids.session(seed, "retired"), directory)

@@ -8,7 +8,7 @@ from shunter.shared.records.session import Session
 from shunter.shared.records.ticket import Outcome, Report, Ticket
 from shunter.shared.records.workspace import Change, Evidence, Finding
 from shunter.shared.runtime import Runtime
-from shunter.shared.store.transition import Transition, transact
+from shunter.shared.store.transition import Transition, transact, until_fresh
 from shunter.shared.workspace import git
 from shunter.shared.workspace.commands import run_configured, run_git
 from shunter.shared.workspace.worktrees import diff_of
@@ -18,32 +18,46 @@ _OUTPUT_CHARACTERS = 6_000
 
 def give_up(tx: Transition, cause: str, session_id: str) -> None:
     worker = tx.get(Session, session_id)
-    if tx.get(Attempt, worker.work.attempt_id).phase is Phase.VERIFYING:
+    if attempts.of(tx, worker).phase is Phase.VERIFYING:
         recovery.fail(tx, worker, f"its work could not be verified: {cause}")
 
 
 def verify(runtime: Runtime, session_id: str) -> None:
     try:
-        transact(runtime.store, lambda tx: _verify(runtime, tx, tx.get(Session, session_id)))
+        until_fresh(lambda: _verify(runtime, session_id))
     except InvalidError as error:
         cause = str(error)
         transact(runtime.store, lambda tx: give_up(tx, cause, session_id))
 
 
-def _verify(runtime: Runtime, tx: Transition, worker: Session) -> None:
-    attempt = tx.get(Attempt, worker.work.attempt_id)
+def _verify(runtime: Runtime, session_id: str) -> None:
+    store = runtime.store
+    worker = store.get(Session, session_id)
+    attempt = store.get(Attempt, worker.work.attempt_id)
     if attempt.phase is not Phase.VERIFYING or attempt.claim is None:
         return
-    claim, ticket = tx.store.get(Report, attempt.claim), attempts.ticket_of(tx, worker)
-    change = _commit(runtime, worker, ticket, claim)
-    evidence = _check(runtime, worker, claim, change) if claim.outcome is Outcome.DONE else []
-    findings: list[Finding] | None = []
-    wants_review = claim.outcome is Outcome.DONE and runtime.options.work_options(worker.work.project).review
-    if wants_review and all(check.passed for check in evidence):
-        findings = _review(runtime, tx, worker, claim, change)
-    if findings is not None:
-        verification.finish(tx, worker, change, evidence, findings)
-        conversations.publish_if_wanted(tx, ticket)
+    claim = store.get(Report, attempt.claim)
+    is_done = claim.outcome is Outcome.DONE
+    change = _commit(runtime, worker, store.get(Ticket, attempt.ticket_id), claim)
+    evidence = _check(runtime, worker, claim, change) if is_done else []
+    findings: list[Finding] = []
+    if is_done and runtime.options.work_options(worker.work.project).review and all(c.passed for c in evidence):
+        if (reviewer := store.find(Session, reviewing.reviewer_id(worker, claim.id))) is None:
+            diff = diff_of(runtime, change, str(worker.directory))
+            transact(store, lambda tx: reviewing.begin(tx, _worker_on(tx, attempt), claim.id, diff))
+        if not (reviewer and reviewer.review_part and reviewer.review_part.findings):
+            return  # the reviewer's answer runs this job again
+        findings = reviewer.review_part.findings
+
+    def finish(tx: Transition) -> None:
+        verification.finish(tx, _worker_on(tx, attempt), change, evidence, findings)
+        conversations.publish_if_wanted(tx, tx.get(Ticket, attempt.ticket_id))
+
+    transact(store, finish)
+
+
+def _worker_on(tx: Transition, attempt: Attempt) -> Session:
+    return tx.get(Session, tx.as_loaded(attempt).session_id)
 
 
 def _commit(runtime: Runtime, worker: Session, ticket: Ticket, claim: Report) -> Change | None:
@@ -71,13 +85,3 @@ def _check(runtime: Runtime, worker: Session, claim: Report, change: Change | No
         if not evidence[-1].passed:
             break
     return evidence
-
-
-def _review(
-    runtime: Runtime, tx: Transition, worker: Session, claim: Report, change: Change | None
-) -> list[Finding] | None:
-    """None until the reviewer has answered; its answer runs this job again."""
-    reviewer = tx.find(Session, reviewing.reviewer_id(worker, claim.id))
-    if reviewer is None:
-        reviewing.begin(tx, worker, claim.id, diff_of(runtime, change, str(worker.directory)))
-    return reviewer.review_part.findings if reviewer and reviewer.review_part else None

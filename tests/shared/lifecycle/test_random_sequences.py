@@ -17,20 +17,20 @@ from hypothesis.stateful import run_state_machine_as_test as run_machine
 from shunter.shared.config import Options, read_machine
 from shunter.shared.errors import ConflictError
 from shunter.shared.incoming import Incoming
-from shunter.shared.lifecycle import recovery, reports, sealing, slots, tickets
+from shunter.shared.lifecycle import phases, recovery, reports, sealing, slots, tickets, waits
 from shunter.shared.lifecycle.intake import accept
 from shunter.shared.opencode.server import Server
 from shunter.shared.operations import abort, conversation, dispatch
 from shunter.shared.operations import tickets as ticket_operations
 from shunter.shared.operations.caller import OPERATOR
 from shunter.shared.records import indexes
-from shunter.shared.records.attempt import Attempt, Phase, Slots
+from shunter.shared.records.attempt import Attempt, Phase, Slots, WorkerState
 from shunter.shared.records.installation import ONLY
-from shunter.shared.records.session import Run, Session, WorkerState
+from shunter.shared.records.session import Run, Session
 from shunter.shared.records.thread import Thread
 from shunter.shared.records.ticket import Status, Ticket
 from shunter.shared.records.transcript import Ending, ModelStep
-from shunter.shared.rules.tickets import MOVES, SHUNTERS_OWN_MOVES
+from shunter.shared.rules.moves import SHUNTERS_OWN_MOVES, TICKET_MOVES
 from shunter.shared.runtime import Runtime
 from shunter.shared.store.reader import Store
 from shunter.shared.store.transition import transact
@@ -126,12 +126,13 @@ class Sequences(RuleBasedStateMachine):
     def start(self, worker, fails):
         def make(tx, session):
             attempt = tx.get(Attempt, session.work.attempt_id)
-            if attempt.phase is Phase.QUEUED:
-                slots.admit(tx, attempt)
+            if attempt.phase is Phase.QUEUED and slots.admit(tx, attempt):
+                waits.admitted(tx, session)
             if attempt.phase is Phase.STARTING and fails:
                 recovery.dispatch_failed(tx, session, "no such agent")
             elif attempt.phase is Phase.STARTING:
-                session.made, attempt.phase = True, Phase.RUNNING
+                session.mark_made()
+                phases.move(tx, attempt, Phase.RUNNING)
 
         self.on(worker, make)
         self.on(worker, _deliver)
@@ -153,7 +154,9 @@ class Sequences(RuleBasedStateMachine):
 
     @rule(worker=worker_ids, deleted=st.booleans())
     def sync(self, worker, deleted):
-        self.on(worker, recovery.session_gone if deleted else lambda tx, s: s.stopping and recovery.stopped(tx, s))
+        self.on(
+            worker, lambda tx, s: recovery.session_gone(tx, s.id) if deleted else s.stopping and recovery.stopped(tx, s)
+        )
 
     # What must always hold
 
@@ -189,7 +192,7 @@ class Sequences(RuleBasedStateMachine):
             assert not unended
         for before, after in pairwise(ticket.history):
             own = after.by == tickets.SHUNTER and (before.status, after.status) in SHUNTERS_OWN_MOVES
-            assert after.status is before.status or after.status in MOVES[before.status] or own
+            assert after.status is before.status or after.status in TICKET_MOVES[before.status] or own
             self.reached.add((after.by, after.status))
 
 

@@ -10,7 +10,15 @@ from shunter.shared.rules.routing import BATCH_CHARACTERS, BATCH_MAIL, BatchBuil
 
 def worker(name, state, *, waking=False, retired=False):
     part = WorkerPart(thread_id="T-1", attempt_id="a", state=state, changed_at=0, waking=waking)
-    return Session(id=name, router="main", host="default", title="", created_at=0, retired=retired, worker_part=part)
+    return Session(
+        id=name,
+        router="main",
+        host="default",
+        title="",
+        created_at=0,
+        standing="retired" if retired else "active",
+        worker_part=part,
+    )
 
 
 @pytest.mark.parametrize(

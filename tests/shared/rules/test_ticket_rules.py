@@ -4,8 +4,9 @@ from pathlib import Path
 import pytest
 
 from shunter.shared.errors import ConflictError
+from shunter.shared.ids import dedupe_key
 from shunter.shared.records.ticket import Status, Ticket
-from shunter.shared.rules.tickets import check_move, dedupe_key
+from shunter.shared.rules.moves import check_ticket_move
 
 FINAL = {"done", "failed", "cancelled", "superseded"}
 
@@ -14,7 +15,7 @@ def moves_from(status, *, by_shunter):
     allowed = set()
     for to in Status:
         try:
-            check_move(Ticket.model_construct(id="tk_1", status=Status(status)), to, by_shunter=by_shunter)
+            check_ticket_move(Ticket.model_construct(id="tk_1", status=Status(status)), to, by_shunter=by_shunter)
             allowed.add(to)
         except ConflictError as error:
             assert error.code == "tickets.invalid_status"

@@ -28,4 +28,6 @@ def cards(store: Store, tickets: Sequence[Ticket]) -> list[View]:
 def over_budget(store: Store, ticket_ids: Sequence[str]) -> dict[str, str]:
     """Those that only a grant will move, each with the reason."""
     tickets = store.get_all(Ticket, ticket_ids)
-    return transact(store, lambda tx: {t.id: why for t in tickets if (why := spending.over_ticket_budget(tx, t))})
+    return transact(
+        store, lambda tx: {t.id: wait.text for t in tickets if (wait := spending.over_ticket_budget(tx, t))}
+    )

@@ -8,7 +8,7 @@ from shunter.shared.lifecycle import mailing, routers
 from shunter.shared.operations import recall
 from shunter.shared.operations.caller import OPERATOR
 from shunter.shared.operations.receipts import receipt
-from shunter.shared.operations.status import trigger_counts, trouble
+from shunter.shared.operations.status import trigger_counts, trouble_text
 from shunter.shared.operations.views import thread_cost
 from shunter.shared.records import indexes
 from shunter.shared.records.ticket import Ticket
@@ -68,7 +68,7 @@ def lately(store: Store) -> View:
     return view(
         waiting=waiting(store, _LISTED),
         pending=trigger_counts(store, indexes.ANY)[0],
-        trouble=trouble(store),
+        trouble=trouble_text(store),
         latest=_lines(store, list(islice(newest_first, _LISTED))),
     )
 

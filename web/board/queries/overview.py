@@ -1,10 +1,11 @@
 """What needs a person, and the newest tickets in each state."""
 
 from shunter.shared.operations.caller import OPERATOR
-from shunter.shared.operations.status import status
+from shunter.shared.operations.status import status, trouble
 from shunter.shared.records import indexes
 from shunter.shared.records.attempt import Phase
 from shunter.shared.records.ticket import Status, Ticket
+from shunter.shared.records.wait import WaitKind
 from shunter.shared.rules.addresses import NEWS_THREAD
 from shunter.shared.store.reader import Store
 from shunter.shared.wire import View, view
@@ -32,8 +33,9 @@ def overview(store: Store) -> View:
     for reply in found["unsentReplies"]:
         reply["isNews"] = reply["threadID"] == NEWS_THREAD
     held = over_budget(store, [worker["ticketID"] for worker in workers if worker["phase"] is Phase.QUEUED])
-    if "trouble" in found and any(alert["text"].startswith(found["trouble"]) for alert in found["alerts"]):
-        del found["trouble"]
+    host_has_alert = any(alert["cause"] == "host" for alert in found["alerts"])
+    if host_has_alert and (wait := trouble(store)) and wait.kind is WaitKind.HOST:
+        found.pop("trouble", None)  # the alert says the same
     return found | view(
         over_budget=cards(store, store.get_all(Ticket, held)),
         waiting=waiting(store, 1),

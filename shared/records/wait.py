@@ -1,0 +1,38 @@
+"""Why something waits."""
+
+from enum import StrEnum
+
+from shunter.shared.records.base import Data
+
+
+class WaitKind(StrEnum):
+    # What the admission rule finds in a queued attempt's way
+    PAUSED = "paused"
+    DEPENDENCY = "dependency"
+    TICKET_BUDGET = "ticket-budget"
+    DAY_BUDGET = "day-budget"
+    PROVIDER = "provider"
+    DIRECTORY = "directory"
+    HOST = "host"
+    SLOT = "slot"
+    # What wakes a waiting attempt
+    FOLLOW_UP = "follow-up"
+    ANSWER = "answer"
+    SUBTASKS = "subtasks"
+    ROUTER = "router"  # it may yet make the subtasks that a blocked report asks for
+    # What all work waits for
+    WORKER_PROCESS = "worker-process"
+
+
+class Wait(Data):
+    kind: WaitKind
+    subject: str = ""  # the ticket, provider, directory or host, where the kind has one
+    text: str  # for people; never compared
+
+    def has_same_cause(self, other: "Wait | None") -> bool:
+        return other is not None and (self.kind, self.subject) == (other.kind, other.subject)
+
+    @property
+    def needs_sender(self) -> bool:
+        """Whether a ticket that is blocked by this stays so until its sender acts."""
+        return self.kind in (WaitKind.FOLLOW_UP, WaitKind.DEPENDENCY, WaitKind.TICKET_BUDGET, WaitKind.DAY_BUDGET)
