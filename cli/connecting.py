@@ -4,8 +4,17 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
 from shunter.cli.output import say
+from shunter.shared.lifecycle.installation import check_format
+from shunter.shared.records.installation import ONLY, Installation
 from shunter.shared.runtime import Runtime
 from shunter.shared.store import heartbeats
+
+
+def connect() -> Runtime:
+    """Opens the runtime, and refuses stored data of another format."""
+    runtime = Runtime.open()
+    check_format(runtime.store.find(Installation, ONLY))
+    return runtime
 
 
 @contextmanager

@@ -1,7 +1,7 @@
 """What one process holds: its config and its connections. None of it is state that matters."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -73,19 +73,26 @@ class Runtime:
         return transact(self.store, installation)
 
     def check_store(self) -> Installation:
-        """Refuses a Redis that could lose data, or that a newer Shunter has written to."""
-        if not self.options.allow_volatile_redis:
-            check_durable(self.store.redis)
+        """Refuses a Redis that could lose data, or that holds data of another format."""
+        self._check_durable()
         return self.installation()
 
-    def check(self) -> None:
-        """All that a long-running process does before it starts."""
+    def _check_durable(self) -> None:
+        if not self.options.allow_volatile_redis:
+            check_durable(self.store.redis)
+
+    def check(self, back_up: Callable[[], None] = lambda: None) -> None:
+        """Readies a long-running process to start, which includes migrating the data. `back_up` is called first."""
+        from shunter.shared.migrations import migrate  # late, since no other command needs it
+
         for name, host in self.options.hosts.items():
             if host.password_env and not self.environ.get(host.password_env):
                 raise SetupError(f"hosts.{name}.password_env names {host.password_env}, which is not set")
-        stored = self.check_store()
+        self._check_durable()
         if self.store.redis.exists(self.store.keys.importing):
             raise SetupError("an import into this namespace did not finish; run `shunter import` again")
+        migrate(self.store, back_up)
+        stored = self.installation()
         home, draft = self.machine.home, self.machine.token_file.with_suffix(f".{os.getpid()}")
         try:
             home.mkdir(mode=0o700, parents=True, exist_ok=True)

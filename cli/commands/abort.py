@@ -2,6 +2,7 @@ import sys
 
 import click
 
+from shunter.cli.connecting import connect
 from shunter.cli.output import json_option, say, show
 from shunter.shared.errors import ConflictError
 from shunter.shared.operations import abort as operation
@@ -25,7 +26,7 @@ def abort(name: str | None, every: bool, stale: bool, reason: str | None, as_jso
 
     Exits 1 if the host has not confirmed within 10 seconds; Shunter goes on trying.
     """
-    runtime = Runtime.open()
+    runtime = connect()
     session_id = name if name is None or name.startswith("ses_") else _worker_of(runtime, name)
     named = session_id is not None or every or stale
     target = {"sessionID": session_id, "all": every, "stale": stale} if named else _choose(runtime)

@@ -3,8 +3,8 @@ import webbrowser
 
 import click
 
+from shunter.cli.connecting import connect
 from shunter.cli.output import json_option, say, show
-from shunter.shared.runtime import Runtime
 from shunter.shared.wire import View, view
 from shunter.web.board import sign_in
 
@@ -20,4 +20,4 @@ def board(only_print: bool, as_json: bool) -> None:
         if sys.stdout.isatty() and not only_print and not webbrowser.open(found["url"]):
             say("There is no browser here; open the link in one that can reach this machine.", err=True)
 
-    show(view(url=sign_in.new_link(Runtime.open()), seconds=sign_in.LINK_SECONDS), as_json, in_words)
+    show(view(url=sign_in.new_link(connect()), seconds=sign_in.LINK_SECONDS), as_json, in_words)

@@ -2,10 +2,10 @@
 
 import click
 
+from shunter.cli.connecting import connect
 from shunter.cli.output import json_option, say, show
 from shunter.shared.operations import controls
 from shunter.shared.operations.controls import answer
-from shunter.shared.runtime import Runtime
 from shunter.shared.validation import validated
 from shunter.shared.wire import View
 
@@ -16,7 +16,7 @@ from shunter.shared.wire import View
 @json_option
 def approve(name: str, words: tuple[str, ...], as_json: bool) -> None:
     """Allow what a Worker asks for, this once, or ANSWER its question."""
-    given = answer(Runtime.open().store, name, granted=True, text=" ".join(words))
+    given = answer(connect().store, name, granted=True, text=" ".join(words))
     show(given, as_json, lambda _: say(f"Approved {given['id']}."))
 
 
@@ -26,7 +26,7 @@ def approve(name: str, words: tuple[str, ...], as_json: bool) -> None:
 @json_option
 def deny(name: str, words: tuple[str, ...], as_json: bool) -> None:
     """Refuse what a Worker asks for. It is told the REASON, and goes on."""
-    given = answer(Runtime.open().store, name, granted=False, text=" ".join(words))
+    given = answer(connect().store, name, granted=False, text=" ".join(words))
     show(given, as_json, lambda _: say(f"Denied {given['id']}."))
 
 
@@ -38,7 +38,7 @@ def deny(name: str, words: tuple[str, ...], as_json: bool) -> None:
 def grant(ticket: str | None, day: bool, dollars: float | None, as_json: bool) -> None:
     """Let TICKET, or the day, spend more. Work that the budget stopped continues in the same session."""
     request = validated(controls.Grant, {"ticketID": ticket, "day": day, "dollars": dollars})
-    show(controls.grant(Runtime.open().store, request), as_json, _show_grant)
+    show(controls.grant(connect().store, request), as_json, _show_grant)
 
 
 def _show_grant(found: View) -> None:
@@ -50,14 +50,14 @@ def _show_grant(found: View) -> None:
 @click.command()
 def pause() -> None:
     """Hold deliveries, dispatches and upkeep. Messages are still accepted, and runs in hand go on to their end."""
-    controls.pause(Runtime.open().store)
+    controls.pause(connect().store)
     say("Paused. `shunter resume` lets work go on.")
 
 
 @click.command()
 def resume() -> None:
     """End a pause, and try at once any provider that refused the account."""
-    controls.resume(Runtime.open().store)
+    controls.resume(connect().store)
     say("Resumed.")
 
 
@@ -66,5 +66,5 @@ def resume() -> None:
 @click.option("--undo", is_flag=True, help="Let it take new Workers again.")
 def drain(host: str, undo: bool) -> None:
     """Give HOST no new Workers. Those that it has go on, and still get their follow-ups."""
-    found = controls.drain(Runtime.open().store, host, drained=not undo)
+    found = controls.drain(connect().store, host, drained=not undo)
     say(f"{host} takes new Workers again." if undo else f"{host} is draining; {found['running']} Workers run on it.")

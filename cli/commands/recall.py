@@ -5,11 +5,11 @@ from textwrap import indent
 
 import click
 
+from shunter.cli.connecting import connect
 from shunter.cli.output import clock, json_option, say, show, standing_of, step_line
 from shunter.shared.operations.caller import OPERATOR
 from shunter.shared.operations.recall import ReportRead, ThreadDetail, report_read, thread_detail
 from shunter.shared.operations.receipts import receipt
-from shunter.shared.runtime import Runtime
 from shunter.shared.validation import validated
 from shunter.shared.wire import View
 
@@ -21,7 +21,7 @@ from shunter.shared.wire import View
 def thread(thread_id: str, limit: int, as_json: bool) -> None:
     """Show one conversation: its messages, the replies and its Workers."""
     request = validated(ThreadDetail, {"threadID": thread_id, "limit": limit})
-    show(thread_detail(Runtime.open(), OPERATOR, request), as_json, _show_thread)
+    show(thread_detail(connect(), OPERATOR, request), as_json, _show_thread)
 
 
 def _show_thread(found: View) -> None:
@@ -44,7 +44,7 @@ def _show_thread(found: View) -> None:
 def report(session_id: str, as_json: bool) -> None:
     """Show a Worker's last report, whole."""
     request = validated(ReportRead, {"sessionID": session_id, "limit": sys.maxsize})
-    show(report_read(Runtime.open(), OPERATOR, request), as_json, _show_report)
+    show(report_read(connect(), OPERATOR, request), as_json, _show_report)
 
 
 def _show_report(found: View) -> None:
@@ -61,9 +61,9 @@ def why(name: str, as_json: bool) -> None:
     if name.startswith("ses_"):
         from shunter.shared.idle.story import story  # slow to import
 
-        show(story(Runtime.open().store, name), as_json, _show_upkeep)
+        show(story(connect().store, name), as_json, _show_upkeep)
     else:
-        show(receipt(Runtime.open().store, name), as_json, _show_receipt)
+        show(receipt(connect().store, name), as_json, _show_receipt)
 
 
 def _show_receipt(found: View) -> None:

@@ -1,9 +1,9 @@
 import click
 from pydantic.alias_generators import to_snake
 
+from shunter.cli.connecting import connect
 from shunter.cli.output import json_option, say, show
 from shunter.shared.operations import dispatch, failures
-from shunter.shared.runtime import Runtime
 from shunter.shared.wire import View
 
 
@@ -15,7 +15,7 @@ def retry(name: str | None, as_json: bool) -> None:
 
     With no ID, run failed jobs, dead letters and unsent replies again.
     """
-    runtime = Runtime.open()
+    runtime = connect()
     if name is None:
         show(failures.retry_all(runtime.store), as_json, _counts)
     else:

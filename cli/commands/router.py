@@ -4,12 +4,12 @@ from pathlib import Path
 
 import click
 
+from shunter.cli.connecting import connect
 from shunter.cli.output import json_option, show
 from shunter.cli.supervisor.host import v2_binary
 from shunter.shared.config import Machine
 from shunter.shared.errors import InvalidError, SetupError
 from shunter.shared.operations.routers import open_router
-from shunter.shared.runtime import Runtime
 from shunter.shared.workspace import host_files
 
 
@@ -20,7 +20,7 @@ def router(directory: str | None, as_json: bool) -> None:
     """Open OpenCode on the Router, making it if need be. With --json, only print its session."""
     if not (as_json or sys.stdout.isatty()):
         raise click.UsageError("OpenCode needs a terminal; --json prints the Router's session without one")
-    runtime, place = Runtime.open(), str(Path(directory or ".").expanduser().absolute())
+    runtime, place = connect(), str(Path(directory or ".").expanduser().absolute())
     if directory and not host_files.real_directories(runtime.shell, [place]):
         raise InvalidError(f"the host has no directory {place!r}; give --dir one that it has")
     show(

@@ -5,11 +5,11 @@ import sys
 
 import click
 
+from shunter.cli.connecting import connect
 from shunter.cli.output import json_option, say, show
 from shunter.shared.incoming import parse_json
 from shunter.shared.operations.caller import OPERATOR
 from shunter.shared.operations.tools import catalogue, named
-from shunter.shared.runtime import Runtime
 from shunter.shared.wire import View
 
 
@@ -62,4 +62,4 @@ def call(name: str, arguments: str) -> None:
     """
     tool = named(name)
     given = parse_json(sys.stdin.buffer.read() if arguments == "-" else arguments, "the argument")
-    click.echo(json.dumps(tool.call(Runtime.open(), OPERATOR, given), indent=2))
+    click.echo(json.dumps(tool.call(connect(), OPERATOR, given), indent=2))

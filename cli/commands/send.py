@@ -4,7 +4,7 @@ from typing import Any, BinaryIO
 
 import click
 
-from shunter.cli.connecting import warn_if_outdated
+from shunter.cli.connecting import connect, warn_if_outdated
 from shunter.cli.output import json_option, say, show, step_line
 from shunter.cli.trigger_file import read_lines, read_text
 from shunter.shared import ids, incoming
@@ -12,7 +12,6 @@ from shunter.shared.lifecycle.intake import accept
 from shunter.shared.operations import receipts
 from shunter.shared.records.trigger import Stage
 from shunter.shared.rules.receipts import ReceiptState
-from shunter.shared.runtime import Runtime
 from shunter.shared.store.reader import Store
 from shunter.shared.wire import View
 
@@ -62,7 +61,7 @@ def send(
         new_thread = "t-" + (ids.digest(source, external_id, length=8) if external_id else ids.fresh("", 8))
         items = {"": {"threadID": new_thread, "id": external_id, "text": _text(text), **given}}
 
-    runtime = Runtime.open()
+    runtime = connect()
     warn_if_outdated(runtime)
     store = runtime.store
     answers = accept(store, incoming.parse(items, limit=incoming.FILE_TRIGGERS))

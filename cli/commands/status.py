@@ -1,10 +1,9 @@
 import click
 
-from shunter.cli.connecting import warn_if_outdated
+from shunter.cli.connecting import connect, warn_if_outdated
 from shunter.cli.output import json_option, say, show, standing_of
 from shunter.shared.operations import status as operation
 from shunter.shared.operations.caller import OPERATOR
-from shunter.shared.runtime import Runtime
 from shunter.shared.wire import View
 
 _ANSWERED_BY = {"permission": "`shunter approve` or `deny`", "question": "a message on its thread"}
@@ -14,7 +13,7 @@ _ANSWERED_BY = {"permission": "`shunter approve` or `deny`", "question": "a mess
 @json_option
 def status(as_json: bool) -> None:
     """Show the Router, the Workers and what waits."""
-    runtime = Runtime.open()
+    runtime = connect()
     warn_if_outdated(runtime)
     show(operation.status(runtime.store, OPERATOR), as_json, _in_words)
 

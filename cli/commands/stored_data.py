@@ -1,6 +1,5 @@
 """Commands that export, import and prune the stored data."""
 
-import os
 import shutil
 import sys
 from pathlib import Path
@@ -9,13 +8,11 @@ from typing import BinaryIO
 
 import click
 
-from shunter.cli.connecting import with_redis
+from shunter.cli.connecting import connect, with_redis
 from shunter.cli.durations import Duration
 from shunter.cli.output import json_option, say, show
-from shunter.shared.errors import SetupError
 from shunter.shared.operations import transfer
 from shunter.shared.operations.pruning import prune_threads
-from shunter.shared.runtime import Runtime
 from shunter.shared.wire import View, view
 from shunter.shared.workspace.worktrees import prune_worktrees
 
@@ -28,17 +25,7 @@ def export(file: str) -> None:
         if file == "-":
             transfer.export(runtime, sys.stdout.buffer)
             return
-        # Private from the start, and an earlier export stays until this one is whole.
-        draft = Path(f"{file}.{os.getpid()}.part")
-        try:
-            draft.touch(mode=0o600, exist_ok=False)
-            with draft.open("wb") as output:
-                done = transfer.export(runtime, output)
-            draft.replace(file)
-        except OSError as error:
-            raise SetupError(f"cannot write {file}: {error.strerror}") from None
-        finally:
-            draft.unlink(missing_ok=True)
+        done = transfer.export_to(runtime, Path(file))
     say(f"Exported {done['lines']:,} lines to {file}.")
 
 
@@ -61,7 +48,7 @@ def import_(file: BinaryIO) -> None:
 @json_option
 def prune(older_than: float | None, worktrees_older_than: float, dry_run: bool, as_json: bool) -> None:
     """Remove the worktrees of long-closed threads. Branches stay, and so does any worktree with uncommitted work."""
-    runtime = Runtime.open()
+    runtime = connect()
     age = worktrees_older_than if older_than is None else min(worktrees_older_than, older_than)
     worktrees = prune_worktrees(runtime, age, dry_run=dry_run)
     threads = [] if older_than is None else prune_threads(runtime, older_than, dry_run=dry_run)

@@ -3,12 +3,12 @@ from textwrap import indent
 
 import click
 
+from shunter.cli.connecting import connect
 from shunter.cli.output import clock, json_option, say, show
 from shunter.cli.ticket_states import assurance
 from shunter.shared.operations import tickets
 from shunter.shared.operations.caller import OPERATOR
 from shunter.shared.operations.tickets import detail
-from shunter.shared.runtime import Runtime
 from shunter.shared.text import printable
 from shunter.shared.wire import View
 
@@ -31,7 +31,7 @@ _FIELDS = {
 @json_option
 def ticket(name: str, diff: bool, as_json: bool) -> None:
     """Show one ticket. The end of its ID is enough, if no other ends so."""
-    runtime = Runtime.open()
+    runtime = connect()
     if diff:
         show(tickets.diff(runtime, OPERATOR, name), as_json, _patch)
     else:

@@ -3,13 +3,13 @@ from datetime import UTC, datetime
 
 import click
 
+from shunter.cli.connecting import connect
 from shunter.cli.durations import seconds_in
 from shunter.cli.output import json_option, say, show
 from shunter.cli.ticket_states import LOOKS, assurance
 from shunter.shared.operations.caller import OPERATOR
 from shunter.shared.operations.tickets import TicketList, listing
 from shunter.shared.records.ticket import Status
-from shunter.shared.runtime import Runtime
 from shunter.shared.validation import validated
 from shunter.shared.wire import View
 
@@ -31,14 +31,14 @@ def tickets(watch: bool, as_json: bool, thread: str | None, **filters: object) -
         given["since"] = datetime.fromtimestamp(max(time.time() - age, 0), UTC).isoformat()
     request = validated(TicketList, given | {"threadID": thread})
     if not watch:
-        show(listing(Runtime.open(), OPERATOR, request), as_json, _in_words)
+        show(listing(connect(), OPERATOR, request), as_json, _in_words)
         return
     if as_json or given.keys() - {"since"}:
         raise click.UsageError("--watch goes with --thread and --since only")
     # Imported late: only the panel needs Rich.
     from shunter.cli.ticket_panel import keep_showing
 
-    keep_showing(Runtime.open(), request)
+    keep_showing(connect(), request)
 
 
 def _in_words(found: View) -> None:

@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, closing
+from pathlib import Path
 from typing import Self, TextIO
 
 import redis
@@ -18,6 +19,7 @@ from shunter.cli.supervisor.redis_server import LOAD_SECONDS, PrivateRedis
 from shunter.shared.config import Machine, read_options
 from shunter.shared.config.sources import secret_names
 from shunter.shared.errors import SetupError
+from shunter.shared.records.installation import FORMAT
 from shunter.shared.runtime import Runtime
 
 PROCESSES = ("web", "worker", "scheduler")
@@ -33,6 +35,7 @@ class Supervisor:
     """
 
     hosts: list[HostStatus]
+    backup: Path | None = None  # of the data that it has migrated
 
     def __init__(
         self,
@@ -129,11 +132,22 @@ class Supervisor:
 
     def _check_redis(self) -> None:
         try:
-            Runtime.open(self._environ).check()
+            runtime = Runtime.open(self._environ)
+            runtime.check(back_up=lambda: self._back_up(runtime))
         except redis.RedisError as error:
             raise SetupError(
                 f"cannot use Redis: {error} Check REDIS_URL, or unset it to have Shunter start a Redis of its own"
             ) from None
+
+    def _back_up(self, runtime: Runtime) -> None:
+        """Saves an export of data that is about to be migrated."""
+        from shunter.shared.operations.transfer import export_to  # slow to import, and seldom needed
+
+        # No process runs, so this can only be the mark of a backup that was killed.
+        runtime.store.redis.delete(runtime.store.keys.changed)
+        self.backup = self.machine.home / f"before-format-{FORMAT}-{runtime.options.namespace}.jsonl"
+        export_to(runtime, self.backup)
+        self._note(f"saved {self.backup}, and migrating the stored data")
 
     def _watch(self) -> None:
         while not self._stop_requested:

@@ -9,7 +9,7 @@ from shunter.shared.store.transition import Transition
 
 
 def installation(tx: Transition) -> Installation:
-    """Made on first need. Its tokens live in Redis so that every machine agrees on them."""
+    """Gives the record, made on first need. Its tokens live in Redis so that every machine agrees on them."""
     found = tx.find(Installation, ONLY) or tx.add(
         Installation(
             id=ONLY,
@@ -19,6 +19,16 @@ def installation(tx: Transition) -> Installation:
             router_token=secrets.token_urlsafe(),
         )
     )
-    if found.format > FORMAT:
-        raise SetupError(f"this Redis holds data of format {found.format}, and this Shunter reads {FORMAT}; upgrade it")
+    check_format(found)
     return found
+
+
+def check_format(found: Installation | None) -> None:
+    """Refuses data that this code would misread."""
+    if found and found.format > FORMAT:
+        raise SetupError(f"this Redis holds data of format {found.format}, and this Shunter reads {FORMAT}; upgrade it")
+    if found and found.data_format < FORMAT:
+        raise SetupError(
+            f"this Redis holds data of format {found.data_format}, and this Shunter reads {FORMAT}; "
+            "stop every Shunter process, then run `shunter up`, which migrates it"
+        )

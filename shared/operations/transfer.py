@@ -1,16 +1,19 @@
 """`export` and `import`: all stored data as JSON Lines, between a header and a footer that shows it whole."""
 
 import json
+import os
 from collections.abc import Iterator
 from functools import cache
 from itertools import islice
+from pathlib import Path
 from typing import Annotated, Any, BinaryIO
 
 from pydantic import BeforeValidator, Field, TypeAdapter
 
-from shunter.shared.errors import ConflictError, InvalidError
+from shunter.shared import migrations
+from shunter.shared.errors import ConflictError, InvalidError, SetupError
 from shunter.shared.incoming import parse_json
-from shunter.shared.records.installation import FORMAT
+from shunter.shared.records.installation import FORMAT, ONLY, Installation
 from shunter.shared.runtime import Runtime
 from shunter.shared.store import heartbeats, snapshot
 from shunter.shared.store.connection import connect
@@ -40,14 +43,33 @@ def export(runtime: Runtime, file: BinaryIO) -> View:
     def put(line: snapshot.Line) -> None:
         file.write(json.dumps(line).encode() + b"\n")
 
-    runtime.check_store()
-    put({"shunter": "export", "format": FORMAT, "namespace": runtime.options.namespace})
+    # Data of an older format goes out as it is, so that it can be saved before it is migrated.
+    found = runtime.store.find(Installation, ONLY)
+    stored_format = (found if found and found.data_format < FORMAT else runtime.check_store()).data_format
+    put({"shunter": "export", "format": stored_format, "namespace": runtime.options.namespace})
     count = 0
     for line in snapshot.lines(runtime.store, _lossless(runtime)):
         put(line)
         count += 1
     put({"lines": count})
     return view(lines=count)
+
+
+def export_to(runtime: Runtime, path: Path) -> View:
+    """Writes a file that is private from the start. An earlier one stays until this one is whole."""
+    draft = Path(f"{path}.{os.getpid()}.part")
+    try:
+        draft.touch(mode=0o600, exist_ok=False)
+        with draft.open("wb") as file:
+            done = export(runtime, file)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    except OSError as error:
+        raise SetupError(f"cannot write {path}: {error.strerror}") from None
+    finally:
+        draft.unlink(missing_ok=True)
+    return done
 
 
 def restore(runtime: Runtime, file: BinaryIO, name: str) -> View:
@@ -73,6 +95,7 @@ def restore(runtime: Runtime, file: BinaryIO, name: str) -> View:
             else:
                 snapshot.write(store, pipeline, line)
         pipeline.execute()
+    migrations.migrate(store)
 
     def finish(tx: Transition) -> None:
         for line in jobs:
@@ -96,16 +119,18 @@ def _checked(file: BinaryIO, name: str) -> Iterator[snapshot.Line]:
             if line["lines"] != count or next(lines, None):
                 raise InvalidError(f"{where}: the export had {line['lines']} lines of data, and this file differs")
             return
-        if not _is_well_formed(line):
+        if not _is_well_formed(line, header["format"]):
             raise InvalidError(f"{where} is not a line that `shunter export` writes")
-        yield line
+        yield line | {"job": migrations.current_call(line["job"], header["format"])} if "job" in line else line
     raise InvalidError(f"{name} ends early; export again")
 
 
-def _is_well_formed(line: Any) -> bool:
+def _is_well_formed(line: Any, written_in: int) -> bool:
     try:
         if "job" in line:
-            return bool(JobCall.parse(line["job"])) and isinstance(line["at"], int | float)
+            return bool(JobCall.parse(migrations.current_call(line["job"], written_in))) and isinstance(
+                line["at"], int | float
+            )
         _checker(line["type"]).validate_python(line["value"])
         return isinstance(line["key"], str) and isinstance(line.get("expiresInMs", 1), int)
     except (LookupError, TypeError, ValueError):

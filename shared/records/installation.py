@@ -3,7 +3,7 @@
 from shunter.shared.records.base import Record
 
 ONLY = "only"
-FORMAT = 1
+FORMAT = 2
 
 DEFAULT_HOST = "default"
 
@@ -11,11 +11,16 @@ DEFAULT_HOST = "default"
 class Installation(Record):
     kind = "installation"
 
-    format: int
+    format: int  # raised as a migration begins, so that no older process starts beside it
+    migrating_from: int | None = None  # the last format that all the data has reached, until the migration ends
     seed: str  # keeps this installation's session IDs apart from another's on the same host
     api_token: str
     router_token: str
     prunings: int = 0
+
+    @property
+    def data_format(self) -> int:
+        return self.migrating_from or self.format
 
 
 class WatchdogClock(Record):

@@ -51,13 +51,15 @@ def read(store: Store) -> list[Heartbeat]:
 def running(store: Store) -> list[Heartbeat]:
     """A process that was killed on this machine is left out at once, and one elsewhere when it has fallen silent."""
     silent_since = store.now() - SILENT_AFTER_SECONDS
-    return [found for found in read(store) if found.at > silent_since and not _is_known_dead(found)]
+    return [found for found in read(store) if found.at > silent_since and not is_known_dead(found.name)]
 
 
-def _is_known_dead(found: Heartbeat) -> bool:
+def is_known_dead(name: str) -> bool:
+    """Tells whether the process `machine:pid` was on this machine and has ended."""
+    machine, _, pid = name.rpartition(":")
     try:
-        if found.is_here:
-            os.kill(int(found.name.rpartition(":")[2]), 0)  # sends nothing
+        if machine == socket.gethostname():
+            os.kill(int(pid), 0)  # sends nothing
     except OSError as error:
         return isinstance(error, ProcessLookupError)
     return False

@@ -9,6 +9,7 @@ from itertools import count
 import pytest
 
 from shunter.cli.demo.standin import Answer, Call
+from shunter.shared.records.installation import FORMAT
 from support.model import DONE, in_turn, shell
 from support.repositories import git, make_repository
 from support.stack import Stack
@@ -111,7 +112,7 @@ def test_a_bad_file_or_a_namespace_in_use_is_refused_with_nothing_changed(stack,
         ([header, *data[1:], footer], "this file differs"),
         ([header, '{"key": 1}\n', *data[1:], footer], "line 2 is not a line"),
         *(([header, json.dumps({"key": "k"} | line) + "\n", *data[1:], footer], "line 2 is not") for line in DAMAGED),
-        ([header.replace('"format": 1', '"format": 99'), *data, footer], "format 99"),
+        ([header.replace(f'"format": {FORMAT}', '"format": 99'), *data, footer], "format 99"),
         (data, "was not written by"),
     ]:
         refused = other.cli("import", input="".join(lines))

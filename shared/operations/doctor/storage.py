@@ -4,7 +4,10 @@ from contextlib import suppress
 
 from redis import RedisError, ResponseError
 
+from shunter.shared.errors import SetupError
+from shunter.shared.lifecycle.installation import check_format
 from shunter.shared.operations.doctor.diagnosis import Diagnosis, failed, ok
+from shunter.shared.records.installation import ONLY, Installation
 from shunter.shared.runtime import Runtime
 
 _OLDEST = (6, 2)  # for BLMOVE, and for stream ranges that leave out their start
@@ -19,6 +22,10 @@ def version(runtime: Runtime) -> Diagnosis:
     number = str(info["redis_version"])
     if tuple(map(int, number.split(".")[:2])) < _OLDEST:
         return failed(f"Redis {number} is too old", f"upgrade to {_OLDEST[0]}.{_OLDEST[1]} or later")
+    try:
+        check_format(runtime.store.find(Installation, ONLY))
+    except SetupError as error:
+        return failed(str(error), "see Upgrade in docs/deploy.md")
     return ok(f"Valkey {info['valkey_version']}" if "valkey_version" in info else f"Redis {number}")
 
 

@@ -1,0 +1,127 @@
+"""Converts format 1 to format 2."""
+
+import json
+import re
+
+from shunter.shared.migrations.converter import Converter, Fields, fields_of
+from shunter.shared.store.transition import Transition
+
+RENAMED_JOBS = {"equip": "prepare_session", "pass_on": "propagate_status", "retain": "prune"}
+
+# Format 1 stored only the sentence. The group, if there is one, is the wait's subject.
+_WAITS = {
+    r"Shunter is paused": "paused",
+    r"it comes after (\w+)": "dependency",
+    r"the ticket has reached its budget.* grant (\w+)": "ticket-budget",
+    r"today's budget": "day-budget",
+    r"(.+?) refuses the account": "provider",
+    r"the Worker of \w+ is editing (.*)": "directory",
+    r"the host (\S+) is down": "host",
+    r"no host that": "host",
+}
+_MERE_EDIT = "it is an edit that does not add the mention"
+
+
+def convert(data: Converter) -> None:
+    keys = data.store.keys
+    data.records("attempt", _attempt)  # first, since it reads fields that tickets lose
+    data.records("ticket", _ticket)
+    data.records("session", _session)
+    data.records("thread", _thread)
+    data.records("upkeep", _upkeep)
+    for ignored in data.store.redis.scan_iter(keys.ignored("*"), count=5000):
+        data.pages(data.store.redis.zrange(ignored, 0, -1), _receipts_of_ignored)
+    data.keys(keys.job(keys.job_id("*")), _jobs)
+    data.keys(keys.parked("*"), _parked_jobs)
+
+
+def _attempt(tx: Transition, attempt_id: str, attempt: Fields) -> None:
+    if (reason := attempt.pop("reason", None)) is None:
+        return
+    attempt["wait"] = attempt["end"] = None
+    if attempt["phase"] == "queued":
+        attempt["wait"] = _wait(reason)
+    elif attempt["phase"] == "waiting":
+        attempt["wait"] = {"kind": _what_wakes(tx, attempt), "subject": "", "text": reason}
+    elif attempt["phase"] == "ended":
+        work = fields_of(tx, "session", attempt["session_id"]).get("worker_part", {})
+        # Only a Worker that was done went on to another attempt.
+        attempt["end"] = {"state": work["state"] if work.get("attempt_id") == attempt_id else "done", "text": reason}
+
+
+def _wait(text: str) -> Fields:
+    for pattern, kind in _WAITS.items():
+        if found := re.match(pattern, text):
+            return {"kind": kind, "subject": "".join(found.groups()), "text": text}
+    return {"kind": "slot", "subject": "", "text": text}
+
+
+def _what_wakes(tx: Transition, attempt: Fields) -> str:
+    ticket = fields_of(tx, "ticket", attempt["ticket_id"])
+    if not ticket.get("goes_on"):
+        return "follow-up"
+    if fields_of(tx, "session", attempt["session_id"])["worker_part"]["asks"]:
+        return "answer"
+    return "subtasks" if ticket["awaited"] else "router"
+
+
+def _ticket(tx: Transition, ticket_id: str, ticket: Fields) -> None:
+    ticket.pop("goes_on", None)
+
+
+def _session(tx: Transition, session_id: str, session: Fields) -> None:
+    if "made" not in session:
+        return
+    made, gone, retired, stopping, interrupting = map(
+        session.pop, ("made", "gone", "retired", "stopping", "interrupting")
+    )
+    released = session["worker_part"] and session["worker_part"].pop("let_go")
+    session["presence"] = "deleted" if gone else "present" if made else "unmade"
+    session["standing"] = "released" if released else "retired" if retired else "active"
+    session["halt"] = "stop" if stopping else "interrupt" if interrupting else None
+    for batch in session["batches"]:
+        batch["delivered"], batch["ever_delivered"] = batch.pop("admitted"), batch.pop("ever_admitted")
+
+
+def _thread(tx: Transition, thread_id: str, thread: Fields) -> None:
+    if isinstance(thread["told_of"], str):
+        thread["told_of"] = _wait(thread["told_of"])
+
+
+def _upkeep(tx: Transition, session_id: str, upkeep: Fields) -> None:
+    pass
+
+
+def _receipts_of_ignored(tx: Transition, trigger_ids: list[str]) -> None:
+    for key in map(tx.keys.receipt, trigger_ids):
+        steps = [json.loads(step) for step in tx.store.redis.lrange(key, 0, -1)]
+        if any(step["detail"] == _MERE_EDIT for step in steps):
+            marked = (step | {"of_mere_edit": True} if step["detail"] == _MERE_EDIT else step for step in steps)
+            # Written anew, since LSET would fail, and take the commit with it, if the receipt expired just now.
+            seconds = tx.store.redis.ttl(key)
+            tx.write("DEL", key)
+            tx.write("RPUSH", key, *map(json.dumps, marked))
+            if seconds != -1:
+                tx.write("EXPIRE", key, seconds)
+
+
+def _jobs(tx: Transition, keys: list[str]) -> None:
+    """Points each job at the one function that runs them all. RQ compresses a failed job's data, so none is read."""
+    for key in keys:
+        queue, call = tx.store.redis.hmget(key, "origin", "description")
+        if queue == tx.keys.queue_name:  # and not that of a namespace whose name begins with this one's
+            name, *arguments = json.loads(call := _renamed(call))
+            data = json.dumps(["shunter.worker.job.run", None, arguments, {"job": name}])
+            tx.write("HSET", key, "data", data, "description", call)
+
+
+def _parked_jobs(tx: Transition, keys: list[str]) -> None:
+    for key in keys:
+        for call in tx.store.redis.smembers(key):
+            tx.write("SREM", key, call)
+            tx.write("SADD", key, _renamed(call))
+
+
+def _renamed(call: str) -> str:
+    name, *arguments = json.loads(call)
+    return json.dumps([RENAMED_JOBS.get(name, name), *arguments], ensure_ascii=False)
