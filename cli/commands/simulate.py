@@ -38,8 +38,8 @@ _MEANINGS = {
 def simulate(file: Path | None, from_host: bool, sessions: int, ttl: int, as_json: bool) -> None:
     """Replay past requests, and show what idle time would have cost under each policy.
 
-    The file has a row for each model request, with the columns trace, t, in, out, prefix_shared, static_tokens, stop
-    and api_time.
+    The file has a row for each model request, with the columns trace, t, in, prefix_shared, static_tokens, stop and
+    api_time.
     """
     if from_host == (file is not None):
         raise click.UsageError("give either a file or --host")

@@ -102,7 +102,7 @@ def keep_alives_hit(period: LivePeriod, terms: CacheTerms, at: float, spend: Spe
     """None when this request says nothing about them."""
     if not (_would_have_lapsed(period, terms, at) and _kept_warm(period, terms, at)):
         return None
-    static = min(period.history.last.static_tokens, period.context_tokens)
+    static = min(period.request.static_tokens, period.context_tokens)
     if spend.prompt_tokens < period.context_tokens:
         return None  # it has another, shorter conversation
     return spend.cached_tokens >= static + _SHARE_READ_IN_A_HIT * (period.context_tokens - static)

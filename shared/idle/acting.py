@@ -9,9 +9,7 @@ from shunter.shared.errors import ShunterError
 from shunter.shared.idle import accounts, decisions, planning, settings, timers
 from shunter.shared.idle.agenda import Reason
 from shunter.shared.idle.decisions import LogEvent
-from shunter.shared.idle.history import Activity
-from shunter.shared.idle.learning import Kind
-from shunter.shared.idle.records import Action, LivePeriod, Upkeep
+from shunter.shared.idle.records import Action, Activity, Kind, LivePeriod, Upkeep
 from shunter.shared.lifecycle import pause, spending
 from shunter.shared.opencode import caching
 from shunter.shared.opencode.errors import SessionGoneError
@@ -76,7 +74,7 @@ def _due(runtime: Runtime, tx: Transition, session_id: str, timer_name: str, idl
         return None
 
     act = period.agenda.acts[0][1]
-    quiet_ms = round((tx.now - period.started_at - period.history.last.response_seconds) * 1000)
+    quiet_ms = round((tx.now - period.started_at - period.request.response_seconds) * 1000)
     if act is Action.KEEP_ALIVE:
         # It has no ID, so it is recorded and then sent. If this job dies in between, the period gets no more.
         del period.agenda.acts[0]

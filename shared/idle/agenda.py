@@ -5,10 +5,8 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from shunter.shared.idle.forecast import forecast
-from shunter.shared.idle.history import Activity
-from shunter.shared.idle.learning import Kind
 from shunter.shared.idle.plan import MOST_KEEP_ALIVES, Limits, cost_plan, fixed_plan
-from shunter.shared.idle.records import Action, Agenda, LivePeriod
+from shunter.shared.idle.records import Action, Activity, Agenda, Kind, LivePeriod
 from shunter.shared.idle.terms import CacheTerms, assumed_terms, hosted_terms
 from shunter.shared.records.cache_info import CacheInfo, Warming
 
@@ -54,7 +52,7 @@ def make_agenda(
         return None, Reason.UNKNOWN_TERMS
     terms = terms or assumed_terms(lifetime)
 
-    last, subscription = period.history.last, policy.subscription or cache_info.subscription
+    last, subscription = period.request, policy.subscription or cache_info.subscription
     warming = cache_info.warming if _warms(cache_info.warming, last.response_seconds) else None
     agenda = Agenda(
         terms=terms,
@@ -75,7 +73,7 @@ def make_agenda(
     if fixed:
         plan = fixed_plan(last, terms, fixed, limits)
     else:
-        plan = cost_plan(last, terms, forecast(period.history, kind, counters), limits)
+        plan = cost_plan(last, terms, forecast(kind, last.phase, counters, terms.lifetime_seconds), limits)
     agenda.acts = [(last.started_at + at, Action.KEEP_ALIVE) for at in plan.keep_alives]
     if plan.compact_at is not None:
         not_before = warming.duration_seconds if warming else 0
@@ -97,7 +95,7 @@ def _against_keep_alives(policy: Policy, subscription: bool) -> Reason | None:
 
 
 def _why_empty(period: LivePeriod, terms: CacheTerms, limits: Limits, no_pings: Reason | None) -> Reason:
-    if period.history.last.response_seconds >= limits.warmed_until + terms.deadline_seconds:
+    if period.request.response_seconds >= limits.warmed_until + terms.deadline_seconds:
         return Reason.CACHE_EXPIRED
     if not limits.may_compact and period.quiet is Activity.IDLE:
         return no_pings or Reason.COMPACTION_MODEL

@@ -1,11 +1,10 @@
 """Following a session's periods through its transcript."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from shunter.shared import ids
-from shunter.shared.idle.history import Activity, ModelRequest, advanced
-from shunter.shared.idle.records import LivePeriod, Upkeep
+from shunter.shared.idle.records import Activity, LivePeriod, ModelRequest, Upkeep
 from shunter.shared.records.session import Cursor
 from shunter.shared.records.spend import Spend
 from shunter.shared.records.transcript import Compaction, Message, ModelStep, Prompt, RunEnd
@@ -14,7 +13,6 @@ from shunter.shared.rules.runs import settled_part
 _CHARACTERS_A_TOKEN = 4
 # The host does not say how much of a prompt is tools and system text. OpenCode's own are about the smaller figure.
 _LEAST_STATIC_TOKENS, _MOST_STATIC_TOKENS = 5_000, 25_000
-_USUAL_REPLY_TOKENS = 245  # at which the forecast leans neither way
 
 
 @dataclass(frozen=True)
@@ -48,20 +46,20 @@ class SettledForNothing:
 Observation = Returned | Billed | Compacted | SettledForNothing
 
 
-def follow(upkeep: Upkeep, messages: Sequence[Message], speed: float = 1) -> list[Observation]:
+def follow(upkeep: Upkeep, messages: Sequence[Message]) -> list[Observation]:
     """Brings the record up to date with the messages after its cursor. An unfinished one will be shown again."""
-    news = [item for message in messages for item in _take(upkeep, message, speed)]
+    news = [item for message in messages for item in _take(upkeep, message)]
     if settled := settled_part(messages, active=False):
         upkeep.cursor = Cursor(message_id=settled[-1].id, at=settled[-1].at)
     return news
 
 
-def _take(upkeep: Upkeep, message: Message, speed: float) -> Iterator[Observation]:
+def _take(upkeep: Upkeep, message: Message) -> Iterator[Observation]:
     period = upkeep.period
     match message:
         case ModelStep():
             upkeep.run_is_open = True
-            yield from _step(upkeep, message, speed)
+            yield from _step(upkeep, message)
         case Prompt():
             upkeep.run_is_open = True
             upkeep.said_tokens += len(message.text) // _CHARACTERS_A_TOKEN
@@ -71,10 +69,8 @@ def _take(upkeep: Upkeep, message: Message, speed: float) -> Iterator[Observatio
         case RunEnd() if upkeep.run_is_open:
             upkeep.run_is_open = False
             if period:
-                last = period.history.last._replace(
-                    phase=Activity.IDLE, response_seconds=message.at - period.started_at
-                )
-                period.history = replace(period.history, last=last)
+                seconds = message.at - period.started_at
+                period.request = period.request._replace(phase=Activity.IDLE, response_seconds=seconds)
                 period.quiet, period.via, period.planned = Activity.IDLE, message.ending, False
         case RunEnd():
             yield SettledForNothing()
@@ -87,7 +83,7 @@ def _stir(period: LivePeriod | None) -> None:
         period.quiet, period.planned = None, False
 
 
-def _step(upkeep: Upkeep, step: ModelStep, speed: float) -> Iterator[Observation]:
+def _step(upkeep: Upkeep, step: ModelStep) -> Iterator[Observation]:
     period, spend = upkeep.period, step.spend if step.spend and step.spend.prompt_tokens else None
     served = bool(spend or (step.streamed_at and not step.failed))
     if not served and (period or not step.finished):
@@ -97,11 +93,9 @@ def _step(upkeep: Upkeep, step: ModelStep, speed: float) -> Iterator[Observation
         if period:
             yield Returned(period, step.at)
         upkeep.unbilled = period
-        period = upkeep.period = _begin(upkeep, step, spend, speed)
+        period = upkeep.period = LivePeriod(step_id=step.id, model=step.model, request=_request(upkeep, step, spend))
     elif spend:
-        period.history = advanced(
-            period.earlier, _request(upkeep, step, spend), compacted_by_upkeep=period.follows_compaction, speed=speed
-        )
+        period.request = _request(upkeep, step, spend)
     if spend:
         if upkeep.unbilled:
             yield Billed(upkeep.unbilled, step.at, spend, upkeep.said_tokens)
@@ -112,24 +106,16 @@ def _step(upkeep: Upkeep, step: ModelStep, speed: float) -> Iterator[Observation
         period.quiet, period.via = Activity.WAITING, "wait"
 
 
-def _begin(upkeep: Upkeep, step: ModelStep, spend: Spend | None, speed: float) -> LivePeriod:
-    before = upkeep.period
-    earlier, compacted = (before.history, before.compacted) if before else (None, False)
-    history = advanced(earlier, _request(upkeep, step, spend), compacted_by_upkeep=compacted, speed=speed)
-    return LivePeriod(step_id=step.id, model=step.model, earlier=earlier, history=history, follows_compaction=compacted)
-
-
 def _request(upkeep: Upkeep, step: ModelStep, spend: Spend | None) -> ModelRequest:
     # The host gives no usage until a step's tools have ended.
     estimate = max(upkeep.measured_tokens, _LEAST_STATIC_TOKENS) + upkeep.said_tokens
     context = spend.prompt_tokens if spend else estimate
     # The least that any measured request has held beside its prompts.
-    static = upkeep.period.history.last.static_tokens if upkeep.period else _MOST_STATIC_TOKENS
+    static = upkeep.period.request.static_tokens if upkeep.period else _MOST_STATIC_TOKENS
     return ModelRequest(
         started_at=step.at,
         context_tokens=context,
         static_tokens=min(static, max(context - upkeep.said_tokens, 0)) if spend else static,
-        reply_tokens=spend.tokens - spend.prompt_tokens if spend else _USUAL_REPLY_TOKENS,
         response_seconds=(step.streamed_at or step.at) - step.at,
         phase=Activity.WAITING if step.calls else Activity.IDLE,
     )

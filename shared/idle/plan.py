@@ -3,8 +3,7 @@
 from dataclasses import dataclass
 
 from shunter.shared.idle.forecast import Forecast
-from shunter.shared.idle.history import Activity, ModelRequest
-from shunter.shared.idle.spans import speed_of
+from shunter.shared.idle.records import Activity, ModelRequest
 from shunter.shared.idle.terms import CacheTerms
 
 MOST_KEEP_ALIVES = 12
@@ -91,14 +90,13 @@ class _ExpectedBill:
         self._reading = terms.read * last.context_tokens
         self._static = min(last.static_tokens, last.context_tokens)
         self._conversation = last.context_tokens - self._static
-        self._speed = speed_of(terms.lifetime_seconds)
         self._pinging = keep_alive_price(last.context_tokens, terms)
 
     def keep_alive(self, at: float) -> float:
-        return self._forecast.still_quiet_at(at * self._speed) * self._pinging
+        return self._forecast.still_quiet_at(at) * self._pinging
 
     def lapse(self, last_used_at: float) -> float:
-        expiry = (last_used_at + self._terms.lifetime_seconds) * self._speed
+        expiry = last_used_at + self._terms.lifetime_seconds
         rewritten = self._conversation * self._forecast.return_with_context_after(expiry)
         return (self._terms.write - self._terms.read) * rewritten + self._static_lapse(last_used_at)
 
@@ -106,11 +104,11 @@ class _ExpectedBill:
         summarising = self._reading + self._terms.output * SUMMARY_TOKENS
         rebuilding = rebuilding_price(self._conversation, self._terms)
         return (
-            self._forecast.still_quiet_at(at * self._speed) * summarising
-            + self._forecast.return_with_context_after(at * self._speed) * rebuilding
+            self._forecast.still_quiet_at(at) * summarising
+            + self._forecast.return_with_context_after(at) * rebuilding
             + self._static_lapse(at)
         )
 
     def _static_lapse(self, last_used_at: float) -> float:
-        expiry = (last_used_at + self._terms.lifetime_seconds) * self._speed
+        expiry = last_used_at + self._terms.lifetime_seconds
         return (self._terms.write - self._terms.read) * self._static * self._forecast.return_after(expiry)

@@ -8,10 +8,7 @@ from shunter.shared.config.sections import IdleOptions
 from shunter.shared.idle import accounts, decisions, following, returns, settings, timers
 from shunter.shared.idle.agenda import Policy, Reason, make_agenda
 from shunter.shared.idle.decisions import LogEvent
-from shunter.shared.idle.history import Activity
-from shunter.shared.idle.learning import Kind
-from shunter.shared.idle.records import LivePeriod, Upkeep
-from shunter.shared.idle.spans import speed_of
+from shunter.shared.idle.records import Activity, Kind, LivePeriod, Upkeep
 from shunter.shared.lifecycle import mailing
 from shunter.shared.opencode.caching import PromptCaches
 from shunter.shared.opencode.errors import DirectoryGoneError, SessionGoneError
@@ -56,7 +53,7 @@ def _plan(runtime: Runtime, tx: Transition, known: Upkeep, idle: IdleOptions) ->
         upkeep = known.model_copy()
         decisions.note(tx, LogEvent.OWNED, upkeep.id, kind=upkeep.session_kind)
     timers.remember(tx, upkeep)
-    if _catch_up(runtime, tx, upkeep, speed_of(idle.cache_ttl_seconds)) and upkeep.owner_id != upkeep.id:
+    if _catch_up(runtime, tx, upkeep, idle) and upkeep.owner_id != upkeep.id:
         mailing.cancel_timers(tx, upkeep.id)  # as `sync` does for Shunter's own
         timers.remember(tx, upkeep)
         generation += 1
@@ -81,15 +78,15 @@ def _plan(runtime: Runtime, tx: Transition, known: Upkeep, idle: IdleOptions) ->
         timers.arm(tx, upkeep, period, generation, via=period.via if is_new else "still-quiet")
 
 
-def _catch_up(runtime: Runtime, tx: Transition, upkeep: Upkeep, speed: float) -> bool:
+def _catch_up(runtime: Runtime, tx: Transition, upkeep: Upkeep, idle: IdleOptions) -> bool:
     """Whether the session has moved on."""
     on_host, cursor = runtime.host.session(upkeep.id), upkeep.cursor
     asked_in = upkeep.period
     messages = on_host.since(cursor) if cursor else on_host.latest(_FIRST_LOOK_MESSAGES)
-    for news in following.follow(upkeep, messages, speed):
+    for news in following.follow(upkeep, messages):
         # What a first look shows is the past: from before upkeep, or accounted for before its record expired.
         if cursor or asked_in:
-            _record(tx, upkeep, news, speed)
+            _record(tx, upkeep, news, idle)
     if asked_in and asked_in.compaction_id and upkeep.cursor != cursor:
         # Overtaken, and the job that asked has died before it could take it back.
         on_host.cancel(asked_in.compaction_id)
@@ -97,10 +94,10 @@ def _catch_up(runtime: Runtime, tx: Transition, upkeep: Upkeep, speed: float) ->
     return upkeep.cursor != cursor
 
 
-def _record(tx: Transition, upkeep: Upkeep, news: following.Observation, speed: float) -> None:
+def _record(tx: Transition, upkeep: Upkeep, news: following.Observation, idle: IdleOptions) -> None:
     match news:
         case following.Returned(period, at):
-            returns.count_return(tx, upkeep, period, at, speed)
+            returns.count_return(tx, upkeep, period, at, idle.cache_ttl_seconds)
         case following.Billed():
             accounts.came_back(tx, upkeep, news)
         case following.SettledForNothing():
@@ -122,7 +119,7 @@ def _record(tx: Transition, upkeep: Upkeep, news: following.Observation, speed: 
 
 def _draw_up(runtime: Runtime, tx: Transition, upkeep: Upkeep, period: LivePeriod, idle: IdleOptions) -> None:
     counters = returns.counters(tx, upkeep, period)
-    returns.count_open(tx, upkeep, period, speed_of(idle.cache_ttl_seconds))
+    returns.count_open(tx, upkeep, period, idle.cache_ttl_seconds)
     period.planned = True
     if period.agenda:
         period.agenda.acts = []

@@ -4,15 +4,35 @@ Times are by the host's clock, which is taken to agree with Redis's.
 """
 
 from enum import StrEnum
+from typing import NamedTuple
 
 from pydantic import Field
 
-from shunter.shared.idle.history import Activity, History
-from shunter.shared.idle.learning import Kind
 from shunter.shared.idle.terms import CacheTerms
 from shunter.shared.records.base import Data, Record
 from shunter.shared.records.installation import DEFAULT_HOST
 from shunter.shared.records.session import Cursor
+
+
+class Kind(StrEnum):
+    ROUTER = "router"
+    WORKER = "worker"
+    PERSON = "person"
+
+
+class Activity(StrEnum):
+    IDLE = "idle"
+    WAITING = "waiting"  # in mid-run: on a tool, a subagent or an approval
+
+
+class ModelRequest(NamedTuple):
+    """Describes one model request, as it is known once its response has ended."""
+
+    started_at: float
+    context_tokens: int
+    static_tokens: int  # tools and system prompt, which a compaction leaves as they are
+    response_seconds: float
+    phase: Activity  # what the session is in after it
 
 
 class Action(StrEnum):
@@ -35,9 +55,7 @@ class LivePeriod(Data):
 
     step_id: str
     model: str
-    earlier: History | None  # without this request
-    history: History
-    follows_compaction: bool = False  # upkeep's own
+    request: ModelRequest
 
     quiet: Activity | None = None  # None while something happens
     via: str = ""  # how it went quiet
@@ -54,11 +72,11 @@ class LivePeriod(Data):
 
     @property
     def started_at(self) -> float:
-        return self.history.last.started_at
+        return self.request.started_at
 
     @property
     def context_tokens(self) -> int:
-        return self.history.last.context_tokens
+        return self.request.context_tokens
 
     @property
     def warm_unaided_at(self) -> float:

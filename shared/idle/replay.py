@@ -3,15 +3,13 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 from math import inf
 from typing import NamedTuple
 
-from shunter.shared.idle.forecast import forecast
-from shunter.shared.idle.history import Activity, History, ModelRequest, advanced
-from shunter.shared.idle.learning import Kind, quiet_counter, return_counter
+from shunter.shared.idle.forecast import PRIOR, Prior, forecast, quiet_counter, quiet_seconds, return_counter
 from shunter.shared.idle.plan import MOST_KEEP_ALIVES, SUMMARY_TOKENS, Plan, cost_plan, fixed_plan, rebuilding_price
-from shunter.shared.idle.prior import PRIOR, Prior
-from shunter.shared.idle.spans import QUIET_SECONDS
+from shunter.shared.idle.records import Activity, Kind, ModelRequest
 from shunter.shared.idle.terms import CacheTerms
 
 POLICIES = ("nothing", "plugin", "fixed", "cost", "oracle")
@@ -19,15 +17,15 @@ POLICIES = ("nothing", "plugin", "fixed", "cost", "oracle")
 
 @dataclass(frozen=True)
 class IdlePeriod:
-    """The time from one request's start to the next. A policy may see `history` and nothing else."""
+    """Runs from one request's start to the next. A policy may see `request` and nothing else."""
 
-    history: History
+    request: ModelRequest
     seconds: float  # infinite when nobody came back
     reused_tokens: int  # the prefix that the next request had in common with this one
 
 
 def bill(period: IdlePeriod, plan: Plan, terms: CacheTerms) -> float:
-    last = period.history.last
+    last = period.request
     compacted = plan.compact_at is not None and plan.compact_at < period.seconds
     sent = [at for at in (*plan.keep_alives, plan.compact_at) if at is not None and at < period.seconds]
 
@@ -61,13 +59,11 @@ class Trace:
     kind: Kind = Kind.PERSON
 
     def periods(self, longer_than: float) -> Iterator[IdlePeriod]:
-        history = None
-        for request, shared_tokens in self.requests:
-            if history and (seconds := request.started_at - history.last.started_at) > longer_than:
-                yield IdlePeriod(history, seconds, shared_tokens)
-            history = advanced(history, request)
-        if history:
-            yield IdlePeriod(history, inf, 0)
+        for (last, _), (request, shared_tokens) in pairwise(self.requests):
+            if (seconds := request.started_at - last.started_at) > longer_than:
+                yield IdlePeriod(last, seconds, shared_tokens)
+        if self.requests:
+            yield IdlePeriod(self.requests[-1].request, inf, 0)
 
 
 class Replay:
@@ -86,13 +82,14 @@ class Replay:
     def play(self, trace: Trace, prior: Prior = PRIOR) -> None:
         # With a real lifetime no policy acts within 200 s, and most periods are that short.
         for period in trace.periods(longer_than=min(200, self._terms.lifetime_seconds * 2 / 3)):
-            history, last = period.history, period.history.last
+            last = period.request
+            expected = forecast(trace.kind, last.phase, self._counters, self._terms.lifetime_seconds, prior)
             idle = last.phase is Activity.IDLE
             choices: dict[str, Iterable[Plan]] = {
                 "nothing": [Plan()],
                 "plugin": [Plan(compact_at=last.response_seconds + self._idle_seconds if idle else None)],
                 "fixed": [fixed_plan(last, self._terms, self._idle_seconds)],
-                "cost": [cost_plan(last, self._terms, forecast(history, trace.kind, self._counters, prior))],
+                "cost": [cost_plan(last, self._terms, expected)],
                 "oracle": self._lapsing + self._compacting if idle else self._lapsing,
             }
             for policy, plans in choices.items():
@@ -100,7 +97,8 @@ class Replay:
             self._learn(trace.kind, last.phase, period.seconds)
 
     def _learn(self, kind: Kind, phase: Activity, seconds: float) -> None:
-        if seconds > QUIET_SECONDS:
+        lifetime = self._terms.lifetime_seconds
+        if seconds > quiet_seconds(lifetime):
             self._counters[quiet_counter(kind, phase)] += 1
             if seconds < inf:
-                self._counters[return_counter(kind, phase, seconds)] += 1
+                self._counters[return_counter(kind, phase, seconds, lifetime)] += 1

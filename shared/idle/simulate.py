@@ -26,8 +26,8 @@ def trace_of(messages: Iterable[Message]) -> Trace:
         shared = 0
         if before and before.model == period.model:
             grew = period.context_tokens >= before.context_tokens
-            shared = before.context_tokens if grew else period.history.last.static_tokens
-        requests.append(Recorded(period.history.last, shared))
+            shared = before.context_tokens if grew else period.request.static_tokens
+        requests.append(Recorded(period.request, shared))
     return Trace(requests)
 
 

@@ -6,11 +6,11 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from shunter.shared.errors import InvalidError
-from shunter.shared.idle.history import Activity, ModelRequest
+from shunter.shared.idle.records import Activity, ModelRequest
 from shunter.shared.idle.replay import Recorded, Trace
 from shunter.shared.text import clip
 
-COLUMNS = ("trace", "t", "in", "out", "prefix_shared", "static_tokens", "stop", "api_time")
+COLUMNS = ("trace", "t", "in", "prefix_shared", "static_tokens", "stop", "api_time")
 
 _PHASES = {
     "end_turn": Activity.IDLE,
@@ -54,7 +54,6 @@ class _Row:
             started_at=self._seconds("t"),
             context_tokens=self._tokens("in"),
             static_tokens=self._tokens("static_tokens"),
-            reply_tokens=self._tokens("out"),
             response_seconds=self._seconds("api_time") if self._cells["api_time"] else 0.0,
             phase=phase,
         )

@@ -4,9 +4,7 @@ import pytest
 
 from shunter.shared.idle import accounts
 from shunter.shared.idle.agenda import Policy, Reason, make_agenda
-from shunter.shared.idle.history import Activity, History, ModelRequest
-from shunter.shared.idle.learning import Kind
-from shunter.shared.idle.records import Action, LivePeriod
+from shunter.shared.idle.records import Action, Activity, Kind, LivePeriod, ModelRequest
 from shunter.shared.idle.terms import assumed_terms, hosted_terms
 from shunter.shared.records.cache_info import CacheInfo, Prices, Warming
 from shunter.shared.records.spend import Spend
@@ -17,8 +15,8 @@ COST, FIXED = Policy(), Policy(fixed_after_seconds=200)
 
 
 def period(phase=Activity.IDLE, response_seconds=10, **more):
-    history = History(ModelRequest(1000, 100_000, 10_000, 300, response_seconds, phase))
-    return LivePeriod(step_id="s", model="m", earlier=None, history=history, quiet=phase, **more)
+    request = ModelRequest(1000, 100_000, 10_000, response_seconds, phase)
+    return LivePeriod(step_id="s", model="m", request=request, quiet=phase, **more)
 
 
 def acts(period, cache_info, policy):

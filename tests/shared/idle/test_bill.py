@@ -2,8 +2,8 @@ from math import inf
 
 import pytest
 
-from shunter.shared.idle.history import Activity, ModelRequest, advanced
 from shunter.shared.idle.plan import Plan
+from shunter.shared.idle.records import Activity, ModelRequest
 from shunter.shared.idle.replay import IdlePeriod, bill
 from shunter.shared.idle.terms import CacheTerms
 
@@ -24,5 +24,5 @@ from shunter.shared.idle.terms import CacheTerms
 def test_a_period_is_billed_for_what_was_sent_and_what_had_to_be_written_again(
     seconds: float, reused: int, plan: Plan, tokens: int
 ) -> None:
-    period = IdlePeriod(advanced(None, ModelRequest(0, 100_000, 10_000, 300, 10, Activity.IDLE)), seconds, reused)
+    period = IdlePeriod(ModelRequest(0, 100_000, 10_000, 10, Activity.IDLE), seconds, reused)
     assert bill(period, plan, CacheTerms(300, 0.1, 1.25, 5, 4096)) == pytest.approx(tokens)

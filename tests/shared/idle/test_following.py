@@ -1,6 +1,5 @@
 from shunter.shared.idle.following import Billed, Compacted, Returned, SettledForNothing, follow
-from shunter.shared.idle.history import Activity
-from shunter.shared.idle.records import Upkeep
+from shunter.shared.idle.records import Activity, Upkeep
 from shunter.shared.idle.simulate import trace_of
 from shunter.shared.records.spend import Spend
 from shunter.shared.records.transcript import Compaction, Ending, ModelStep, Prompt, RunEnd, ToolCall
@@ -33,8 +32,8 @@ def after(*messages):
 def test_a_period_counts_from_the_start_of_the_last_request_and_the_prompt_is_not_static():
     period = after(prompt(0, 50_000), step(1, 56_000), idle(40)).period
 
-    assert (period.quiet, period.started_at, period.history.last.response_seconds) == (Activity.IDLE, 1, 39)
-    assert (period.context_tokens, period.history.last.static_tokens) == (56_000, 6_000)
+    assert (period.quiet, period.started_at, period.request.response_seconds) == (Activity.IDLE, 1, 39)
+    assert (period.context_tokens, period.request.static_tokens) == (56_000, 6_000)
 
 
 def test_a_wait_is_estimated_until_its_step_is_shown_again_with_its_usage():
@@ -48,7 +47,6 @@ def test_a_wait_is_estimated_until_its_step_is_shown_again_with_its_usage():
     [billed] = follow(upkeep, [waiting(501, 33_000)])
     assert (type(billed), billed.period.started_at, billed.said_tokens) == (Billed, 1, 1_000)
     assert (upkeep.period.quiet, upkeep.period.context_tokens) == (None, 33_000)
-    assert upkeep.period.history.idle_returns.times == 1
 
 
 def test_a_failed_run_starts_a_period_on_the_clock_of_the_last_request_that_was_served():

@@ -2,23 +2,21 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from shunter.shared.idle.forecast import Forecast, forecast
-from shunter.shared.idle.history import Activity, ModelRequest, advanced
-from shunter.shared.idle.learning import Kind
+from shunter.shared.idle.forecast import SPANS, Forecast, forecast
 from shunter.shared.idle.plan import Limits, Plan, cost_plan, fixed_plan
-from shunter.shared.idle.spans import SPANS
+from shunter.shared.idle.records import Activity, Kind, ModelRequest
 from shunter.shared.idle.terms import CacheTerms
 
 TERMS = CacheTerms(lifetime_seconds=300, read=0.1, write=1.25, output=5, minimum_tokens=4096)
 
 
 def request(context: int = 100_000, phase: Activity = Activity.IDLE, response_seconds: float = 10) -> ModelRequest:
-    return ModelRequest(0, context, min(context, 15_000), 300, response_seconds, phase)
+    return ModelRequest(0, context, min(context, 15_000), response_seconds, phase)
 
 
 def back_by(seconds: int, chance: float = 1.0) -> Forecast:
     returns = tuple(chance * (end == seconds) for _, end in SPANS)
-    return Forecast(returns, returns)
+    return Forecast(returns, keeps_context=1)
 
 
 @pytest.mark.parametrize(
@@ -71,10 +69,10 @@ def test_cost_waits_for_the_end_of_the_hosts_own_warming() -> None:
 
 @pytest.mark.parametrize("lifetime", [4, 300])
 @pytest.mark.parametrize("context", [5_000, 100_000, 200_000])
-@pytest.mark.parametrize("reply", [1, 300, 2_000])
-def test_a_new_workers_cache_outlasts_a_tool_that_runs_three_lifetimes(lifetime: int, context: int, reply: int) -> None:
-    last = request(context, Activity.WAITING, response_seconds=0.1)._replace(reply_tokens=reply)
-    plan = cost_plan(last, CacheTerms(lifetime, 0.1, 1.25, 5, 4096), forecast(advanced(None, last), Kind.WORKER, {}))
+def test_a_new_workers_cache_outlasts_a_tool_that_runs_three_lifetimes(lifetime: int, context: int) -> None:
+    last = request(context, Activity.WAITING, response_seconds=0.1)
+    expected = forecast(Kind.WORKER, last.phase, {}, lifetime)
+    plan = cost_plan(last, CacheTerms(lifetime, 0.1, 1.25, 5, 4096), expected)
     assert plan.keep_alives[-1] + lifetime > 3.3 * lifetime
 
 
@@ -86,7 +84,6 @@ def test_a_new_workers_cache_outlasts_a_tool_that_runs_three_lifetimes(lifetime:
             st.floats(0, 1e7),
             st.integers(0, 2_000_000),
             st.integers(0, 50_000),
-            st.integers(0, 100_000),
             st.floats(0, 400),
             st.sampled_from(Activity),
         ),
@@ -100,11 +97,9 @@ def test_a_new_workers_cache_outlasts_a_tool_that_runs_three_lifetimes(lifetime:
 def test_every_plan_is_bounded_and_acts_only_on_a_warm_cache(
     requests: list[ModelRequest], terms: CacheTerms, limits: Limits, kind: Kind
 ) -> None:
-    history = None
-    for last in sorted(requests):
-        history = advanced(history, last)
+    for last in requests:
         for plan in (
-            cost_plan(last, terms, forecast(history, kind, {}), limits),
+            cost_plan(last, terms, forecast(kind, last.phase, {}, terms.lifetime_seconds), limits),
             fixed_plan(last, terms, 290, limits),
         ):
             assert len(plan.keep_alives) <= min(limits.keep_alives, 12)

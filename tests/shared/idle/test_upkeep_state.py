@@ -7,9 +7,7 @@ from click.testing import CliRunner
 from shunter.cli.main import main
 from shunter.shared.idle import accounts, decisions, returns
 from shunter.shared.idle.following import Billed
-from shunter.shared.idle.history import Activity, History, ModelRequest
-from shunter.shared.idle.learning import Kind
-from shunter.shared.idle.records import Agenda, LivePeriod, Upkeep
+from shunter.shared.idle.records import Activity, Agenda, Kind, LivePeriod, ModelRequest, Upkeep
 from shunter.shared.idle.savings import savings
 from shunter.shared.idle.terms import assumed_terms
 from shunter.shared.records.spend import Spend
@@ -26,8 +24,8 @@ def runtime(tmp_path, redis_url):
 
 
 def period(started_at, **more):
-    history = History(ModelRequest(started_at, 100_000, 10_000, 300, 10, Activity.IDLE))
-    return LivePeriod(step_id="s", model="acme/one", earlier=None, history=history, **more)
+    request = ModelRequest(started_at, 100_000, 10_000, 10, Activity.IDLE)
+    return LivePeriod(step_id="s", model="acme/one", request=request, **more)
 
 
 def test_a_period_counts_once_it_is_quiet_whether_or_not_it_returns_with_no_timer(runtime):
@@ -35,9 +33,9 @@ def test_a_period_counts_once_it_is_quiet_whether_or_not_it_returns_with_no_time
     ages = {"young": (10, False), "soon back": (10, True), "never back": (400, False), "back": (400, True)}
     for name, (age, is_back) in ages.items():
         facts = (Upkeep(id=name, session_kind=Kind.WORKER), period(now - age))
-        transact(runtime.store, lambda tx, facts=facts: returns.count_open(tx, *facts, 1))
+        transact(runtime.store, lambda tx, facts=facts: returns.count_open(tx, *facts, 300))
         if is_back:
-            transact(runtime.store, lambda tx, facts=facts: returns.count_return(tx, *facts, now, 1))
+            transact(runtime.store, lambda tx, facts=facts: returns.count_return(tx, *facts, now, 300))
 
     counters = transact(runtime.store, lambda tx: returns.counters(tx, *facts))
 

@@ -2,16 +2,15 @@ from collections import Counter
 
 import pytest
 
-from shunter.shared.idle.forecast import forecast
-from shunter.shared.idle.history import Activity, ModelRequest, advanced
-from shunter.shared.idle.learning import Kind, learnt_shares, quiet_counter, return_counter
+from shunter.shared.idle.forecast import forecast, learnt_shares, quiet_counter, quiet_seconds, return_counter
 from shunter.shared.idle.plan import Plan, cost_plan
+from shunter.shared.idle.records import Activity, Kind, ModelRequest
 from shunter.shared.idle.terms import CacheTerms
 
 
 def plan(counters: dict[str, int], kind: Kind, context: int = 100_000, phase: Activity = Activity.IDLE) -> Plan:
-    last = ModelRequest(0, context, 15_000, 300, 10, phase)
-    return cost_plan(last, CacheTerms(300, 0.1, 1.25, 5, 4096), forecast(advanced(None, last), kind, counters))
+    last = ModelRequest(0, context, 15_000, 10, phase)
+    return cost_plan(last, CacheTerms(300, 0.1, 1.25, 5, 4096), forecast(kind, phase, counters, 300))
 
 
 @pytest.mark.parametrize("context", [20_000, 100_000, 200_000, 900_000])
@@ -42,3 +41,10 @@ def test_the_counters_stay_few_however_long_a_period_lasts() -> None:
     fields = Counter(return_counter(Kind.ROUTER, Activity.IDLE, seconds) for seconds in range(286, 1_000_000, 100))
     assert len(fields) == 9
     assert fields["router:idle:back_by_570"] == 3
+
+
+def test_a_lifetime_under_five_minutes_is_a_real_one_run_fast() -> None:
+    real, fast = (forecast(Kind.PERSON, Activity.IDLE, {}, lifetime) for lifetime in (300, 3))
+    assert fast.return_after(10) == pytest.approx(real.return_after(1000))
+    assert return_counter(Kind.PERSON, Activity.IDLE, 10, 3) == "person:idle:back_by_1140"
+    assert [quiet_seconds(lifetime) for lifetime in (3, None, 3600)] == [2.85, 285, 285]
