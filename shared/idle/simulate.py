@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from contextlib import suppress
+from io import StringIO
 from itertools import islice
 from pathlib import Path
 
@@ -33,12 +34,12 @@ def trace_of(messages: Iterable[Message]) -> Trace:
 
 def read_traces(path: Path) -> list[Trace]:
     try:
-        with path.open(encoding="utf-8-sig", newline="") as lines:
-            return parse_traces(lines)
+        return parse_traces(list(StringIO(path.read_text(encoding="utf-8-sig"))))
     except OSError as error:
         raise InvalidError(f"cannot read {path}: {error.strerror}; give the path of a CSV file of requests") from None
-    except UnicodeDecodeError:
-        raise InvalidError(f"{path} is not UTF-8 text; save it as CSV in UTF-8") from None
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise InvalidError(f"{path}: line {line} is not UTF-8 text; save the file as CSV in UTF-8") from None
     except InvalidError as error:
         raise InvalidError(f"{path}: {error}") from None
 
