@@ -10,7 +10,7 @@ from shunter.shared.opencode.errors import SessionGoneError
 from shunter.shared.opencode.host import HostEvent, HostEventKind
 from shunter.shared.records.session import Session
 from shunter.shared.runtime import Runtime
-from shunter.shared.store.jobs import Job
+from shunter.shared.store.jobs import Job, JobCall
 from shunter.shared.store.transition import Transition, transact
 
 _TROUBLE_SECONDS = 5
@@ -45,12 +45,16 @@ class Listener:
             root = self._our_root(event.subject)
             if root and event.what is HostEventKind.SESSION_CHANGED:
                 tx.enqueue(Job.SYNC, root)
-            self._look_after(tx, event.subject, root)
+            self._look_after(tx, event, root)
 
-    def _look_after(self, tx: Transition, session_id: str, root: str | None) -> None:
-        idle = settings.applying(self._store, is_shunters=root is not None)
-        if idle and (root in (None, session_id) or idle.include_subagents):
-            timers.plan_soon(tx, self._host_name, session_id, idle)
+    def _look_after(self, tx: Transition, event: HostEvent, root: str | None) -> None:
+        """Has idle upkeep see the event. It sees Shunter's own sessions through `sync`."""
+        if (idle := settings.applying(self._store, is_shunters=root is not None)) is None:
+            return
+        if root != event.subject and (root is None or idle.include_subagents):
+            timers.plan_soon(tx, self._host_name, event.subject, idle)
+        elif root == event.subject and event.what is HostEventKind.MODEL_RESPONDED:
+            timers.on_a_tick(tx, JobCall(Job.SYNC, (root,)), idle)
 
     def _our_root(self, session_id: str | None) -> str | None:
         with suppress(SessionGoneError):

@@ -18,7 +18,7 @@ from shunter.shared.records.session import Session
 from shunter.shared.records.transcript import Message, ModelStep, Prompt
 from shunter.shared.runtime import Runtime
 from shunter.shared.store.jobs import Job
-from shunter.shared.store.transition import Transition
+from shunter.shared.store.transition import Transition, until_fresh
 
 
 @dataclass(frozen=True)
@@ -35,38 +35,56 @@ def do_upkeep(runtime: Runtime, host: str, session_id: str, timer_name: str) -> 
     idle = settings.applying(runtime.store, is_shunters=known.owner_id is not None)
     logged_as = idle or runtime.options.idle
     try:
-        due = decisions.decide(runtime, logged_as, lambda tx: _due(runtime, tx, session_id, timer_name, idle))
-        if due:
+        if due := until_fresh(lambda: _look(runtime, session_id, timer_name, idle)):
             (_compact if due.act is Action.COMPACT else _keep_alive)(runtime, due, logged_as)
     except SessionGoneError:
         decisions.decide(runtime, logged_as, lambda tx: timers.forget(tx, session_id))
 
 
-def _due(runtime: Runtime, tx: Transition, session_id: str, timer_name: str, idle: IdleOptions | None) -> _Due | None:
+def _look(runtime: Runtime, session_id: str, timer_name: str, idle: IdleOptions | None) -> _Due | None:
+    """Checks in Redis, then on the host, then in Redis again, that the timer's action is still wanted."""
+    upkeep = decisions.decide(
+        runtime, idle or runtime.options.idle, lambda tx: _if_wanted(tx, session_id, timer_name, idle)
+    )
+    if upkeep is None or idle is None:
+        return None
+    if upkeep.session_kind is Kind.ROUTER:
+        # Without its tools, its prefix would be another.
+        routers.prepare_router(runtime, runtime.store.get(Session, session_id))
+    has_stirred = _has_stirred(runtime, upkeep)
+    return decisions.decide(runtime, idle, lambda tx: _begin(tx, tx.as_loaded(upkeep), has_stirred=has_stirred))
+
+
+def _if_wanted(tx: Transition, session_id: str, timer_name: str, idle: IdleOptions | None) -> Upkeep | None:
     upkeep = tx.find(Upkeep, session_id)
     if not (upkeep and (timer := upkeep.timer) and timer.name == timer_name):
         return None
     period = timers.remember(tx, upkeep).period
-    assert period and period.agenda, "a timer is armed only for an agenda"
-    upkeep.timer = None
+    assert period, "a timer is armed only for a period"
     if idle is None:
         _give_up(tx, upkeep, period, Reason.NOT_LOOKED_AFTER)
-        return None
-    if timers.generation(tx.store, session_id) != timer.generation:
+    elif timers.generation(tx.store, session_id) != timer.generation:
         decisions.note(tx, LogEvent.DISARMED, session_id, via="generation")
         if period.quiet is Activity.WAITING:
             tx.enqueue(Job.PLAN_UPKEEP, upkeep.host, session_id)  # the mail is read only when the wait ends
-        return None
-    if reason := _in_the_way(tx, upkeep, period, idle):
+    elif not (period.is_open_to_upkeep and period.planned):
+        decisions.note(tx, LogEvent.DISARMED, session_id, via="activity")
+    elif reason := _in_the_way(tx, upkeep, period, idle):
         _give_up(tx, upkeep, period, reason)
-        return None
-    pause.check(tx.store)
+    else:
+        pause.check(tx.store)
+        return upkeep
+    upkeep.timer = None
+    return None
 
-    if upkeep.session_kind is Kind.ROUTER:
-        # Without its tools, its prefix would be another.
-        routers.prepare_router(runtime, runtime.store.get(Session, session_id))
-    if _has_stirred(runtime, upkeep, period) or timers.generation(tx.store, session_id) != timer.generation:
-        decisions.note(tx, LogEvent.SKIPPED, session_id, why="activity-during-lookup")
+
+def _begin(tx: Transition, upkeep: Upkeep, *, has_stirred: bool) -> _Due | None:
+    """Records the action that is about to be sent."""
+    timer, period = upkeep.timer, timers.remember(tx, upkeep).period
+    assert timer and period and period.agenda, "a timer is armed only for an agenda"
+    upkeep.timer = None
+    if has_stirred or timers.generation(tx.store, upkeep.id) != timer.generation:
+        decisions.note(tx, LogEvent.SKIPPED, upkeep.id, why="activity-during-lookup")
         period.agenda.acts = []  # the next settling brings a new agenda
         return None
     if _has_expired(tx, period):
@@ -80,11 +98,11 @@ def _due(runtime: Runtime, tx: Transition, session_id: str, timer_name: str, idl
         del period.agenda.acts[0]
         period.pinging, period.keep_alives = True, period.keep_alives + 1
         accounts.keep_alive_sent(tx, upkeep, period, period.agenda)
-        decisions.note(tx, LogEvent.KEEPALIVE, session_id, idleMs=quiet_ms, number=period.keep_alives)
+        decisions.note(tx, LogEvent.KEEPALIVE, upkeep.id, idleMs=quiet_ms, number=period.keep_alives)
     else:
         # It has an ID, so the timer stands until the host has it, and a job that dies here is run again.
-        upkeep.timer, period.compaction_id = timer, ids.message(session_id, "compaction", period.step_id)
-        decisions.note(tx, LogEvent.COMPACTING, session_id, idleMs=quiet_ms)
+        upkeep.timer, period.compaction_id = timer, ids.message(upkeep.id, "compaction", period.step_id)
+        decisions.note(tx, LogEvent.COMPACTING, upkeep.id, idleMs=quiet_ms)
     return _Due(upkeep, period, act, timer.generation)
 
 
@@ -106,9 +124,9 @@ def _give_up(tx: Transition, upkeep: Upkeep, period: LivePeriod, reason: Reason)
     decisions.skip(tx, upkeep.id, reason)
 
 
-def _has_stirred(runtime: Runtime, upkeep: Upkeep, period: LivePeriod) -> bool:
-    on_host = runtime.host.session(upkeep.id)
-    if period.quiet is Activity.WAITING:
+def _has_stirred(runtime: Runtime, upkeep: Upkeep) -> bool:
+    on_host, period = runtime.host.session(upkeep.id), upkeep.period
+    if period and period.quiet is Activity.WAITING:
         new = on_host.since(upkeep.cursor)
         return upkeep.id not in runtime.host.active() or not all(_is_in_hand(m, period) for m in new)
     # In the order in which a prompt moves along.

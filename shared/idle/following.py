@@ -48,10 +48,10 @@ Observation = Returned | Billed | Compacted | SettledForNothing
 
 def follow(upkeep: Upkeep, messages: Sequence[Message]) -> list[Observation]:
     """Brings the record up to date with the messages after its cursor. An unfinished one will be shown again."""
-    news = [item for message in messages for item in _take(upkeep, message)]
+    seen = [item for message in messages for item in _take(upkeep, message)]
     if settled := settled_part(messages, active=False):
         upkeep.cursor = Cursor(message_id=settled[-1].id, at=settled[-1].at)
-    return news
+    return seen
 
 
 def _take(upkeep: Upkeep, message: Message) -> Iterator[Observation]:

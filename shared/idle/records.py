@@ -1,4 +1,4 @@
-"""What upkeep keeps of a session, whoever's it is. It is here, not in records/, because it holds the rules' types.
+"""What upkeep keeps of a session, whoever's it is.
 
 Times are by the host's clock, which is taken to agree with Redis's.
 """
@@ -71,6 +71,10 @@ class LivePeriod(Data):
     compacted: bool = False  # by upkeep
 
     @property
+    def is_open_to_upkeep(self) -> bool:
+        return self.quiet is not None and not self.over
+
+    @property
     def started_at(self) -> float:
         return self.request.started_at
 
@@ -108,5 +112,6 @@ class Upkeep(Record):
     period: LivePeriod | None = None
     unbilled: LivePeriod | None = None  # the one before, until the usage of the request that ended it is known
 
+    overtaken_compaction: str | None = None  # asked for, and to be taken back since a message came first
     timer: Timer | None = None
     timers_set: int = 0

@@ -16,12 +16,14 @@ _REMEMBERED_SECONDS = 7 * 24 * 3600
 
 
 def plan_soon(tx: Transition, host: str, session_id: str, idle: IdleOptions) -> None:
-    """On the next tick but one, so that a busy session costs one look a tick, and none as its model is being asked."""
-    if idle.policy == "off":
-        return
+    on_a_tick(tx, JobCall(Job.PLAN_UPKEEP, (host, session_id)), idle)
+
+
+def on_a_tick(tx: Transition, call: JobCall, idle: IdleOptions) -> None:
+    """Sets a job for the next tick but one, so a busy session costs one a tick, and none as its model is asked."""
     tick = min(_LONGEST_TICK_SECONDS, idle.idle_seconds / 10, (idle.cache_ttl_seconds or math.inf) / 10)
     at = (math.floor(tx.now / tick) + 2) * tick
-    tx.schedule(JobCall(Job.PLAN_UPKEEP, (host, session_id)), at=at, name=f"plan_upkeep-{ids.digest(session_id, at)}")
+    tx.schedule(call, at=at, name=f"{call.job}-{ids.digest(call.args, at)}")
 
 
 def generation(store: Store, session_id: str) -> int:

@@ -89,7 +89,13 @@ def _thread(tx: Transition, thread_id: str, thread: Fields) -> None:
 
 
 def _upkeep(tx: Transition, session_id: str, upkeep: Fields) -> None:
-    pass
+    if "stretch" not in upkeep:
+        return
+    upkeep["period"], upkeep["overtaken_compaction"] = upkeep.pop("stretch"), None
+    for period in filter(None, (upkeep["period"], upkeep["unbilled"])):
+        started_at, context_tokens, static_tokens, _reply_tokens, seconds, phase = period.pop("history")["last"]
+        period["request"] = [started_at, context_tokens, static_tokens, seconds, phase]
+        del period["earlier"], period["follows_compaction"]
 
 
 def _receipts_of_ignored(tx: Transition, trigger_ids: list[str]) -> None:

@@ -18,7 +18,8 @@ from shunter.shared.rules.runs import follow, settled_part
 @dataclass(frozen=True)
 class SessionSnapshot:
     messages: Sequence[Message]  # new since the session's cursor, and settled
-    run: Run  # as those leave it
+    unsettled: Sequence[Message]  # those after them, which will be read again
+    run: Run  # as the settled ones leave it
     closing_words: str  # of a Router's or a reviewer's run that is no longer going
     running: bool
     working_in_background: bool
@@ -51,6 +52,7 @@ def read_session(host: Host, session: Session) -> SessionSnapshot:
     own = [on_host.info()] if messages or session.batches else []
     return SessionSnapshot(
         messages,
+        new[len(messages) :],
         run,
         "" if running or session.role is Role.WORKER else _closing_words(on_host, run, messages),
         running,

@@ -14,6 +14,7 @@ from shunter.shared.records.base import Data
 from shunter.shared.runtime import Runtime
 from shunter.shared.wire import Request
 from shunter.web.app import build_app
+from support import pure_transitions
 from support.processes import KINDS
 
 
@@ -23,6 +24,7 @@ def _build(model):
         _build(subclass)
 
 
+pure_transitions.enforce()
 for module in ("cli.main", *(f"{kind}.main" for kind in KINDS)):
     import_module(f"shunter.{module}")
 for command in iter_modules(commands.__path__, f"{commands.__name__}."):

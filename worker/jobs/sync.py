@@ -1,7 +1,7 @@
 """Reads what is new in a session's transcript, acts on it, and puts right what should not be."""
 
 from shunter.shared import watchdog
-from shunter.shared.idle import timers
+from shunter.shared.idle import decisions, observing
 from shunter.shared.lifecycle import (
     asks,
     mailing,
@@ -53,6 +53,7 @@ def sync(runtime: Runtime, session_id: str) -> None:
         if error.session_id != session_id:
             raise  # a subagent's, which the next try will not find
         transact(runtime.store, lambda tx: recovery.session_gone(tx, session_id))
+        until_fresh(lambda: _look(runtime, session_id))
 
 
 def _look(runtime: Runtime, session_id: str, *, may_halt: bool = False) -> tuple[Session, list[Ask]]:
@@ -66,19 +67,20 @@ def _look(runtime: Runtime, session_id: str, *, may_halt: bool = False) -> tuple
     # Before the commit: after it, a job that is run again would see nothing new, and so not that it is hidden.
     if snapshot and snapshot.found_hidden and _is_at_work(session) and runtime.options.hide_workers:
         runtime.host.session(session_id).set_archived(False)
-    return transact(runtime.store, lambda tx: _decide(tx, tx.as_loaded(session), snapshot))
+    return decisions.decide(runtime, runtime.options.idle, lambda tx: _decide(tx, tx.as_loaded(session), snapshot))
 
 
 def _decide(tx: Transition, session: Session, snapshot: SessionSnapshot | None) -> tuple[Session, list[Ask]]:
     """Gives the session, and the answers that are to be sent to its host."""
-    timers.plan_soon(tx, session.host, session.id, tx.options.idle)
     if snapshot is None:
         if session.stopping:
             recovery.stopped(tx, session)
+        observing.observe_own(tx, session, [])
         return session, []
 
     was_halted = session.halt is not None
     unposted = _record(tx, session, snapshot)
+    observing.observe_own(tx, session, [*snapshot.messages, *snapshot.unsettled])
     answers = asks.reconcile(tx, session, snapshot.asks) if _is_at_work(session) and not was_halted else []
     if not snapshot.running and not was_halted and not session.retired:
         recovery.resume_if_cut_off(tx, session)
