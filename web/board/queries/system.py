@@ -9,6 +9,7 @@ from shunter.shared.records import indexes
 from shunter.shared.store import heartbeats
 from shunter.shared.store.jobs import Job, JobCall
 from shunter.shared.store.reader import Store
+from shunter.shared.store.timers import TimerList
 from shunter.shared.wire import View, view
 from shunter.web.board.queries.messages import waiting
 
@@ -19,6 +20,7 @@ def system(store: Store) -> View:
     """All that `status` gives, and more."""
     found, keys, redis = status(store, OPERATOR), store.keys, store.redis
     beats, silent_since = heartbeats.read(store), store.now() - heartbeats.SILENT_AFTER_SECONDS
+    armed = TimerList(store)
     return found | view(
         processes=[view(**beat._asdict(), alive=beat.at > silent_since) for beat in beats],
         missing=[kind for kind in heartbeats.KINDS if not any(b.kind == kind and b.at > silent_since for b in beats)],
@@ -29,21 +31,14 @@ def system(store: Store) -> View:
             "jobs": found["queuedJobs"],
             "running_jobs": redis.zcard(keys.leases),
             "parked_jobs": sum(redis.scard(keys.parked(host)) for host in store.options.host_names),
-            "timers": redis.zcard(keys.timers),
+            "timers": armed.count(),
             "failed_jobs": found["failedJobs"],
             "dead_letters": found["deadLetters"],
         },
         waiting=waiting(store, 1),
-        timers=_timers(store),
+        timers=[_timer(store, call, at) for call, at in armed.soonest(_LISTED)],
         failures=failed_jobs(store, _LISTED),
     )
-
-
-def _timers(store: Store) -> list[View]:
-    """The soonest. One that has fired since the list was read is left out."""
-    due = store.redis.zrange(store.keys.timers, 0, _LISTED - 1, withscores=True)
-    described = ((store.redis.hget(store.keys.job(job_id), "description"), at) for job_id, at in due)
-    return [_timer(store, JobCall.parse(call), at) for call, at in described if call]
 
 
 def _timer(store: Store, call: JobCall, at: float) -> View:
