@@ -7,6 +7,7 @@ import socket
 import subprocess
 import sys
 
+import pytest
 from rq import Queue
 from rq.serializers import JSONSerializer
 
@@ -14,6 +15,8 @@ from shunter.shared.store.connection import connect
 from shunter.shared.store.jobs import Job
 from shunter.shared.store.transition import transact
 from shunter.worker.job import RETRY_SECONDS
+from support.model import DONE, in_turn, shell
+from support.repositories import git, make_repository
 from support.waiting import PATIENCE, eventually
 
 
@@ -68,12 +71,22 @@ def test_a_job_that_keeps_failing_ends_in_the_failed_registry_and_rq_info_shows_
     eventually(lambda: not stack.redis.exists(stack.keys.failed_jobs, stack.keys.queue, stack.keys.leases))
 
 
+@pytest.mark.config('[projects.shop]\ndirectory = "$PROJECT"\nchecks = ["cat proof"]')
 def test_a_stock_rq_worker_can_do_the_jobs(stopped_stack):
     stack = stopped_stack.start("web", "scheduler")
-    command = rq_command(stack, "worker", "-S", "json", "--quiet", stack.keys.queue_name)
+    make_repository(stack.project)
+    stack.model.worker = in_turn(shell("echo here > proof"), DONE)
+    # RQ imports its settings before it forks. These hold none, and save each job from importing Shunter anew.
+    preload = ("--config", "shunter.worker.job")
+    command = rq_command(stack, "worker", "-S", "json", "--quiet", *preload, stack.keys.queue_name)
     with subprocess.Popen(command, env=stack.environ, cwd=stack.project, start_new_session=True) as worker:
         try:
-            assert stack.ask("What do you do?")["state"] == "answered"
+            assert stack.finished(stack.send("Make the proof."), PATIENCE * 3)["state"] == "done"
         finally:
             os.killpg(worker.pid, signal.SIGKILL)
+
+    ticket, [reply] = stack.ticket(), stack.replies()
+    assert (ticket["verified"], git(stack.project, "show", f"{ticket['branch']}:proof")) == (True, "here")
+    assert reply.startswith(DONE.text)
+    assert "Verified: `cat proof` passed." in reply
     assert not stack.redis.zcard(stack.keys.failed_jobs)
