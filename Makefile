@@ -11,6 +11,10 @@ demo: .venv/installed
 test: .venv/installed
 	$(BIN)/pytest -n 4 --dist worksteal -rfEs
 
+.PHONY: quick
+quick: .venv/installed
+	$(BIN)/pytest -q -n 2 --dist worksteal tests/quick
+
 lint: .venv/installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
