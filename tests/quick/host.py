@@ -26,10 +26,14 @@ class StandInHost:
 
     # What befalls it
 
-    def go_down(self):
-        """Cuts off every run, which leaves no end in its transcript."""
+    def lose_connection(self):
+        """Its runs go on."""
         self._is_up = False
         self.unheard.clear()
+
+    def go_down(self):
+        """Cuts off every run, which leaves no end in its transcript."""
+        self.lose_connection()
         for agent in self.sessions.values():
             agent.running, agent.open_asks = False, []
 

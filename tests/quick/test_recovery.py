@@ -78,9 +78,10 @@ def test_messages_wait_for_a_host_that_is_down_say_why_and_go_as_one_batch_when_
 
 
 @pytest.mark.config("[watchdog]\ninterval_seconds = 10\nstall_seconds = 15")
-def test_time_with_the_host_down_is_no_stall(world):
+def test_time_with_the_host_out_of_reach_is_no_stall(world):
     work = world.start()
-    world.host.go_down()
+    work.worker.runs("make")
+    world.host.lose_connection()
 
     world.wait(45)
     assert work.listed["verdict"] == "host-unreachable"

@@ -36,6 +36,8 @@ def effects(world, works):
     """What users and the host can see, but for IDs and times."""
     return {
         "moves": [[move["status"] for move in work.ticket["history"]] for work in works],
+        "workers": [(work.listed["state"], work.listed.get("phase"), "commit" in work.ticket) for work in works],
+        "slots": [host["running"] for host in world.status()["hosts"]],
         "checks": [[check["exitStatus"] for check in work.ticket["evidence"]] for work in works],
         "receipt": [step["stage"] for step in world.receipt(works[0].trigger_id)["steps"]],
         "replies": len(world.replies()),
