@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := PYTHONWARNINGS=ignore $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: demo test lint bench
+.PHONY: demo test upgrade lint bench
 
 demo: .venv/installed
 	$(BIN)/shunter demo
@@ -10,6 +10,11 @@ demo: .venv/installed
 # More processes than the two cores that CI has, since a test spends much of its time waiting.
 test: .venv/installed
 	$(BIN)/pytest -n 4 --dist worksteal -rfEs
+
+# Installed first, so that a slow download does not count against the test's time limit.
+upgrade: .venv/installed
+	$(BIN)/python tests/upgrade/release.py
+	$(BIN)/pytest -rfEs tests/upgrade/full_*.py
 
 lint: .venv/installed
 	$(BIN)/ruff check .
