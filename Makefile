@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := PYTHONWARNINGS=ignore $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: demo test lint bench
+.PHONY: demo test quick upgrade judge lint bench
 
 demo: .venv/installed
 	$(BIN)/shunter demo
@@ -11,9 +11,17 @@ demo: .venv/installed
 test: .venv/installed
 	$(BIN)/pytest -n 4 --dist worksteal -rfEs
 
-.PHONY: quick
 quick: .venv/installed
 	$(BIN)/pytest -q -n 2 --dist worksteal tests/quick
+
+# Installed first, so that a slow download does not count against the test's time limit.
+upgrade: .venv/installed
+	$(BIN)/python tests/upgrade/release.py
+	$(BIN)/pytest -rfEs tests/upgrade/full_*.py
+
+# Shows that the kill test's judge can fail, on builds that are broken on purpose.
+judge: .venv/installed
+	$(BIN)/pytest -rfEs tests/chaos/full_sabotage.py
 
 lint: .venv/installed
 	$(BIN)/ruff check .

@@ -26,13 +26,15 @@ class Listener:
         """Until the connection breaks. Each new connection begins by catching up."""
         try:
             for event in self._host.events():
-                transact(self._store, partial(self._react, event))
+                is_of_a_session = event.what in (HostEventKind.SESSION_CHANGED, HostEventKind.MODEL_RESPONDED)
+                root = self._our_root(event.subject) if is_of_a_session else None
+                transact(self._store, partial(self._react, event, root))
             raise UnavailableError("OpenCode closed its event stream")
         except UnavailableError as outage:
             self._store.redis.set(self._store.keys.trouble, str(outage), ex=_TROUBLE_SECONDS)
             raise
 
-    def _react(self, event: HostEvent, tx: Transition) -> None:
+    def _react(self, event: HostEvent, root: str | None, tx: Transition) -> None:
         if event.what is HostEventKind.CONNECTED:
             tx.write("DEL", tx.keys.trouble)
             tx.enqueue(Job.CATCH_UP, self._host_name)
@@ -42,7 +44,6 @@ class Listener:
                 if router.directory == event.subject:
                     tx.enqueue(Job.PREPARE_SESSION, router.id)
         else:
-            root = self._our_root(event.subject)
             if root and event.what is HostEventKind.SESSION_CHANGED:
                 tx.enqueue(Job.SYNC, root)
             self._look_after(tx, event, root)
