@@ -65,7 +65,7 @@ def test_a_migration_that_is_killed_midway_is_finished_by_the_next_and_loses_not
             if (kills := kills + 1) == 5:
                 stack.redis_server.kill()
                 stack.redis_server.start()
-        for commits in (0, 1, 9, 22, 35) if kind == "export" else ():
+        for commits in (0, 1, 6, 12, 18) if kind == "export" else ():
             process = processes._fork(import_and_die, stack.environ, stack.export_file, commits)
             process.join(PATIENCE)
             assert (process.exitcode, "run `shunter import` again" in stack.cli("worker").stderr) == (-9, True)
