@@ -77,7 +77,7 @@ class Subject:
         for number in numbers:
             thread = THREAD if number % 2 else tx.add(Thread(id=f"old-{number}", router="main", source="test")).id
             ticket, worker, report = ids.ticket(), ids.fresh("ses_", 24), ids.fresh("msg_", 24)
-            attempt, at = f"{ticket}.1", self.ticket.created_at - 1 - number
+            attempt, at = f"{ticket}.1", self.ticket.opened_at - 1 - number
             common = {"thread_id": thread, "created_at": at}
             work = {"thread_id": thread, "attempt_id": attempt, "report_id": report, "changed_at": at}
             links = {"ticket_id": ticket, "session_id": worker}

@@ -35,6 +35,7 @@ COMMANDS = {
         "deny": "Refuse what a Worker asks for.",
         "grant": "Raise a budget.",
         "retry": "Try a closed ticket, or whatever has failed, again.",
+        "check": "Run a closed ticket's checks again.",
         "pause": "Hold all work.",
         "resume": "Let it go on.",
         "drain": "Give a host no new Workers.",
@@ -64,6 +65,7 @@ COMMANDS = {
 
 # A command is the function of its name, in the module of its name under commands/ or else in one of these.
 _SHARED_MODULES = {
+    "ticket": ("check",),
     "processes": ("up", "down", "web", "worker", "scheduler"),
     "controls": ("approve", "deny", "grant", "pause", "resume", "drain"),
     "stored_data": ("export", "import", "prune"),

@@ -24,6 +24,6 @@ LOOKS = {
 
 def assurance(ticket: View) -> str:
     """Sets a ticket that passed its checks apart from one that is only reported done."""
-    if ticket["status"] is not Status.DONE:
-        return ""
-    return "(verified)" if ticket["verified"] else "(reported)"
+    if ticket["verified"]:
+        return "(verified; changes its checks)" if "changedChecks" in ticket else "(verified)"
+    return "(reported)" if ticket["status"] is Status.DONE else ""

@@ -27,6 +27,12 @@ def _within_limit(text: str) -> str:
     return text
 
 
+def _git_ref(ref: str) -> str:
+    if ref.startswith("-") or len(ref.split()) > 1:
+        raise ValueError(f"{ref!r} is no branch, tag or commit")
+    return ref
+
+
 def moment(value: object) -> float | None:
     """Unix seconds from epoch milliseconds or ISO 8601. A time with no zone is UTC."""
     if value is None or value == "":
@@ -63,6 +69,7 @@ class Incoming(Request):
     directory: Annotated[HostPath, Field(max_length=4_096)] | None = None
     project: Label | None = None
     in_place: bool = False
+    from_: Annotated[Label, AfterValidator(_git_ref)] | None = Field(None, alias="from")
 
     @model_validator(mode="before")
     @classmethod
@@ -79,7 +86,7 @@ def _letters(key: str) -> str:
     return key.strip().replace("_", "").lower()
 
 
-_SPELLINGS = {wire_name(name) for name in Incoming.model_fields}
+_SPELLINGS = {wire_name(name.rstrip("_")) for name in Incoming.model_fields}
 _BY_LETTERS = {_letters(name): name for name in _SPELLINGS}
 
 

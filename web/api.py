@@ -78,6 +78,10 @@ def api(runtime: Runtime) -> APIRouter:
     def retry_ticket(name: str) -> View:
         return dispatch.retry(runtime, name)
 
+    @routes.post("/tickets/{name}/check", status_code=202)
+    def check_ticket(name: str) -> View:
+        return tickets.check(store, name)
+
     @routes.get("/threads/{thread_id:path}")
     def get_thread(thread_id: str, limit: int = 20) -> View:
         request = validated(recall.ThreadDetail, {"threadID": thread_id, "limit": limit})

@@ -9,7 +9,19 @@ from shunter.shared.idle import acting, planning
 from shunter.shared.operations import pruning
 from shunter.shared.store.jobs import Job
 from shunter.shared.watchdog import rounds, sweeps
-from shunter.worker.jobs import deliver, dispatch, prepare_session, queueing, route, sync, unpark, verify
+from shunter.shared.workspace import disk, removal, spares
+from shunter.worker.jobs import (
+    check,
+    deliver,
+    dispatch,
+    prepare_session,
+    queueing,
+    route,
+    sync,
+    unpark,
+    verify,
+    wrap_up,
+)
 
 
 class JobScope(Enum):
@@ -35,6 +47,13 @@ HANDLERS = {
     Job.PROPAGATE_STATUS: Handler(queueing.propagate_status),
     Job.DISPATCH: Handler(dispatch.dispatch, JobScope.SESSION, dispatch.give_up),
     Job.VERIFY: Handler(verify.verify, JobScope.SESSION, verify.give_up),
+    Job.WRAP_UP: Handler(wrap_up.wrap_up, JobScope.SESSION, wrap_up.give_up),
+    Job.CHECK: Handler(check.check, JobScope.HOST, check.give_up),
+    Job.KEEP_SPARE: Handler(spares.keep_spare, JobScope.HOST),
+    Job.TEND_WORKSPACES: Handler(spares.tend_workspaces, JobScope.HOST),
+    Job.REMOVE_WORKSPACE: Handler(removal.remove_workspace, JobScope.HOST),
+    Job.MEASURE_WORKSPACE: Handler(disk.measure_workspace, JobScope.HOST),
+    Job.DROP_REFS: Handler(removal.drop_refs, JobScope.HOST),
     Job.UNPARK: Handler(unpark.unpark, JobScope.HOST),
     Job.PRUNE: Handler(pruning.prune_expired),
     Job.WATCHDOG: Handler(rounds.watchdog),

@@ -42,7 +42,7 @@ def _words(store: Store, session: Session, mail: Mail) -> str:
     facts = {"thread_id": mail.thread_id, **mail.facts}
     if mail.kind is MailKind.BRIEF:
         ticket = store.get(Ticket, mail.facts["ticket_id"])
-        notes = session.work.worktree.notes if session.work.worktree else []
+        notes = session.work.notes if session.work.checkout else []
         facts |= {"ticket": ticket, "notes": notes, "triggers": mail.triggers}
     return prompts.render(mail.kind, **facts)
 

@@ -33,8 +33,8 @@ def stop_lock(runtime: Runtime, session_id: str) -> Iterator[None]:
 
 
 def halt(runtime: Runtime, session: Session) -> None:
-    if session.stopping and session.role is Role.WORKER and (session.made or session.work.project_directory):
-        runtime.shell.kill_all_of(session.id)
+    if session.stopping and session.role is Role.WORKER and session.work.placed:
+        runtime.shell.kill_all_of(session.work.attempt_id)
     if session.presence is not Presence.PRESENT:
         return
     if session.stopping:

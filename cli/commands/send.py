@@ -1,3 +1,4 @@
+import os
 import sys
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -28,7 +29,9 @@ from shunter.shared.wire import View
     "--file", type=click.File("rb"), help="JSON Lines, one trigger a line. Options fill in what a line omits."
 )
 @click.option("--project", help="Go straight to a Worker in this configured project, with no Router turn.")
-@click.option("--in-place", is_flag=True, default=None, help="Edit the directory itself, not a worktree of it.")
+@click.option("--in-place", is_flag=True, default=None, help="Edit the directory itself, not a clone of it.")
+@click.option("--from", "start", metavar="REF", help="Start from this branch, tag or commit.")
+@click.option("--with-changes", is_flag=True, help="Start from the checkout as it is, uncommitted files included.")
 @click.option(
     "--wait", is_flag=True, help="Show progress and print the reply. Exits 1 if the work fails or is blocked."
 )
@@ -44,16 +47,27 @@ def send(
     file: BinaryIO | None,
     project: str | None,
     in_place: bool | None,
+    start: str | None,
+    with_changes: bool,
     wait: bool,
     as_json: bool,
 ) -> None:
     """Send TEXT, or standard input, to be worked on."""
     here = _absolute(directory or ".")
     options = {"source": source, "threadID": thread, "author": author, "title": title, "directory": here}
-    where = {"project": project, "inPlace": in_place}
+    where = {"project": project, "inPlace": in_place, "from": start}
     given: dict[str, Any] = {name: value for name, value in [*options.items(), *where.items()] if value is not None}
     if file and (text or external_id):
         raise click.UsageError("--file takes its texts and IDs from the file")
+    if with_changes and (start or in_place):
+        raise click.UsageError("give only one of --with-changes, --from and --in-place")
+    runtime = connect()
+    configured = runtime.options.projects.get(project or "")
+    checkout = os.path.expanduser(configured.directory) if configured else here  # noqa: PTH111
+    if with_changes:
+        from shunter.cli.checkout import commit_changes
+
+        given["from"] = commit_changes(checkout)
     if file:
         items = read_lines(file, given)
     else:
@@ -61,10 +75,12 @@ def send(
         new_thread = "t-" + (ids.digest(source, external_id, length=8) if external_id else ids.fresh("", 8))
         items = {"": {"threadID": new_thread, "id": external_id, "text": _text(text), **given}}
 
-    runtime = connect()
     warn_if_outdated(runtime)
     store = runtime.store
     answers = accept(store, incoming.parse(items, limit=incoming.FILE_TRIGGERS))
+    starts_work = any(not (a["duplicate"] or (a["route"] == "worker" and "sessionID" in a)) for a in answers)
+    if starts_work and not (in_place or "from" in given) and runtime.options.work_options(project).isolation != "none":
+        _name_uncommitted_files(checkout)
     if not wait:
         show(answers if file else answers[0], as_json, lambda _: _announce(answers, err=False))
         return
@@ -74,6 +90,19 @@ def send(
     show(endings if file else endings[0], as_json, lambda _: None)
     if any(ending["state"] not in (ReceiptState.DONE, ReceiptState.ANSWERED) for ending in endings):
         sys.exit(1)
+
+
+def _name_uncommitted_files(directory: str) -> None:
+    # Imported and run once the message is on its way.
+    from shunter.cli.checkout import uncommitted_files
+    from shunter.shared.rules.verification import named
+
+    if files := uncommitted_files(directory):
+        say(
+            f"A new Worker starts without your uncommitted {named(files)}; --with-changes sends them.",
+            err=True,
+            fg="yellow",
+        )
 
 
 def _absolute(directory: str) -> str:

@@ -30,6 +30,8 @@ def _in_words(found: View) -> None:
     say(f"Triggers  {found['pending']} pending of {found['triggers']}")
     say(f"Tickets   {tickets or 'none'}")
     say(f"Today     {found['today']['total']['text']}, of which Routers {found['today']['routers']['text']}")
+    if found["workspaceBytes"]:
+        say(f"Disk      {found['workspaceBytes'] / 1e6:,.1f} MB in workspaces; `shunter prune` removes old ones")
     if found["failedJobs"] or found["deadLetters"]:
         say(f"Failures  {found['failedJobs']} jobs, {found['deadLetters']} dead letters: `shunter retry`", fg="red")
     for failure in found["failures"]:

@@ -14,7 +14,7 @@ from shunter.cli.output import json_option, say, show
 from shunter.shared.operations import transfer
 from shunter.shared.operations.pruning import prune_threads
 from shunter.shared.wire import View, view
-from shunter.shared.workspace.worktrees import prune_worktrees
+from shunter.shared.workspace.removal import prune_workspaces
 
 
 @click.command()
@@ -47,10 +47,10 @@ def import_(file: BinaryIO) -> None:
 @click.option("--dry-run", is_flag=True, help="Only say what would go.")
 @json_option
 def prune(older_than: float | None, worktrees_older_than: float, dry_run: bool, as_json: bool) -> None:
-    """Remove the worktrees of long-closed threads. Branches stay, and so does any worktree with uncommitted work."""
+    """Remove the workspaces of long-closed threads. Branches stay, and so does any workspace with undelivered work."""
     runtime = connect()
     age = worktrees_older_than if older_than is None else min(worktrees_older_than, older_than)
-    worktrees = prune_worktrees(runtime, age, dry_run=dry_run)
+    worktrees = prune_workspaces(runtime, age, dry_run=dry_run)
     threads = [] if older_than is None else prune_threads(runtime, older_than, dry_run=dry_run)
     show(view(dry_run=dry_run, worktrees=worktrees, threads=threads), as_json, _show_prune)
 

@@ -8,6 +8,7 @@ from shunter.cli.output import clock, json_option, say, show
 from shunter.cli.ticket_states import assurance
 from shunter.shared.operations import tickets
 from shunter.shared.operations.caller import OPERATOR
+from shunter.shared.operations.status import trouble_text
 from shunter.shared.operations.tickets import detail
 from shunter.shared.text import printable
 from shunter.shared.wire import View
@@ -16,6 +17,7 @@ _FIELDS = {
     "status": "Status",
     "branch": "Branch",
     "commit": "Commit",
+    "workspace": "Workspace",
     "priority": "Priority",
     "threadID": "Thread",
     "directory": "Directory",
@@ -23,6 +25,7 @@ _FIELDS = {
     "cost": "Cost",
     "retryOf": "Retry of",
 }
+_RUNS = {"first": "", "again": ", again", "on-base": ", the base", "with-base-checks": ", with the base's check files"}
 
 
 @click.command()
@@ -36,6 +39,22 @@ def ticket(name: str, diff: bool, as_json: bool) -> None:
         show(tickets.diff(runtime, OPERATOR, name), as_json, _patch)
     else:
         show(detail(runtime.store, OPERATOR, name), as_json, _in_words)
+
+
+@click.command()
+@click.argument("name", metavar="ID")
+@json_option
+def check(name: str, as_json: bool) -> None:
+    """Run a closed ticket's checks again, on its commit. Exits 1 unless they pass."""
+    store = connect().store
+    ticket_id, told = tickets.check(store, name)["id"], None
+    while "checking" in (found := detail(store, OPERATOR, ticket_id)):
+        if (trouble := trouble_text(store)) not in (None, told):
+            say(f"waiting: {(told := trouble)}", err=True, fg="yellow")
+        store.redis.xread({store.keys.events: "$"}, block=200)
+    show(found, as_json, lambda _: say(f"{ticket_id}: {found['history'][-1]['note']}"))
+    if not found["verified"]:
+        sys.exit(1)
 
 
 def _patch(found: View) -> None:
@@ -57,12 +76,10 @@ def _in_words(found: View) -> None:
     _section(f"Asked by {asked.get('author') or asked['source']} in {asked['triggerID']}", asked["quote"])
     _section("Summary", found.get("summary", ""))
     _section("Changed", *found.get("files", []))
-    for check in found["evidence"]:
-        ending = f"exit {check['exitStatus']}" if "exitStatus" in check else "out of time"
-        _section(
-            f"Check `{check['command']}` at {check.get('commit', 'no commit')[:10]}: {ending}",
-            check["output"] or "(no output)",
-        )
+    _section("Changes its checks", *found.get("changedChecks", []))
+    _section("Not delivered", *found.get("undelivered", []))
+    for evidence in found["evidence"]:
+        _show_evidence(evidence)
     _section("Review", *(f"{f['judgement']}: {f['item']} ({f['reason']})" for f in found.get("review", [])))
     _section("After", *found.get("after", []))
     _section(
@@ -70,6 +87,13 @@ def _in_words(found: View) -> None:
     )
     _section("Attempts", *attempts)
     _section("History", *moves)
+
+
+def _show_evidence(check: View) -> None:
+    ending = f"exit {check['exitStatus']}" if "exitStatus" in check else "out of time"
+    beside = f", with {', '.join(check['included'])} copied in" if "included" in check else ""
+    where = f"at {check.get('commit', 'no commit')[:10]}{_RUNS[check['run']]}{beside}"
+    _section(f"Check `{check['command']}` {where}: {ending}", check["output"] or "(no output)")
 
 
 def _section(heading: str, *lines: str) -> None:

@@ -1,7 +1,7 @@
 """A channel's thread: whether it has work in hand, stopping it, and the branches made for it."""
 
 from shunter.shared.channels.records import Conversation, Link, Overheard, Pushed
-from shunter.shared.config.sources import GitHubSource
+from shunter.shared.config.sources import ChannelSource, GitHubSource
 from shunter.shared.lifecycle import mailing
 from shunter.shared.records.attempt import Attempt
 from shunter.shared.records.mail import MailKind
@@ -14,6 +14,7 @@ from shunter.shared.store import receipts, streams
 from shunter.shared.store.jobs import Job
 from shunter.shared.store.reader import Store
 from shunter.shared.store.transition import Transition
+from shunter.shared.workspace.preparing import Target
 
 _OVERHEARD_KEPT = 50
 _OVERHEARD_SECONDS = 15 * 60  # GitHub says that a delivery can lag by minutes
@@ -33,9 +34,19 @@ def begin(tx: Transition, thread_id: str, *, on_pull_request: bool) -> Conversat
     return tx.add(Conversation(id=thread_id, on_pull_request=on_pull_request))
 
 
-def start_ref(store: Store, thread_id: str) -> str | None:
+def origin(store: Store, thread_id: str) -> Target:
+    """Says where a thread's work starts, and whether it gets the operator's ignored files."""
+    source = store.options.sources.get(addresses.source_and_place(thread_id)[0])
+    # A thread keeps its conversation if its channel leaves the config, and is no more the operator's for that.
     conversation = store.find(Conversation, thread_id)
-    return conversation.head.ref if conversation and conversation.head else None
+    if conversation is None and not isinstance(source, ChannelSource):
+        return Target(prefer="local", include=True)
+    head = conversation.head if conversation else None
+    return Target(
+        prefer="remote" if isinstance(source, GitHubSource) and source.pull_requests else "local",
+        pull=head.ref if head else None,
+        include=isinstance(source, ChannelSource) and source.worktree_include and not (head and head.is_fork),
+    )
 
 
 def publish_if_wanted(tx: Transition, ticket: Ticket) -> None:

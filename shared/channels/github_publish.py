@@ -12,7 +12,6 @@ from shunter.shared.records.ticket import Ticket
 from shunter.shared.records.workspace import Change
 from shunter.shared.rules import addresses
 from shunter.shared.runtime import Runtime
-from shunter.shared.store.reader import Store
 from shunter.shared.store.transition import Transition, transact
 
 
@@ -32,7 +31,7 @@ def publish(runtime: Runtime, _host: str, ticket_id: str) -> None:
 
 def _publish(runtime: Runtime, name: str, place: str, ticket: Ticket, change: Change) -> None:
     store, hub, repository = runtime.store, github(runtime, name), addresses.repository_of(place)
-    start = _start_of_branch(store, ticket, change)
+    start = change.root
     if change.commit == start or not (conversation := transact(store, lambda tx: _begin(tx, ticket, change))):
         return
     about = hub.api.get(repository, "")
@@ -67,13 +66,3 @@ def _begin(tx: Transition, ticket: Ticket, change: Change) -> Conversation | Non
     repository = addresses.repository_of(addresses.source_and_place(ticket.thread_id)[1])
     conversations.link(tx, conversation, addresses.branch_place(repository, change.branch))
     return conversation
-
-
-def _start_of_branch(store: Store, ticket: Ticket, change: Change) -> str:
-    """A follow-up's change starts where the ticket before it ended, which may never have been pushed."""
-    start = change.base
-    while ticket.parent_id:
-        ticket = store.get(Ticket, ticket.parent_id)
-        if ticket.change and ticket.change.branch == change.branch:
-            start = ticket.change.base
-    return start

@@ -17,7 +17,7 @@ from shunter.shared.opencode.shell import Shell
 from shunter.shared.records.workspace import Change
 from shunter.shared.store.jobs import current_job_id
 from shunter.shared.text import one_line
-from shunter.shared.workspace import git, host_files
+from shunter.shared.workspace import host_files, script
 
 _PART_BYTES = 600_000  # as base64, within what the shell gives back
 _PACK_BYTES = 50_000_000
@@ -53,11 +53,17 @@ def _pack(shell: Shell, change: Change, start: str, owner: str) -> tuple[set[str
     file = f"{host_files.state_directory(shell, 'packs')}/{owner}-{ids.fresh('')}"
     needed, pack = set(), b""
     while True:
-        arguments = (change.repository, start, change.commit, file, len(pack), _PART_BYTES, _PACK_BYTES)
-        output = shell.run(git.script("pack"), *map(str, arguments))
-        needed |= {commit for commit in git.answers(output, "needs") if re.fullmatch(r"[0-9a-f]{40,64}", commit)}
-        pack += base64.b64decode(git.answers(output, "part")[0])
-        if not git.answers(output, "more") or len(pack) > _PACK_BYTES:
+        variables: dict[str, script.Value] = {
+            "repository": change.repository,
+            "start": start,
+            "commit": change.commit,
+            "file": file,
+        }
+        variables |= {"offset": len(pack), "size": _PART_BYTES, "limit": _PACK_BYTES}
+        part = script.Answers(shell.run(script.text_of("pack"), *script.arguments(variables)))
+        needed |= {commit for commit in part.all("needs") if re.fullmatch(r"[0-9a-f]{40,64}", commit)}
+        pack += base64.b64decode(part.one("part"))
+        if not part.one("more") or len(pack) > _PACK_BYTES:
             return needed, pack
 
 

@@ -81,11 +81,29 @@ class WorkOptions(Section):
     check_seconds: Seconds = 1800
 
 
+def _inside_the_project(pattern: str) -> str:
+    path = PurePosixPath(pattern)
+    if (
+        not pattern.strip()
+        or pattern.startswith((":", "~"))
+        or path.is_absolute()
+        or "\n" in pattern
+        or "\0" in pattern
+    ):
+        raise ValueError(f"{pattern!r} must be a path or a pattern, relative to the project's directory")
+    return pattern
+
+
+PathPattern = Annotated[str, AfterValidator(_inside_the_project)]
+
+
 class Project(WorkOptions):
     directory: HostPath
     base_branch: Annotated[str, Field(pattern=r"^[^\s-]\S*$")] | None = None
     setup: Command | None = None
+    setup_files: list[PathPattern] | None = None
     checks: list[Command] = Field(default_factory=list)
+    check_files: list[PathPattern] | None = None
 
 
 class DirectRoute(Section):

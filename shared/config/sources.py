@@ -31,6 +31,7 @@ class ChannelSource(Source):
     allow: list[str] | None = None
     batch_seconds: Pause = 0
     trust_workers: bool = False
+    worktree_include: bool = False
 
     @property
     def projects(self) -> list[str]:

@@ -10,9 +10,11 @@ from shunter.shared.idle import accounts, decisions, following, returns, setting
 from shunter.shared.idle.decisions import LogEvent
 from shunter.shared.idle.records import Activity, Kind, Upkeep
 from shunter.shared.lifecycle import mailing
+from shunter.shared.logs import log
 from shunter.shared.records.session import Role, Session
 from shunter.shared.records.transcript import Message
 from shunter.shared.runtime import Runtime
+from shunter.shared.store.connection import OUTAGES
 from shunter.shared.store.jobs import Job
 from shunter.shared.store.transition import StaleError, Transition
 
@@ -21,9 +23,17 @@ _FIRST_LOOK_MESSAGES = 50
 
 def observe_own(tx: Transition, session: Session, messages: Sequence[Message]) -> None:
     """Takes in the messages that `sync` has just recorded, and those after them that have yet to settle."""
-    idle = tx.options.idle
-    if idle.policy == "off":
-        return
+    try:
+        if tx.options.idle.policy != "off":
+            _observe_own(tx, session, messages, tx.options.idle)
+    except OUTAGES:
+        raise
+    except Exception:  # upkeep only saves money, so no fault of its own may cost a ticket
+        log.exception("idle upkeep has lost track of %s", session.id)
+        tx.write("DEL", tx.keys.record(Upkeep.kind, session.id))
+
+
+def _observe_own(tx: Transition, session: Session, messages: Sequence[Message], idle: IdleOptions) -> None:
     if session.gone:
         timers.forget(tx, session.id)
         return

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from shunter.shared import ids
-from shunter.shared.lifecycle import mailing, phases, slots, tickets
+from shunter.shared.lifecycle import hosts, mailing, phases, slots, tickets
 from shunter.shared.lifecycle.installation import installation
 from shunter.shared.records.attempt import Attempt, AttemptEnd, Phase, WorkerState
 from shunter.shared.records.mail import Mail, MailKind
@@ -14,6 +14,7 @@ from shunter.shared.records.trigger import Stage, Trigger
 from shunter.shared.records.workspace import Change
 from shunter.shared.store import receipts, streams
 from shunter.shared.store.jobs import Job
+from shunter.shared.store.reader import Store
 from shunter.shared.store.transition import Transition
 from shunter.shared.text import clip, one_line
 
@@ -34,7 +35,7 @@ def dispatch(
         directory=ticket.directory,
         agent=agent or tx.options.worker.agent,
         model=model or tx.options.worker.model,
-        created_at=tx.now,
+        opened_at=tx.now,
         worker_part=WorkerPart(thread_id=thread.id, attempt_id=attempt.id, changed_at=tx.now),
     )
     tx.add(worker)
@@ -42,6 +43,9 @@ def dispatch(
     thread.workers = [other.id for other in others if other.retired or not other.work.state.ended] + [worker.id]
     thread.taken, thread.directory = None, ticket.directory
     thread.dispatches += 1
+    if not (ticket.depth or ticket.continues or ticket.start_ref or ticket.after or ticket.retry_of):
+        ticket.continues = thread.unfinished_work
+    thread.unfinished_work = None
 
     tickets.move(tx, ticket, Status.IN_PROGRESS, f"dispatched to {worker.id}", by=by)
     receipts.note(tx, ticket.triggers, Stage.DISPATCHED, f"to {worker.id}", ticket_id=ticket.id, session_id=worker.id)
@@ -82,17 +86,44 @@ def wake(tx: Transition, worker: Session, mail: Sequence[Mail], *, by_its_thread
     return may_run
 
 
-def end(tx: Transition, worker: Session, state: WorkerState, reason: str) -> None:
+def end(tx: Transition, worker: Session, state: WorkerState, reason: str, *, is_tidy: bool = False) -> None:
+    """Ends the attempt. Unless it is known to have left no work or process behind, `sync` has it wrapped up."""
+    attempt, ticket, work = of(tx, worker), ticket_of(tx, worker), worker.work
     tell_held_reports(tx, worker)
-    phases.move(tx, of(tx, worker), Phase.ENDED, AttemptEnd(state=state, text=reason))
+    phases.move(tx, attempt, Phase.ENDED, AttemptEnd(state=state, text=reason))
+    if work.placed and not is_tidy:
+        work.to_wrap_up, attempt.saving = attempt.id, bool(work.checkout and worker.made)
+    if attempt.saving and ticket.status is Status.FAILED and not ticket.depth:
+        tx.get(Thread, attempt.thread_id).unfinished_work = ticket.id
     tx.enqueue(Job.SYNC, worker.id)
+
+
+def with_notes(worker: Session, text: str) -> str:
+    """Adds to a reply what the thread has yet to hear of where and how the Worker works."""
+    notes, worker.work.notes = worker.work.notes, []
+    return "\n\n".join(filter(None, [text, "\n".join(notes)]))
+
+
+def project_of(store: Store, attempt: Attempt, worker: Session) -> str | None:
+    return hosts.project_at(store, worker.host, attempt.directory)
+
+
+def show_progress(tx: Transition, attempt_id: str, text: str) -> None:
+    """Shows, in `status` and on the receipts, the command that an attempt waits for."""
+    attempt = tx.get(Attempt, attempt_id)
+    if attempt.phase in (Phase.STARTING, Phase.VERIFYING) and attempt.doing != text:
+        attempt.doing = text
+        triggers = (
+            tx.store.get(Session, attempt.session_id).work.answering or tx.store.get(Ticket, attempt.ticket_id).triggers
+        )
+        receipts.note(tx, triggers, Stage.RUNNING, text)
 
 
 def tell_held_reports(tx: Transition, worker: Session) -> None:
     """Those that were kept for a verification which will not now come."""
     attempt = of(tx, worker)
     for report in tx.get_all(Report, attempt.held_reports):
-        text = f"{report.text}\n\nThis was not verified."
+        text = with_notes(worker, f"{report.text}\n\nThis was not verified.")
         mailing.to_thread(tx, attempt.thread_id, text, worker.work.answering, attempt.ticket_id)
     attempt.claim, attempt.held_reports = None, []
 
@@ -158,9 +189,13 @@ def _follow_up(tx: Transition, worker: Session, last: Attempt, first: Mail) -> A
         direct=parent.direct,
         in_place=parent.in_place,
     )
-    if (worktree := worker.work.worktree) and worktree.head:
+    if (checkout := worker.work.checkout) and checkout.root and checkout.head:
         ticket.change = Change(
-            host=worker.host, repository=worktree.repository, branch=worktree.branch, base=worktree.head
+            host=worker.host,
+            repository=checkout.repository,
+            branch=checkout.branch,
+            root=checkout.root,
+            base=checkout.head,
         )
     attempt = _new_attempt(tx, ticket, thread, ticket.objective, worker.id)
     attempt.directory, attempt.in_place = last.directory, last.in_place

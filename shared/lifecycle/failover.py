@@ -18,14 +18,15 @@ _OLDEST_PENDING = 1000
 def requeue_untouched(tx: Transition, host: str) -> None:
     """A Worker that has not begun to start can go anywhere. One that has may have a session there, unconfirmed."""
     for worker in _unfinished_on(tx, host):
-        if worker.work.project_directory is None:
+        if not worker.work.placed:
             _requeue(tx, worker)
 
 
 def _requeue(tx: Transition, worker: Session) -> None:
     attempt = attempts.of(tx, worker)
     if attempt.phase is Phase.STARTING:
-        worker.work.worktree, worker.work.project_directory, attempt.in_place = None, None, False
+        worker.work.checkout, worker.work.placed, attempt.in_place = None, False, False
+        worker.work.notes = []
         wait = Wait(kind=WaitKind.HOST, subject=worker.host, text=f"the host {worker.host} is down")
         phases.move(tx, attempt, Phase.QUEUED, wait)
 

@@ -10,6 +10,7 @@ from shunter.shared.records.router import Router
 from shunter.shared.records.session import Session
 from shunter.shared.records.ticket import Ticket
 from shunter.shared.records.wait import Wait, WaitKind
+from shunter.shared.rules.directories import is_within
 from shunter.shared.store.jobs import Job
 from shunter.shared.store.reader import Store
 from shunter.shared.store.transition import Transition
@@ -106,3 +107,15 @@ def _able(store: Store, ticket: Ticket) -> list[str]:
     built_on = store.get_all(Ticket, ticket.builds_on)
     holding = [t.change.host for t in built_on if t.change and t.change.host in able]
     return [name for name in holding if not is_lost(store, name)][:1] or able
+
+
+def project_directories(store: Store, host: str) -> dict[str, str]:
+    """Gives each project's real path on the host, as far as that is known."""
+    real = state(store, host).directories if store.options.projects else {}
+    return {name: real.get(project.directory) or project.directory for name, project in store.options.projects.items()}
+
+
+def project_at(store: Store, host: str, directory: str) -> str | None:
+    """Finds the innermost project around a real path. Nothing stores its name, since the config may change."""
+    around = {path: name for name, path in project_directories(store, host).items() if is_within(directory, [path])}
+    return around[max(around, key=len)] if around else None

@@ -88,6 +88,8 @@ class Intake:
         if item.project is not None and item.project not in tx.options.projects:
             known = ", ".join(tx.options.projects) or "none"
             raise InvalidError(f"there is no project {item.project!r} in shunter.toml (there are: {known})")
+        if item.from_ and item.in_place:
+            raise InvalidError("work in place starts from the directory as it is, so give either inPlace or from")
         trigger = self._trigger(item, item.source, origin)
         earlier = tx.find(Trigger, trigger.id) if item.id else None
         if earlier and (earlier.thread_id, earlier.text) != (item.thread_id, item.text):
@@ -101,6 +103,8 @@ class Intake:
         )
         if not thread.workers and direct.route_for(tx.options, trigger):
             route, session_id = Route.WORKER, None
+        if item.from_ and not earlier and session_id and route is Route.WORKER:
+            raise ConflictError(f"the thread {thread.id!r} has a Worker, on a branch of its own; start a new thread")
         if not earlier:
             self._keep(trigger, thread)
             if answered := thread_commands.take(tx, trigger, self._workers_of(thread)):
@@ -172,6 +176,7 @@ class Intake:
             project=item.project,
             direct=item.project is not None,
             in_place=item.in_place,
+            start_ref=item.from_,
             place=origin.place if origin else None,
             addressed=origin.addressed if origin else True,
             context=origin.context if origin else "",

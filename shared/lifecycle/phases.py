@@ -17,7 +17,7 @@ def move(tx: Transition, attempt: Attempt, to: Phase, cause: Wait | AttemptEnd |
     check_attempt_move(attempt, to)
     assert to.holds_slot == (cause is None) and (to is Phase.ENDED) == isinstance(cause, AttemptEnd)
     worker, had_slot = tx.get(Session, attempt.session_id), attempt.phase.holds_slot
-    attempt.phase = to
+    attempt.phase, attempt.doing = to, None
     attempt.wait = cause if isinstance(cause, Wait) else None
     attempt.end = cause if isinstance(cause, AttemptEnd) else None
 
@@ -25,6 +25,12 @@ def move(tx: Transition, attempt: Attempt, to: Phase, cause: Wait | AttemptEnd |
         _release_slot(tx, attempt, worker)
     elif not had_slot:
         _take_slot(tx, attempt, worker)
+    derive_state(tx, worker)
+
+
+def derive_state(tx: Transition, worker: Session) -> None:
+    """Brings the Worker's state in line with its attempt, or with a ticket that has moved by itself."""
+    attempt = tx.get(Attempt, worker.work.attempt_id)
     if (state := worker_state(attempt, tx.get(Ticket, attempt.ticket_id))) is not worker.work.state:
         worker.work.state, worker.work.changed_at = state, tx.now
 

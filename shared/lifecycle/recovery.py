@@ -13,19 +13,22 @@ from shunter.shared.store.jobs import Job, JobCall
 from shunter.shared.store.transition import Transition
 
 MOST_RESUMES = 3
-_MOST_PRUNINGS = 20
+_MOST_LOSSES = 20
 # A run seems cut off for an instant as it starts, and a restarted service resumes its own within this time.
 _CUT_OFF_SECONDS = 1.5
 
 
 def dispatch_failed(tx: Transition, worker: Session, cause: str) -> None:
     if worker.made:
-        fail(tx, worker, f"its worktree could not be made again: {cause}")
+        fail(tx, worker, f"its workspace could not be made again: {cause}")
         return
     ticket, why = attempts.ticket_of(tx, worker), f"no Worker could be made: {cause}"
     if ticket.status is Status.IN_PROGRESS:
         tickets.move(tx, ticket, Status.OPEN, why)
     attempts.stop(tx, worker, WorkerState.FAILED, why)
+    mailing.to_thread(
+        tx, ticket.thread_id, f"No Worker could be made for ticket {ticket.id}: {cause}", ticket.triggers, ticket.id
+    )
     owed = ticket.triggers[-1:]
     receipts.note(tx, owed, Stage.ROUTED, f"back to the Router: {why}", route=Route.ROUTER)
     notice = mailing.compose(
@@ -47,13 +50,12 @@ def fail(tx: Transition, session: Session, why: str) -> None:
 
 
 def directory_gone(tx: Transition, session: Session) -> None:
-    """A worktree is made again from its branch. Any other directory is the end of the session."""
-    worktree = session.work.worktree if session.role is Role.WORKER else None
-    if worktree is None or worktree.prunings >= _MOST_PRUNINGS:
+    """Has a workspace made again from its last commit. The loss of any other directory is the end of the session."""
+    checkout = session.work.checkout if session.role is Role.WORKER else None
+    if checkout is None or checkout.losses >= _MOST_LOSSES:
         fail(tx, session, "its directory is gone")
-    elif not worktree.pruned:
-        worktree.pruned = True
-        worktree.prunings += 1
+    elif checkout.ready:
+        checkout.ready, checkout.losses = False, checkout.losses + 1
         attempt = attempts.of(tx, session)
         if attempt.phase is Phase.RUNNING:
             phases.move(tx, attempt, Phase.STARTING)

@@ -17,7 +17,7 @@ from shunter.shared.rules.outcomes import Conclusion, conclude, stated_outcome
 from shunter.shared.store import receipts, streams
 from shunter.shared.store.jobs import Job
 from shunter.shared.store.transition import Transition
-from shunter.shared.text import clip
+from shunter.shared.text import clip, one_line
 
 
 @dataclass(frozen=True)
@@ -56,17 +56,22 @@ def write_back(tx: Transition, worker: Session, unposted: Sequence[UnpostedRepor
     attempt = attempts.of(tx, worker)
     may_conclude = run_is_over and attempt.phase not in (Phase.ENDED, Phase.VERIFYING)
     conclusion = _conclusion(tx, worker) if may_conclude else None
-    checked = bool(tx.options.checks_of(worker.work.project)) or tx.options.work_options(worker.work.project).review
-    if conclusion and conclusion.in_report and (worker.work.worktree or (checked and conclusion.status is Status.DONE)):
+    is_verified = bool(conclusion or unposted) and _is_verified(tx, worker, attempt)
+    if (
+        conclusion
+        and conclusion.in_report
+        and (worker.work.checkout or (is_verified and conclusion.status is Status.DONE))
+    ):
         _begin_verifying(tx, worker, attempt)
         conclusion = None
 
     told = []
     for item in unposted:
-        if item.report.id == attempt.claim or (checked and item.report.outcome is Outcome.DONE):
+        if item.report.id == attempt.claim or (is_verified and item.report.outcome is Outcome.DONE):
             attempt.held_reports = [*attempt.held_reports[-9:], item.report.id]
         else:
-            mailing.to_thread(tx, worker.work.thread_id, item.report.text, item.triggers, item.report.ticket_id)
+            text = attempts.with_notes(worker, item.report.text)
+            mailing.to_thread(tx, worker.work.thread_id, text, item.triggers, item.report.ticket_id)
             told.append(item.report)
     if conclusion is None and unposted and attempt.phase is Phase.RUNNING:
         conclusion = _answers_without_end(tx, worker)
@@ -76,9 +81,33 @@ def write_back(tx: Transition, worker: Session, unposted: Sequence[UnpostedRepor
         tell_router(tx, worker, report)
 
 
+def _is_verified(tx: Transition, worker: Session, attempt: Attempt) -> bool:
+    """Tells whether the Worker's "done" is only a claim, with something to be committed, checked or reviewed."""
+    if worker.work.checkout:
+        return True
+    project = attempts.project_of(tx.store, attempt, worker)
+    return bool(tx.options.checks_of(project)) or tx.options.work_options(project).review
+
+
+def gives_up_background(tx: Transition, worker: Session, commands: Sequence[str]) -> bool:
+    """Deals with a report that states an outcome while shells still run. True once they are to be stopped for it."""
+    attempt, report = attempts.of(tx, worker), tx.find(Report, worker.run.answer_id or "")
+    if not (report and report.outcome) or attempt.phase is not Phase.RUNNING:
+        return False
+    if attempt.told_of_background is None:
+        attempt.told_of_background = report.id
+        listed = "\n".join(one_line(command, 200) for command in commands[:10])
+        mailing.to_session(tx, worker, mailing.compose(MailKind.STILL_RUNNING, quote=listed))
+    elif attempt.told_of_background != report.id:
+        worker.request_interrupt()
+    return worker.halt is not None
+
+
 def tell_router(tx: Transition, worker: Session, report: Report) -> None:
     ticket = attempts.ticket_of(tx, worker)
     status = f"{ticket.status}, verified" if ticket.verified else ticket.status
+    if ticket.change and ticket.change.changed_checks:
+        status += ", but changes its checks"
     facts: dict[str, Any] = {"ticket_id": ticket.id, "status": status, "session_id": worker.id, "length": report.length}
     told = mailing.about_ticket(
         tx, ticket, mailing.compose(MailKind.REPORT, ticket.thread_id, quote=report.summary, **facts)
@@ -101,14 +130,14 @@ def settle(tx: Transition, worker: Session, conclusion: Conclusion, *, and_tell_
     attempts.tell_held_reports(tx, worker)
     tickets.move(tx, ticket, conclusion.status, conclusion.why)
     if conclusion.status is Status.DONE:
-        attempts.end(tx, worker, WorkerState.DONE, conclusion.why)
+        attempts.end(tx, worker, WorkerState.DONE, conclusion.why, is_tidy=not worker.work.has_run_commands)
     elif conclusion.status is Status.BLOCKED:
         kind = WaitKind.SUBTASKS if ticket.awaited else WaitKind.FOLLOW_UP
         waits.suspend(tx, worker, Wait(kind=kind, text=conclusion.why))
     else:
         attempts.stop(tx, worker, WorkerState.FAILED, conclusion.why)
     if not conclusion.in_report:
-        tickets.tell_thread(tx, ticket, conclusion.why, worker.work.answering)
+        tickets.tell_thread(tx, ticket, waits.with_whereabouts(worker, conclusion.why), worker.work.answering)
     if and_tell_router:
         mailing.about_ticket(tx, ticket, mailing.ticket_moved(ticket, conclusion.why))
     worker.work.answering = []

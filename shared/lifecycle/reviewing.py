@@ -8,7 +8,7 @@ from shunter.shared.records.session import Halt, ReviewPart, Session
 from shunter.shared.records.ticket import Status
 from shunter.shared.records.transcript import FaultKind
 from shunter.shared.rules.outcomes import Conclusion
-from shunter.shared.rules.verification import findings
+from shunter.shared.rules.reviews import findings
 from shunter.shared.store import streams
 from shunter.shared.store.jobs import Job
 from shunter.shared.store.transition import Transition
@@ -32,7 +32,7 @@ def begin(tx: Transition, worker: Session, claim: str, diff: str) -> None:
         title=f"🔍 review-{one_line(ticket.title, 60)}",
         directory=worker.directory,
         model=tx.options.reviewer_model or worker.model,
-        created_at=tx.now,
+        opened_at=tx.now,
         review_part=ReviewPart(worker_id=worker.id, attempt_id=worker.work.attempt_id, acceptance=ticket.acceptance),
     )
     keys = (tx.keys.record(Session.kind, reviewer.id), tx.keys.mail(reviewer.id), tx.keys.generation(reviewer.id))

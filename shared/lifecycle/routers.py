@@ -36,4 +36,4 @@ def replace_session(tx: Transition, lost: Session) -> None:
 def _new_session(tx: Transition, name: str, incarnation: int) -> Session:
     new_id = ids.session(installation(tx).seed, "router", name, incarnation)
     host = [*hosts.taking_work(tx.store, tx.options.host_names), *tx.options.host_names][0]
-    return tx.add(Session(id=new_id, router=name, host=host, title=f"🧭 router-{name}", created_at=tx.now))
+    return tx.add(Session(id=new_id, router=name, host=host, title=f"🧭 router-{name}", opened_at=tx.now))

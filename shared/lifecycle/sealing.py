@@ -96,7 +96,7 @@ def route_what_is_not_for(tx: Transition, worker: Session) -> None:
 
 
 def _for_worker(tx: Transition, worker: Session, builder: BatchBuilder) -> list[Mail]:
-    if not worker.made:
+    if not worker.made or worker.work.to_wrap_up:
         return []
     thread = tx.get(Thread, worker.work.thread_id)
     chosen = addressee_of(tx, thread)

@@ -37,7 +37,7 @@ def charge(tx: Transition, session: Session, spend: Spend) -> None:
     while ticket.subtask_of:
         ticket = tx.get(Ticket, ticket.subtask_of)
         ticket.spent_by_subtasks += spend
-    project = tx.store.get(Session, attempt.session_id).work.project
+    project = hosts.project_at(tx.store, session.host, attempt.directory)
     ledger.add(tx, today, ledger.PROJECT + (project or attempt.directory), spend)
     ledger.add(tx, tx.keys.thread_spend(attempt.thread_id), ledger.TOTAL, spend)
 

@@ -77,7 +77,7 @@ def propagate_status(tx: Transition, ticket: Ticket) -> None:
 
 
 def finished_part(part: Ticket) -> Mail:
-    branch = part.change.branch if part.change else None
+    branch = part.change.branch if part.change and part.change.has_branch else None
     return mailing.compose(
         MailKind.FINISHED_PART,
         quote=part.summary,
@@ -94,6 +94,10 @@ def _wake_if_children_are_done(tx: Transition, parent: Ticket) -> None:
         return
     parent.awaited = []
     if worker := attempts.worker_of(tx, parent):
+        if checkout := worker.work.checkout:
+            changes = [child.change for child in children if child.change and child.change.has_branch]
+            here = (worker.host, checkout.repository)
+            checkout.parts |= {c.branch: c.commit for c in changes if c.commit and (c.host, c.repository) == here}
         for mail in [*map(finished_part, children), mailing.compose(MailKind.PARTS_DONE)]:
             mailing.to_session(tx, worker, mail)
 

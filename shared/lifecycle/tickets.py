@@ -31,8 +31,8 @@ def open_ticket(tx: Transition, thread: Thread, asked_in: Trigger, *, by: str, *
         router=thread.router,
         thread_id=thread.id,
         authorization=authorization,
-        created_at=tx.now,
-        **{"in_place": asked_in.in_place} | fields,
+        opened_at=tx.now,
+        **{"in_place": asked_in.in_place, "start_ref": asked_in.start_ref} | fields,
     )
     annotate(tx, ticket, by, "opened")
     thread.unfinished[ticket.dedupe_key] = ticket.id

@@ -1,16 +1,23 @@
-"""A report is a claim. This is what becomes of it once the work has been committed, checked and reviewed."""
+"""Acts on a Worker's claim once its work has been committed, checked and reviewed."""
 
 from collections.abc import Sequence
 
-from shunter.shared.lifecycle import attempts, mailing, phases, reports
+from shunter.shared.lifecycle import attempts, mailing, phases, recovery, reports
 from shunter.shared.records.attempt import Phase
-from shunter.shared.records.mail import MailKind
+from shunter.shared.records.mail import Mail, MailKind
 from shunter.shared.records.session import Session
-from shunter.shared.records.ticket import Outcome, Report, Status
+from shunter.shared.records.ticket import Outcome, Report, Status, Ticket
 from shunter.shared.records.trigger import Stage
-from shunter.shared.records.workspace import Change, Evidence, Finding
+from shunter.shared.records.workspace import Finding
 from shunter.shared.rules.outcomes import Conclusion
-from shunter.shared.rules.verification import failure_summary, footer
+from shunter.shared.rules.verification import (
+    CheckResult,
+    Problem,
+    ProblemKind,
+    change_lines,
+    check_lines,
+    failure_summary,
+)
 from shunter.shared.store import receipts
 from shunter.shared.store.jobs import Job
 from shunter.shared.store.transition import Transition
@@ -19,44 +26,81 @@ from shunter.shared.text import one_line
 _EVIDENCE_KEPT = 30
 
 
+def refuse(tx: Transition, worker: Session, problem: Problem) -> None:
+    """Acts on a claim of done whose work cannot be committed as it stands."""
+    checkout = worker.work.checkout
+    assert checkout
+    receipts.note(tx, worker.work.answering, Stage.CHECKED, one_line(str(problem), 200))
+    if problem.kind is ProblemKind.REFUSED:
+        # No fix round, and the report stands: it only has to look at these once.
+        checkout.excused = list(dict.fromkeys([*checkout.excused, *problem.files]))
+        _send_back(tx, worker, mailing.compose(MailKind.LEFT_OUT, quote="\n".join(problem.files)))
+        return
+    mail = mailing.compose(MailKind.UNCOMMITTED, quote=str(problem), problem=problem.kind, branch=checkout.name)
+    if (
+        _send_back_or_fail(tx, worker, mail, f"nothing was committed, since {problem}")
+        and problem.kind is ProblemKind.GONE
+    ):
+        recovery.directory_gone(tx, worker)
+
+
 def finish(
-    tx: Transition, worker: Session, change: Change | None, evidence: Sequence[Evidence], findings: list[Finding]
+    tx: Transition, worker: Session, checks: CheckResult, findings: list[Finding], ignored: Sequence[str]
 ) -> None:
+    """Acts on a claim whose work is committed, as far as it can be."""
     attempt, ticket = attempts.of(tx, worker), attempts.ticket_of(tx, worker)
-    claim, unposted = tx.store.get(Report, str(attempt.claim)), tx.store.get_all(Report, attempt.held_reports)
-    attempt.claim, attempt.held_reports = None, [report.id for report in unposted if report.id != claim.id]
-    ticket.change, ticket.review = change, findings
-    ticket.evidence = [*ticket.evidence, *evidence][-_EVIDENCE_KEPT:]
-    notes: list[str] = []
-    if (worktree := worker.work.worktree) and change:
-        worktree.head, notes = change.commit, worktree.notes
+    claim = tx.store.get(Report, str(attempt.claim))
+    record_checks(ticket, checks)
+    ticket.review = findings
+    if lacking := failure_summary(checks, findings, ignored):
+        receipts.note(tx, worker.work.answering, Stage.CHECKED, one_line(lacking, 200))
+        _send_back_or_fail(tx, worker, mailing.compose(MailKind.SENT_BACK, quote=lacking), lacking)
+        return
+
+    ticket.verified = checks.passed
+    if checks.passed:
+        receipts.note(tx, worker.work.answering, Stage.CHECKED, "the checks passed")
+    facts = _change_lines(worker, ticket)
+    if claim.outcome is Outcome.DONE:
+        facts += check_lines(checks, ticket.change)
+        facts += [f"Review: {finding.judgement}: {finding.item} ({finding.reason})" for finding in findings]
+    held = tx.store.get_all(Report, attempt.held_reports)
+    attempt.claim, attempt.held_reports = None, []
+    text = "\n\n".join([*(report.text for report in held), "\n".join(facts)])
+    mailing.to_thread(tx, ticket.thread_id, attempts.with_notes(worker, text), worker.work.answering, ticket.id)
+    conclusion = Conclusion(Status(str(claim.outcome)), f"the Worker reported {claim.outcome}", in_report=True)
+    reports.settle(tx, worker, conclusion, and_tell_router=not held)
+    for report in held:
+        reports.tell_router(tx, worker, report)
     tx.enqueue(Job.DELIVER, worker.id)  # mail waits while the work is verified
 
-    lacking = failure_summary(evidence, findings)
-    if lacking:
-        receipts.note(tx, worker.work.answering, Stage.CHECKED, one_line(lacking, 200))
-    if lacking and attempt.fix_rounds < tx.options.work_options(worker.work.project).fix_rounds:
-        phases.move(tx, attempt, Phase.RUNNING)
-        attempt.reminded, attempt.fix_rounds = False, attempt.fix_rounds + 1
-        mailing.to_session(tx, worker, mailing.compose(MailKind.SENT_BACK, quote=lacking))
-        return
 
-    done = claim.outcome is Outcome.DONE and not lacking
-    ticket.verified = done and bool(evidence)
-    facts = footer(ticket, evidence, notes, done=done)
-    if worktree:
-        worktree.notes = []
-    if lacking:
-        ticket.summary = f"The Worker reported done, but {lacking}"
-        reports.settle(
-            tx, worker, Conclusion(Status.FAILED, f"the Worker reported done, but {lacking}\n{facts}".strip())
-        )
-        return
-    triggers, attempt.held_reports = worker.work.answering, []
-    if evidence:
-        receipts.note(tx, triggers, Stage.CHECKED, "the checks passed")
-    mailing.to_thread(tx, ticket.thread_id, "\n\n".join([*(r.text for r in unposted), facts]), triggers, ticket.id)
-    conclusion = Conclusion(Status(str(claim.outcome)), f"the Worker reported {claim.outcome}", in_report=True)
-    reports.settle(tx, worker, conclusion, and_tell_router=not unposted)
-    for report in unposted:
-        reports.tell_router(tx, worker, report)
+def record_checks(ticket: Ticket, checks: CheckResult) -> None:
+    ticket.evidence = [*ticket.evidence, *checks.evidence][-_EVIDENCE_KEPT:]
+    if ticket.change:
+        ticket.change.changed_checks = checks.changed_checks
+
+
+def _send_back_or_fail(tx: Transition, worker: Session, mail: Mail, lacking: str) -> bool:
+    """Sends the claim back if the Worker has a fix round left, and says whether it had."""
+    attempt, ticket = attempts.of(tx, worker), attempts.ticket_of(tx, worker)
+    attempt.held_reports = [report for report in attempt.held_reports if report != attempt.claim]
+    if attempt.fix_rounds < tx.options.work_options(attempts.project_of(tx.store, attempt, worker)).fix_rounds:
+        attempt.fix_rounds += 1
+        _send_back(tx, worker, mail)
+        return True
+    ticket.summary = f"The Worker reported done, but {lacking}"
+    why = "\n".join([f"the Worker reported done, but {lacking}", *_change_lines(worker, ticket)])
+    reports.settle(tx, worker, Conclusion(Status.FAILED, why))
+    return False
+
+
+def _send_back(tx: Transition, worker: Session, mail: Mail) -> None:
+    attempt = attempts.of(tx, worker)
+    phases.move(tx, attempt, Phase.RUNNING)
+    attempt.claim, attempt.reminded = None, False
+    mailing.to_session(tx, worker, mail)
+
+
+def _change_lines(worker: Session, ticket: Ticket) -> list[str]:
+    return change_lines(ticket.change, worker.work.checkout.path) if ticket.change and worker.work.checkout else []

@@ -35,10 +35,10 @@ def expect(tx: Transition, ticket: Ticket, kind: WaitKind) -> None:
 
 def await_answer(tx: Transition, worker: Session) -> None:
     """Blocks the ticket. The run is alive on the host, and goes on once it has an answer."""
-    wait = attempts.of(tx, worker).wait
-    if not (wait and wait.kind is WaitKind.ANSWER):
+    wait, ticket = attempts.of(tx, worker).wait, attempts.ticket_of(tx, worker)
+    if not (wait and wait.kind is WaitKind.ANSWER and ticket.status is Status.BLOCKED):
         text = f"waiting for an answer to {', '.join(worker.work.asks)}"
-        tickets.move(tx, attempts.ticket_of(tx, worker), Status.BLOCKED, text)
+        tickets.move(tx, ticket, Status.BLOCKED, text)
         suspend(tx, worker, Wait(kind=WaitKind.ANSWER, text=text))
 
 
@@ -72,9 +72,17 @@ def requeue(tx: Transition, worker: Session, wait: Wait) -> None:
     triggers = worker.work.answering or ticket.triggers
     receipts.note(tx, triggers, Stage.WAITING, wait.text)
     if wait.needs_sender:
-        tickets.tell_thread(tx, ticket, wait.text, triggers)
+        tickets.tell_thread(tx, ticket, with_whereabouts(worker, wait.text), triggers)
     else:
         mailing.explain_wait(tx, tx.get(Thread, ticket.thread_id), wait, triggers)
+
+
+def with_whereabouts(worker: Session, why: str) -> str:
+    """Adds where a Worker's work is, if it has stopped in mid-run and may yet go on."""
+    checkout = worker.work.checkout
+    if checkout and worker.made and not worker.work.state.ended:
+        worker.work.notes.append(f"What it has not committed is in {checkout.path}.")
+    return attempts.with_notes(worker, why)
 
 
 def grant(tx: Transition, ticket: Ticket, dollars: float | None, *, by: str) -> None:

@@ -61,6 +61,11 @@ def fields_of(tx: Transition, kind: str, record_id: str) -> Fields:
     return (record and record.model_extra) or {}
 
 
+def add(tx: Transition, kind: str, record_id: str, fields: Fields) -> None:
+    """Stores a record of a kind that the older format lacked."""
+    tx.add(_untyped(kind)(id=record_id, **fields))
+
+
 class _Untyped(Record):
     """Holds a record of any shape, so that a migration stays right when today's models change."""
 

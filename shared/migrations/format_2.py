@@ -1,9 +1,14 @@
-"""Converts format 1 to format 2."""
+"""Converts format 1 to format 2.
+
+Most commands of format 1 never check the format, and would store a record back without the fields that they do not
+know. So tickets and sessions each lose a field that those require, `created_at`, and such a command fails instead.
+"""
 
 import json
 import re
 
-from shunter.shared.migrations.converter import Converter, Fields, fields_of
+from shunter.shared import ids
+from shunter.shared.migrations.converter import Converter, Fields, add, fields_of
 from shunter.shared.store.transition import Transition
 
 RENAMED_JOBS = {"equip": "prepare_session", "pass_on": "propagate_status", "retain": "prune"}
@@ -24,7 +29,8 @@ _MERE_EDIT = "it is an edit that does not add the mention"
 
 def convert(data: Converter) -> None:
     keys = data.store.keys
-    data.records("attempt", _attempt)  # first, since it reads fields that tickets lose
+    # In this order, since each reads old fields of those after it, or new ones of those before.
+    data.records("attempt", _attempt)
     data.records("ticket", _ticket)
     data.records("session", _session)
     data.records("thread", _thread)
@@ -38,7 +44,8 @@ def convert(data: Converter) -> None:
 def _attempt(tx: Transition, attempt_id: str, attempt: Fields) -> None:
     if (reason := attempt.pop("reason", None)) is None:
         return
-    attempt["wait"] = attempt["end"] = None
+    attempt |= dict.fromkeys(("wait", "end", "saved_claim", "told_of_background", "doing", "check_workspace"))
+    attempt["saving"] = False
     if attempt["phase"] == "queued":
         attempt["wait"] = _wait(reason)
     elif attempt["phase"] == "waiting":
@@ -66,7 +73,23 @@ def _what_wakes(tx: Transition, attempt: Fields) -> str:
 
 
 def _ticket(tx: Transition, ticket_id: str, ticket: Fields) -> None:
-    ticket.pop("goes_on", None)
+    if ticket.pop("goes_on", None) is None:
+        return
+    ticket["opened_at"] = ticket.pop("created_at")
+    ticket |= dict.fromkeys(("start_ref", "continues", "recheck"))
+    for evidence in ticket["evidence"]:
+        evidence |= {"run": "first", "included": []}
+    if change := ticket["change"]:
+        change |= {"root": _root(tx, ticket), "has_branch": True, "undelivered": [], "changed_checks": []}
+
+
+def _root(tx: Transition, ticket: Fields) -> str:
+    """Finds where a ticket's branch began: a follow-up's change starts where the ticket before it ended."""
+    branch, root = ticket["change"]["branch"], str(ticket["change"]["base"])
+    while ticket := fields_of(tx, "ticket", ticket["parent_id"] or ""):
+        if ticket["change"] and branch.startswith(ticket["change"]["branch"]):  # it may have gone on in `-more`
+            root = ticket["change"]["base"]
+    return root
 
 
 def _session(tx: Transition, session_id: str, session: Fields) -> None:
@@ -76,14 +99,66 @@ def _session(tx: Transition, session_id: str, session: Fields) -> None:
         session.pop, ("made", "gone", "retired", "stopping", "interrupting")
     )
     released = session["worker_part"] and session["worker_part"].pop("let_go")
+    session["opened_at"] = session.pop("created_at")
     session["presence"] = "deleted" if gone else "present" if made else "unmade"
     session["standing"] = "released" if released else "retired" if retired else "active"
     session["halt"] = "stop" if stopping else "interrupt" if interrupting else None
+    if session["worker_part"]:
+        _worker(tx, session_id, session, session["worker_part"])
     for batch in session["batches"]:
         batch["delivered"], batch["ever_delivered"] = batch.pop("admitted"), batch.pop("ever_admitted")
 
 
+def _worker(tx: Transition, session_id: str, session: Fields, work: Fields) -> None:
+    """Makes a worktree a workspace. It becomes a clone, in the same place, when Shunter next runs git there."""
+    worktree, _, placed = work.pop("worktree"), work.pop("project"), work.pop("project_directory") is not None
+    work |= {"placed": placed, "checkout": None, "notes": [], "to_wrap_up": None, "has_run_commands": placed}
+    if worktree is None:
+        return
+    if worktree["head"] is None:  # its start had only begun, so it starts afresh
+        work["placed"] = False
+        return
+    ticket = fields_of(tx, "ticket", fields_of(tx, "attempt", work["attempt_id"])["ticket_id"])
+    may_be_on_disk = not worktree["pruned"] or bool(worktree["removing_until"])
+    workspace_id = f"ws_{ids.digest(session_id, length=12)}" if may_be_on_disk else None
+    work["notes"] = worktree["notes"]
+    work["checkout"] = {
+        **{name: worktree[name] for name in ("repository", "branch", "path", "head")},
+        "name": worktree["branch"],
+        "workspace_id": workspace_id,
+        "ready": not worktree["pruned"],
+        "root": ticket["change"]["root"] if ticket["change"] else worktree["head"],
+        "parts": _parts(tx, session, worktree, ticket),
+        "included": [],
+        "losses": 0,
+        "excused": [],
+    }
+    if workspace_id:
+        state, _, seed, _ = worktree["path"].rsplit("/", 3)
+        workspace = {
+            "host": session["host"],
+            "repository": worktree["repository"],
+            "path": worktree["path"],
+            "store": f"{state}/workspaces/{seed}/repository-{ids.digest(worktree['repository'], length=12)}",
+            "project_id": None,
+            "state": "in-use",
+            "round": 0,
+            "worker_id": session_id,
+            "held_until": None,
+            "locations": [session["directory"]],
+        }
+        add(tx, "workspace", workspace_id, workspace)
+
+
+def _parts(tx: Transition, session: Fields, worktree: Fields, ticket: Fields) -> dict[str, str]:
+    """Lists the finished subtasks' branches, which a linked worktree could see and a clone must be given."""
+    changes = filter(None, (fields_of(tx, "ticket", child).get("change") for child in ticket["children"]))
+    here = (session["host"], worktree["repository"])
+    return {c["branch"]: c["commit"] for c in changes if c["commit"] and (c["host"], c["repository"]) == here}
+
+
 def _thread(tx: Transition, thread_id: str, thread: Fields) -> None:
+    thread.setdefault("unfinished_work", None)
     if isinstance(thread["told_of"], str):
         thread["told_of"] = _wait(thread["told_of"])
 

@@ -29,7 +29,9 @@ class Shell:
     def run(self, script: str, *arguments: str) -> str:
         """Arguments reach the script as data. It runs under sh, whatever the host's own shell is."""
         shell_id = self.start(script, arguments, seconds=_SECONDS)
-        state = poll(lambda: self.state(shell_id), until=lambda now: not now or now.ended, seconds=_SECONDS * 2)
+        state = poll(
+            lambda: self.state(shell_id), until=lambda now: not now or now.ended, seconds=_SECONDS * 2, every=0.01
+        )
         if state is None:
             raise UnavailableError("OpenCode restarted while it ran a command")
         output = self.tail(shell_id, _OUTPUT_BYTES)

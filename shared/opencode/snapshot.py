@@ -23,6 +23,7 @@ class SessionSnapshot:
     closing_words: str  # of a Router's or a reviewer's run that is no longer going
     running: bool
     working_in_background: bool
+    background_commands: Sequence[str]  # if shells are all that it has left at work
     has_subagents: bool
     steps_in_hand: Sequence[ModelStep]  # its own and its subagents'
     asks: Sequence[Asked]
@@ -50,13 +51,17 @@ def read_session(host: Host, session: Session) -> SessionSnapshot:
     family = [session.id, *(child.id for child in children)]
     newest = new[-1].id if new else session.cursor and session.cursor.message_id
     own = [on_host.info()] if messages or session.batches else []
+    may_go_on = ended and run.backgrounded
+    shells = host.background_shells(family, session.directory) if may_go_on else {}
+    has_more = may_go_on and _has_more_coming(host, session, family, len(messages))
     return SessionSnapshot(
         messages,
         new[len(messages) :],
         run,
         "" if running or session.role is Role.WORKER else _closing_words(on_host, run, messages),
         running,
-        working_in_background=ended and run.backgrounded and _still_at_work(host, session, family, len(messages)),
+        working_in_background=bool(shells) or has_more,
+        background_commands=[] if has_more else list(shells.values()),
         has_subagents=has_subagents,
         steps_in_hand=list(in_hand.values()),
         asks=_asks(host, in_hand) if session.role is Role.WORKER else [],
@@ -80,10 +85,8 @@ def _asks(host: Host, in_hand: Mapping[str, ModelStep]) -> list[Asked]:
     return []
 
 
-def _still_at_work(host: Host, session: Session, family: Sequence[str], seen: int) -> bool:
+def _has_more_coming(host: Host, session: Session, family: Sequence[str], seen: int) -> bool:
     """A background shell or subagent wakes the session when it ends, so an idle session may not be finished."""
     on_host = host.session(session.id)
-    if host.background_shells(family, session.directory):
-        return True
     # In the order in which the end of such work moves along: a subagent's run, the inbox, the transcript.
     return bool(host.active().intersection(family[1:]) or on_host.inbox() or on_host.since(session.cursor)[seen:])

@@ -101,7 +101,7 @@ def retry(runtime: Runtime, name: str) -> View:
     store = runtime.store
     asked = OPERATOR.get(store, Ticket, full_id(store, name))
     if not asked.attempts and asked.history[0].by != OPERATOR.name:
-        # Its directory is a model's word that no dispatch has admitted.
+        # Its directory is a model's word that no dispatch has authorized.
         router = store.get(Session, store.get(Router, asked.router).session_id)
         directories.authorize(runtime.at(router.host), Caller(router), asked.directory, code=REJECTED)
 
@@ -112,12 +112,14 @@ def retry(runtime: Runtime, name: str) -> View:
         if not old.status.final:
             return _dispatched(tx, old, failover.move_ticket(tx, old, by=OPERATOR.name))
         thread = tx.get(Thread, old.thread_id)
-        if twin := thread.unfinished.get(old.dedupe_key):
-            raise ConflictError(f"{twin} is already at work on the same request")
+        if other := thread.unfinished.get(old.dedupe_key):
+            raise ConflictError(f"{other} is already at work on the same request")
         same = {"title", "objective", "acceptance", "directory", "priority", "dedupe_key", "parent_id", "triggers"}
         asked_in = tx.store.get(Trigger, old.authorization.trigger_id)
         fields = old.model_dump(include=same | {"after", "direct", "in_place"})
         ticket = tickets.open_ticket(tx, thread, asked_in, by=OPERATOR.name, retry_of=old.id, **fields)
+        if old.status is not Status.DONE:
+            ticket.continues = old.id if old.change else old.continues
         tickets.annotate(tx, old, OPERATOR.name, f"retried as {ticket.id}")
         subtasks.replace(tx, old, ticket)
         worker = attempts.redispatch(tx, ticket, like=old, by=OPERATOR.name)

@@ -1,6 +1,7 @@
 """Removing closed threads, with all that belongs to them."""
 
 from contextlib import suppress
+from functools import partial
 from itertools import islice
 
 from shunter.shared.channels.records import Outbox
@@ -14,12 +15,13 @@ from shunter.shared.records.session import Session
 from shunter.shared.records.thread import Thread, ThreadReply
 from shunter.shared.records.ticket import Ticket
 from shunter.shared.records.trigger import Trigger
+from shunter.shared.records.workspace import CHANGES_REFS
 from shunter.shared.runtime import Runtime
-from shunter.shared.store.jobs import current_job_id
+from shunter.shared.store.jobs import Job
 from shunter.shared.store.reader import Store
 from shunter.shared.store.transition import Transition, transact
 from shunter.shared.wire import View, view
-from shunter.shared.workspace.worktrees import prune_worktree
+from shunter.shared.workspace import commands, removal
 
 _KEYS_A_COMMAND = 500
 
@@ -32,12 +34,13 @@ def prune_threads(
     *,
     dry_run: bool,
     at_most: int | None = None,
-    remover: str | None = None,
+    wait: bool = True,
 ) -> list[View]:
     store = runtime.store
     cutoff = store.now() - older_than_seconds
     quiet = store.redis.zrangebyscore(store.keys.index(indexes.THREADS), "-inf", cutoff)
-    lines = (_prune(runtime, thread_id, cutoff, remover, dry_run=dry_run) for thread_id in quiet)
+    steps = (partial(_prune, runtime, thread_id, cutoff, dry_run=dry_run) for thread_id in quiet)
+    lines = (commands.wait_for(runtime, step) if wait else step() for step in steps)
     pruned = list(islice(filter(None, lines), at_most))
     if pruned and not dry_run:
         for log in (store.keys.news, store.keys.latest_triggers):
@@ -45,14 +48,15 @@ def prune_threads(
     return pruned
 
 
-def _prune(runtime: Runtime, thread_id: str, cutoff: float, remover: str | None, *, dry_run: bool) -> View | None:
+def _prune(runtime: Runtime, thread_id: str, cutoff: float, *, dry_run: bool) -> View | None:
     store = runtime.store
     if not _is_closed(Transition(store), thread_id, cutoff):
         return None
-    # A worktree that must stay keeps its thread, which is the only record of it.
-    for worker in _workers(store, thread_id):
-        if worker.work.worktree and worker.work.worktree.may_be_on_disk:
-            line = prune_worktree(runtime, worker.id, cutoff, dry_run=dry_run, remover=remover)
+    workers = _workers(store, thread_id)
+    # A workspace that must stay keeps its thread, which is the only record of it.
+    for worker in workers:
+        if worker.work.checkout and worker.work.checkout.workspace_id:
+            line = removal.prune_workspace(runtime, worker.id, cutoff, dry_run=dry_run)
             if not (line and line["removed"]):
                 return None
     with suppress(UnavailableError):  # intake never paused for long enough; the next prune will have it
@@ -70,12 +74,16 @@ def _is_closed(tx: Transition, thread_id: str, cutoff: float) -> bool:
         return False
     if (store.redis.zscore(tx.keys.index(indexes.THREADS), thread_id) or 0) > cutoff:
         return False
+    if any(ticket.recheck for ticket in _tickets(tx, thread_id)):
+        return False
     if (outbox := tx.find(Outbox, thread_id)) and (outbox.next or outbox.refused):
         return False
     relatives = [other for ticket in _tickets(tx, thread_id) for other in ticket.dependents + ticket.children]
     relatives += [ticket.subtask_of for ticket in _tickets(tx, thread_id) if ticket.subtask_of]
     workers = tx.get_all(Session, store.listed(indexes.thread_workers(thread_id)))
-    return not any(worker.busy for worker in workers) and all(t.status.final for t in store.get_all(Ticket, relatives))
+    return not any(worker.busy or worker.work.to_wrap_up for worker in workers) and all(
+        t.status.final for t in store.get_all(Ticket, relatives)
+    )
 
 
 def _remove(tx: Transition, thread_id: str, cutoff: float, *, dry_run: bool) -> View | None:
@@ -99,6 +107,10 @@ def _remove(tx: Transition, thread_id: str, cutoff: float, *, dry_run: bool) -> 
     ]
     for start in range(0, len(doomed), _KEYS_A_COMMAND):
         tx.write("UNLINK", *doomed[start : start + _KEYS_A_COMMAND])
+    snapshots = [ticket.start_ref for ticket in tickets if (ticket.start_ref or "").startswith(CHANGES_REFS)]
+    for worker in workers:
+        if checkout := worker.work.checkout:
+            tx.enqueue(Job.DROP_REFS, worker.host, checkout.repository, checkout.pin, *snapshots)
     tx.write("ZREM", keys.index(indexes.THREADS), thread_id)
     tx.write("ZREM", keys.waiting_threads(thread.router), thread_id)
     if slots := tx.find(Slots, ONLY):
@@ -117,4 +129,4 @@ def _workers(store: Store, thread_id: str) -> list[Session]:
 
 def prune_expired(runtime: Runtime) -> None:
     if days := runtime.options.retain_days:
-        prune_threads(runtime, days * 86_400, dry_run=False, at_most=_THREADS_A_ROUND, remover=current_job_id())
+        prune_threads(runtime, days * 86_400, dry_run=False, at_most=_THREADS_A_ROUND, wait=False)

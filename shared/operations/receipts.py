@@ -67,6 +67,8 @@ def _receipt(store: Store, trigger: Trigger) -> View:
 def _as_its_sender_sees_it(ticket: Ticket, attempt: Attempt | None) -> Status:
     if ticket.status is Status.IN_PROGRESS and attempt is None:
         return Status.OPEN  # a Router called it so, and started nothing
+    if attempt and attempt.saving:
+        return Status.IN_PROGRESS  # a reply that names its commit is on its way
     goes_on_by_itself = ticket.status is Status.BLOCKED and attempt and attempt.wait and not attempt.wait.needs_sender
     return Status.IN_PROGRESS if goes_on_by_itself else ticket.status
 

@@ -14,6 +14,7 @@ from shunter.shared.records.wait import Wait, WaitKind
 from shunter.shared.store import heartbeats, ledger
 from shunter.shared.store.reader import Store
 from shunter.shared.wire import View, view
+from shunter.shared.workspace import disk
 
 _UNFINISHED_SHOWN = {"router": 40, "operator": 200}
 _ENDED_SHOWN = 20
@@ -74,6 +75,7 @@ def _for_the_operator(store: Store, router: Router | None) -> View:
             for a in asks
         ],
         today=view(total=cost_view(today[ledger.TOTAL]), routers=cost_view(today[ledger.ROUTERS])),
+        workspace_bytes=disk.disk_bytes(store),
         queued_jobs=store.redis.llen(store.keys.queue),
         failed_jobs=store.redis.zcard(store.keys.failed_jobs),
         failures=failed_jobs(store, _FAILURES_SHOWN),

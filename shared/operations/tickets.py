@@ -10,9 +10,9 @@ from shunter.shared.config.sections import HostPath
 from shunter.shared.errors import ConflictError, InvalidError, NotFoundError
 from shunter.shared.ids import dedupe_key
 from shunter.shared.incoming import Moment
-from shunter.shared.lifecycle import attempts, subtasks, tickets
+from shunter.shared.lifecycle import attempts, phases, subtasks, tickets
 from shunter.shared.operations import typed_requests
-from shunter.shared.operations.caller import Caller
+from shunter.shared.operations.caller import OPERATOR, Caller
 from shunter.shared.operations.views import cost_view
 from shunter.shared.records import indexes
 from shunter.shared.records.attempt import Attempt
@@ -22,11 +22,12 @@ from shunter.shared.records.ticket import Priority, Status, Ticket
 from shunter.shared.records.trigger import Stage, Trigger
 from shunter.shared.runtime import Runtime
 from shunter.shared.store import receipts
+from shunter.shared.store.jobs import Job
 from shunter.shared.store.reader import Store
 from shunter.shared.store.transition import Transition, transact
 from shunter.shared.text import clip, one_line
 from shunter.shared.wire import Label, Line, Request, View, Words, view
-from shunter.shared.workspace.worktrees import diff_of
+from shunter.shared.workspace import saving
 
 
 class TicketCreate(Request):
@@ -90,6 +91,8 @@ def update(runtime: Runtime, caller: Caller, request: TicketUpdate) -> View:
             )
         elif request.status:
             tickets.move(tx, ticket, request.status, request.note or "", by=caller.name)
+            if worker := attempts.worker_of(tx, ticket):
+                phases.derive_state(tx, worker)
         else:
             tickets.annotate(tx, ticket, caller.name, request.note or "")
         return brief_view(ticket)
@@ -146,6 +149,8 @@ def newest_in(
 def detail(store: Store, caller: Caller, name: str) -> View:
     ticket = caller.get(store, Ticket, full_id(store, name))
     attempts = store.get_all(Attempt, ticket.attempts)
+    worker = store.find(Session, attempts[-1].session_id) if attempts else None
+    checkout = worker.work.checkout if worker else None
     shown = ("id", "session_id", "directory", "created_at", "phase", "reason")
     return brief_view(ticket) | view(
         objective=ticket.objective,
@@ -155,9 +160,11 @@ def detail(store: Store, caller: Caller, name: str) -> View:
         authorization=view(**dict(ticket.authorization)),
         retry_of=ticket.retry_of,
         children=[brief_view(child) for child in store.get_all(Ticket, ticket.children)] or None,
-        commit=ticket.change.commit if ticket.change else None,
+        workspace=checkout.path if checkout and checkout.workspace_id else None,
+        undelivered=(ticket.change and ticket.change.undelivered) or None,
+        checking=bool(ticket.recheck) or None,
         files=ticket.change.files if ticket.change else None,
-        evidence=[view(**dict(check)) for check in ticket.evidence],
+        evidence=[view(**dict(check) | {"included": check.included or None}) for check in ticket.evidence],
         review=[view(**dict(finding)) for finding in ticket.review] or None,
         attempts=[view(**{name: getattr(attempt, name) for name in shown}) for attempt in attempts],
         history=[view(**dict(move)) for move in ticket.history],
@@ -165,6 +172,7 @@ def detail(store: Store, caller: Caller, name: str) -> View:
 
 
 def brief_view(ticket: Ticket) -> View:
+    change = ticket.change
     return view(
         id=ticket.id,
         thread_id=ticket.thread_id,
@@ -176,11 +184,31 @@ def brief_view(ticket: Ticket) -> View:
         note=clip(ticket.history[-1].note, 200) or None,
         after=ticket.after or None,
         verified=ticket.verified,
-        branch=ticket.change.branch if ticket.change else None,
+        branch=change.branch if change and (change.has_branch or not (change.commit or ticket.status.final)) else None,
+        commit=change.commit if change else None,
+        changed_checks=(change and change.changed_checks) or None,
         cost=cost_view(ticket.spent + ticket.spent_by_subtasks),
-        created_at=ticket.created_at,
+        created_at=ticket.opened_at,
         updated_at=ticket.history[-1].at,
     )
+
+
+def check(store: Store, name: str) -> View:
+    """Has a closed ticket's checks run again on its commit. Its `checking` is set until they have."""
+
+    def ask(tx: Transition) -> View:
+        ticket = OPERATOR.get(tx, Ticket, full_id(store, name))
+        if not ticket.status.final:
+            raise ConflictError(f"{ticket.id} is {ticket.status}; its checks run when its Worker reports done")
+        attempt = tx.get(Attempt, ticket.attempts[-1]) if ticket.attempts else None
+        if attempt is None or not (attempt.in_place or (ticket.change and ticket.change.commit)) or attempt.saving:
+            raise ConflictError(f"{ticket.id} has no commit to check" + " yet" * bool(attempt and attempt.saving))
+        ticket.recheck = ticket.recheck or ids.fresh("check_")
+        host = ticket.change.host if ticket.change else store.get(Session, attempt.session_id).host
+        tx.enqueue(Job.CHECK, host, ticket.id)
+        return brief_view(ticket) | view(checking=True)
+
+    return transact(store, ask)
 
 
 def full_id(store: Store, name: str) -> str:
@@ -203,7 +231,7 @@ def diff(runtime: Runtime, caller: Caller, name: str) -> View:
     if ticket.change is None:
         raise NotFoundError(f"{ticket.id} has no branch of its own; any change of its is in {ticket.directory}")
     worker = store.get(Session, store.get(Attempt, ticket.attempts[-1]).session_id)
-    text = diff_of(runtime.at(ticket.change.host), ticket.change, str(worker.directory))
+    text = saving.diff(runtime.at(ticket.change.host), ticket.change, str(worker.directory))
     return view(
         id=ticket.id, branch=ticket.change.branch, base=ticket.change.base, commit=ticket.change.commit, diff=text
     )

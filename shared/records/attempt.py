@@ -62,12 +62,19 @@ class Attempt(Record):
     in_place: bool = False  # it edits the directory itself; known once the host has been asked
     reminded: bool = False
     claim: str | None = None  # the report that is being verified
+    saved_claim: str | None = None  # the latest whose work has been committed
     held_reports: list[str] = Field(default_factory=list)  # which the thread hears only with the result
     fix_rounds: int = 0
+    told_of_background: str | None = None  # the report after which it was told what it had left running
+    saving: bool = False  # it has ended, and its thread has yet to hear where its work is
+    doing: str | None = None  # the setup or check that is running for it
+    check_workspace: str | None = None  # the latest that was leased to check its work
 
     @property
     def reason(self) -> str:
         """Says why it is not running."""
+        if self.doing:
+            return self.doing
         if self.phase is Phase.VERIFYING:
             return "its work is being committed and checked"
         return cause.text if (cause := self.wait or self.end) else ""

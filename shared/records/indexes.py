@@ -39,3 +39,12 @@ def ended_workers(router: str = ANY) -> str:
 def stale_workers(router: str = ANY) -> str:
     """Workers that have ended but that a follow-up would still wake."""
     return f"stale-workers:{router}"
+
+
+def expiring_workspaces(host: str) -> str:
+    """Names the workspaces that are being removed, or will be unless their user renews its hold."""
+    return f"expiring-workspaces:{host}"
+
+
+def used_projects(host: str) -> str:
+    return f"used-projects:{host}"

@@ -1,5 +1,7 @@
 """The records of a namespace as a whole, and of its hosts."""
 
+from pydantic import Field
+
 from shunter.shared.records.base import Record
 
 ONLY = "only"
@@ -44,5 +46,6 @@ class HostState(Record):
     outage: str | None = None
     down_seconds: float = 0  # counted only while Shunter runs, so that a sleeping laptop loses no host
     drained: bool = False
+    directories: dict[str, str] = Field(default_factory=dict)  # each project's real path, by its path in the config
     checked_at: float = 0
     awake: float = 0  # seconds for which Shunter has run and reached it; stalls and deadlines count these

@@ -21,6 +21,9 @@ class MailKind(StrEnum):
     FORWARD = "forward"
     STATE_OUTCOME = "state_outcome"
     SENT_BACK = "sent_back"
+    UNCOMMITTED = "uncommitted"
+    LEFT_OUT = "left_out"
+    STILL_RUNNING = "still_running"
     FINISHED_PART = "finished_part"
     PARTS_DONE = "parts_done"
     # To a reviewer
@@ -39,7 +42,17 @@ class MailKind(StrEnum):
 PASSIVE_KINDS = frozenset({MailKind.GIVEN_UP})
 # These are about the run in hand, and mean nothing to a Worker that has since stopped.
 RUN_KINDS = frozenset(
-    {MailKind.RESUME, MailKind.CONTINUE, MailKind.HUNG, MailKind.LOOPING, MailKind.STATE_OUTCOME, MailKind.SENT_BACK}
+    {
+        MailKind.RESUME,
+        MailKind.CONTINUE,
+        MailKind.HUNG,
+        MailKind.LOOPING,
+        MailKind.STATE_OUTCOME,
+        MailKind.SENT_BACK,
+        MailKind.UNCOMMITTED,
+        MailKind.LEFT_OUT,
+        MailKind.STILL_RUNNING,
+    }
 )
 # The session is shown the text of these kinds' triggers. Other kinds only name theirs, for the receipts.
 SHOWING_KINDS = frozenset({MailKind.TRIGGER, MailKind.BRIEF})

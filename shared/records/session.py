@@ -10,7 +10,7 @@ from shunter.shared.records.base import Data, Record
 from shunter.shared.records.mail import Batch
 from shunter.shared.records.spend import Spend
 from shunter.shared.records.transcript import Ending, Fault
-from shunter.shared.records.workspace import Finding, Worktree
+from shunter.shared.records.workspace import Checkout, Finding
 
 
 class Verdict(StrEnum):
@@ -103,9 +103,11 @@ class WorkerPart(Data):
     attempt_id: str
     state: WorkerState = WorkerState.RUNNING  # copied here by `phases.move`, for the indexes and for routing
     changed_at: float
-    project: str | None = None
-    project_directory: str | None = None  # where the project's commands run for this Worker
-    worktree: Worktree | None = None
+    placed: bool = False  # its host has been asked where it is to work
+    checkout: Checkout | None = None  # None if it works in place
+    notes: list[str] = Field(default_factory=list)  # about where and how it works, for its thread's next reply
+    to_wrap_up: str | None = None  # an attempt that has ended, and may have left work or processes
+    has_run_commands: bool = False  # since its processes were last ended
     waking: bool = False  # the thread's waiting triggers are its own, once it gets a slot
     report_id: str | None = None
     asks: list[str] = Field(default_factory=list)  # open on the host
@@ -128,7 +130,7 @@ class Session(Record):
     directory: str | None = None  # a Router learns its own from the host
     agent: str | None = None
     model: str | None = None
-    created_at: float
+    opened_at: float
 
     presence: Presence = Presence.UNMADE
     standing: Standing = Standing.ACTIVE
@@ -187,7 +189,7 @@ class Session(Record):
     @property
     def needs_starting(self) -> bool:
         """The dispatch job has something to make before this Worker can run."""
-        return not self.made or bool(self.work.worktree and self.work.worktree.pruned)
+        return not self.made or bool(self.work.checkout and not self.work.checkout.ready)
 
     @property
     def busy(self) -> bool:
@@ -196,15 +198,15 @@ class Session(Record):
     def indexes(self) -> dict[str, float]:
         if self.role is not Role.WORKER:
             reviewing = self.role is Role.REVIEWER and not self.retired
-            return {indexes.busy_sessions(self.host): self.created_at} if self.busy or reviewing else {}
+            return {indexes.busy_sessions(self.host): self.opened_at} if self.busy or reviewing else {}
         lists = [indexes.ended_workers if self.work.state.ended else indexes.unfinished_workers]
         if self.work.state.ended and not self.retired:
             lists.append(indexes.stale_workers)
         found = {name(router): self.work.changed_at for name in lists for router in (indexes.ANY, self.router)}
-        found[indexes.thread_workers(self.work.thread_id)] = self.created_at
-        if self.busy or self.work.state is WorkerState.RUNNING:
-            found[indexes.busy_sessions(self.host)] = self.created_at
-        if self.work.worktree and self.work.worktree.may_be_on_disk:
+        found[indexes.thread_workers(self.work.thread_id)] = self.opened_at
+        if self.busy or self.work.state is WorkerState.RUNNING or self.work.to_wrap_up:
+            found[indexes.busy_sessions(self.host)] = self.opened_at
+        if self.work.checkout and self.work.checkout.workspace_id:
             found[indexes.WORKTREES] = self.work.changed_at
         return found
 

@@ -15,6 +15,7 @@ class Thread(Record):
     router: str
     source: str
     directory: str | None = None
+    unfinished_work: str | None = None  # a ticket that failed, whose work the next one continues
     muted: str | None = None  # why its work was stopped, until it is asked for again
 
     sealed_through: str = STREAM_START  # the triggers after this stream entry are waiting

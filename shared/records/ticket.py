@@ -61,9 +61,11 @@ class Ticket(Record):
     authorization: Authorization
     parent_id: str | None = None
     retry_of: str | None = None
-    created_at: float
+    opened_at: float
     direct: bool = False  # no Router opened it, and the Router hears only if it fails
     in_place: bool = False
+    start_ref: str | None = None  # where its sender asked it to start
+    continues: str | None = None  # a failed ticket whose unfinished work it starts from
 
     depth: int = 0  # 1 for a subtask, 2 for a subtask's subtask
     children: list[str] = Field(default_factory=list)
@@ -75,6 +77,7 @@ class Ticket(Record):
     change: Change | None = None
     evidence: list[Evidence] = Field(default_factory=list)
     review: list[Finding] = Field(default_factory=list)
+    recheck: str | None = None  # names the run of its checks that a person has asked for, until that ends
     verified: bool = False  # its checks passed; otherwise done is only the Worker's word
 
     status: Status = Status.OPEN
@@ -102,7 +105,7 @@ class Ticket(Record):
         names += [indexes.thread_tickets(self.thread_id, status) for status in statuses]
         # Read backwards as a number, all IDs with one suffix form one range of scores.
         backwards = int(self.id.removeprefix("tk_")[::-1], 16)
-        return dict.fromkeys(names, self.created_at) | {indexes.TICKET_SUFFIXES: backwards}
+        return dict.fromkeys(names, self.opened_at) | {indexes.TICKET_SUFFIXES: backwards}
 
 
 class Outcome(StrEnum):

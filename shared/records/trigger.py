@@ -25,6 +25,7 @@ class Trigger(Record):
     project: str | None = None
     direct: bool = False  # its sender wants no Router turn
     in_place: bool = False
+    start_ref: str | None = None
     place: str | None = None  # where in its channel it was said, and is answered
     addressed: bool = True  # false for a follow-up with no mention
     context: str = ""  # what a channel adds: the issue, the lines under review, what was said meanwhile
@@ -44,6 +45,7 @@ class Stage(StrEnum):
     RETURNED = "returned"
     TICKET = "ticket"
     DISPATCHED = "dispatched"
+    RUNNING = "running"
     REPORT = "report"
     CHECKED = "checked"
     REPLY = "reply"

@@ -1,26 +1,83 @@
-"""Where a Worker works, and the evidence of what it did there."""
+"""Workspaces, a Worker's branch, and the evidence of what it did."""
 
 from enum import StrEnum
 
 from pydantic import Field
 
+from shunter.shared.records import indexes
 from shunter.shared.records.base import Data, Record
 
+# `send --with-changes` commits the checkout as it is under this prefix.
+CHANGES_REFS = "refs/shunter/changes/"
 
-class Worktree(Data):
-    repository: str  # the user's checkout, which is never changed
+
+class WorkspaceState(StrEnum):
+    PREPARING = "preparing"
+    SPARE = "spare"
+    IN_USE = "in-use"
+    REMOVING = "removing"
+
+
+class Workspace(Record):
+    """A private clone of a repository on a host, and every process in it."""
+
+    kind = "workspace"
+
+    host: str
+    repository: str  # the operator's checkout
     path: str
-    branch: str
-    head: str | None = None  # as Shunter last saw it; None until the worktree is made
-    notes: list[str] = Field(default_factory=list)  # about how it started, for the first reply
-    prunings: int = 0
-    pruned: bool = False
-    removing_until: float = 0  # stays set if its remover dies
-    remover: str | None = None
+    store: str  # Shunter's copies of the repository's objects, which it borrows
+    project_id: str | None = None
+
+    state: WorkspaceState = WorkspaceState.PREPARING
+    round: int = 0  # goes up with each preparation and removal, and names their commands
+    worker_id: str | None = None  # once it is that Worker's, it may hold work, and is never removed unseen
+    held_until: float | None = None  # before then, or for checks: it is removed if its user stops renewing this
+    locations: list[str] = Field(default_factory=list)  # its directories that the host may have loaded
+
+    def indexes(self) -> dict[str, float]:
+        due = 0 if self.state is WorkspaceState.REMOVING else self.held_until
+        return {} if due is None else {indexes.expiring_workspaces(self.host): due}
+
+
+class ProjectState(Record):
+    """A configured project on one host: its spare workspace, and the checks that are running."""
+
+    kind = "project"
+
+    host: str
+    directory: str
+    repository: str
+    root: str  # of the workspaces and stores on that host
+    used_at: float | None = None  # None once it wants no spare
+    spare_id: str | None = None
+    spare_for: str | None = None  # the base and setup that the spare was last made for, whether or not that worked
+    checking: dict[str, bool] = Field(default_factory=dict)  # by workspace: whether its checks must run alone
+
+    def indexes(self) -> dict[str, float]:
+        return {indexes.used_projects(self.host): self.used_at} if self.used_at else {}
+
+
+class Checkout(Data):
+    """A Worker's branch, and the workspace in which it works on that."""
+
+    repository: str
+    name: str  # the branch in its workspace, which also names its hidden ref
+    branch: str  # in the operator's repository
+    path: str | None = None  # stays the same if the workspace is removed and made again
+    workspace_id: str | None = None
+    ready: bool = False  # otherwise the dispatch job has something to do there first
+    root: str | None = None  # where the branch began
+    head: str | None = None  # its last commit, which the operator's repository has
+    parts: dict[str, str] = Field(default_factory=dict)  # other tickets' branches that it may merge, with their commits
+    included: list[str] = Field(default_factory=list)  # the ignored files that were copied in
+    losses: int = 0  # how often its directory was found gone
+    excused: list[str] = Field(default_factory=list)  # files that were sent back once, and are now left out
 
     @property
-    def may_be_on_disk(self) -> bool:
-        return not self.pruned or bool(self.removing_until)
+    def pin(self) -> str:
+        """Names the hidden ref that keeps `head` in the operator's repository, whatever becomes of the branch."""
+        return "refs/shunter/heads/" + self.name.removeprefix("shunter/")
 
 
 class Change(Data):
@@ -29,10 +86,21 @@ class Change(Data):
     host: str
     repository: str
     branch: str
-    base: str
+    root: str  # where the branch began
+    base: str  # where this ticket's part of it began
     commit: str | None = None
+    has_branch: bool = False
     files: list[str] = Field(default_factory=list)
     file_count: int = 0
+    undelivered: list[str] = Field(default_factory=list)  # what stays in the workspace, each with why
+    changed_checks: list[str] = Field(default_factory=list)  # the checks pass only with its versions of these
+
+
+class CheckRunKind(StrEnum):
+    FIRST = "first"
+    AGAIN = "again"  # after a failure, alone
+    ON_BASE = "on-base"
+    WITH_BASE_CHECKS = "with-base-checks"
 
 
 class Evidence(Data):
@@ -41,10 +109,21 @@ class Evidence(Data):
     output: str
     commit: str | None
     at: float
+    run: CheckRunKind = CheckRunKind.FIRST
+    included: list[str] = Field(default_factory=list)  # ignored files that were copied in beside the commit
 
     @property
     def passed(self) -> bool:
         return self.exit_status == 0
+
+
+class CheckRun(Record):
+    """One run of a project's checks, in a workspace of its own."""
+
+    kind = "check-run"
+
+    workspace_id: str | None = None
+    evidence: list[Evidence] | None = None  # once it has ended
 
 
 class Judgement(StrEnum):

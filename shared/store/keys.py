@@ -78,6 +78,9 @@ class Keys:
     def parked(self, host: str) -> str:
         return f"{self.prefix}parked:{host}"
 
+    def disk(self, host: str) -> str:
+        return f"{self.prefix}disk:{host}"
+
     def host_connected(self, host: str) -> str:
         return f"{self.prefix}host-connected:{host}"
 

@@ -51,7 +51,7 @@ def sweep(tx: Transition, host: str, *, may_have_restarted: bool = False) -> Non
     for session in sessions:
         if session.made and (may_have_restarted or session.role is Role.ROUTER):
             tx.enqueue(Job.PREPARE_SESSION, session.id)
-        if session.made or session.stopping or session.role is not Role.WORKER:
+        if session.made or session.stopping or session.role is not Role.WORKER or session.work.to_wrap_up:
             tx.enqueue(Job.SYNC, session.id)
             tx.enqueue(Job.DELIVER, session.id)
     for attempt in store.get_all(Attempt, [s.work.attempt_id for s in sessions if s.role is Role.WORKER]):
@@ -59,3 +59,4 @@ def sweep(tx: Transition, host: str, *, may_have_restarted: bool = False) -> Non
             tx.enqueue(_JOB_OF_PHASE[attempt.phase], attempt.session_id)
     tx.enqueue(Job.ADMIT)
     tx.enqueue(Job.UNPARK, host)
+    tx.enqueue(Job.TEND_WORKSPACES, host)

@@ -1,1 +1,1 @@
-"""Where a Worker works: its worktree, and the commands that run there."""
+"""Workspaces: the private clones in which Workers, `setup` and checks run. docs/projects.md describes them."""

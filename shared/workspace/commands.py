@@ -1,48 +1,121 @@
-"""Commands that may take long on the host. No job waits for one: it is run again, by a timer, to look.
+"""Runs commands that may take long on the host. No job waits for one: a timer runs the job again, to look.
 
 A job that uses them reads as a plain sequence. Each command starts once, and gives its stored result from then on.
 """
 
 import math
-from collections.abc import Sequence
+import time
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import TypeVar
 
 from shunter.shared import ids
 from shunter.shared.errors import InvalidError, RetryAt
 from shunter.shared.polling import poll
-from shunter.shared.records.session import Session
 from shunter.shared.records.workspace import HostCommand
 from shunter.shared.runtime import Runtime
 from shunter.shared.store.transition import Transition, transact
-from shunter.shared.workspace import git
-from shunter.shared.workspace.host_files import in_clean_environment
+from shunter.shared.workspace import host_files, script
+
+T = TypeVar("T")
+
+TASK_VARIABLE = "SHUNTER_TASK"  # marks a process, so that it can be found and ended
 
 _CLAIM_SECONDS = 5
-_GLANCE_SECONDS = 0.25  # most git commands end within this
+_GLANCE_SECONDS = 1  # most git commands end within this
+_SCRIPT_SECONDS = 6 * 3600  # only so that one which hangs does not do so for ever
 _MOST_STARTS = 4
 _KEPT_SECONDS = 7 * 24 * 3600
-_OUTPUT_BYTES = 64_000
+_OUTPUT_BYTES = 256_000
+_OUTPUT_KEPT_BYTES = 16_000  # of an operator's command
 
-_GIT_SECONDS = 600
+
+class ScriptError(InvalidError):
+    """A script failed, and would only fail again."""
 
 
-def result_of(
-    runtime: Runtime, owner: str, name: object, script: str, arguments: Sequence[str], *, seconds: float
+def ask(runtime: Runtime, script_name: str, /, **variables: script.Value) -> script.Answers:
+    """Runs a script that only looks, and at little, and waits for it."""
+    return script.Answers(runtime.shell.run(script.text_of(script_name), *script.arguments(variables)))
+
+
+def run_script(runtime: Runtime, script_name: str, name: object, /, **variables: script.Value) -> script.Answers:
+    """Runs one of Shunter's scripts, once for each `name`. Raises RetryAt while it runs."""
+    arguments = script.arguments(variables)
+    result = _result_of(runtime, (script_name, name), script.text_of(script_name), arguments, seconds=_SCRIPT_SECONDS)
+    answers = script.Answers(result.output)
+    if result.exit_status != 0:
+        raise ScriptError(answers.one("error") or f"git failed: {answers.complaint or 'it ran out of time'}")
+    return answers
+
+
+def run_configured(
+    runtime: Runtime,
+    name: object,
+    command: str,
+    *,
+    directory: str,
+    owner: str,
+    seconds: float,
+    added: Mapping[str, str],
 ) -> HostCommand:
-    """Raises NotYet while it runs. `owner` is the session whose abort kills it."""
-    store, shell, command_id = runtime.store, runtime.shell, ids.digest(runtime.host_name, owner, name)
+    """Runs one of the operator's commands, once for each `name`. What it starts ends with it, or with its `owner`."""
+    task = f"{owner}/{ids.digest(name, length=12)}"
+    variables: dict[str, script.Value] = {
+        "directory": directory,
+        "command": command,
+        "task": task,
+        "kept": host_files.worker_variables(runtime.options),
+        "added": [f"{variable}={value}" for variable, value in added.items()],
+    }
+    text, arguments = script.text_of("run"), script.arguments(variables)
+    result = _result_of(runtime, name, text, arguments, seconds=seconds, owner=owner, most_bytes=_OUTPUT_KEPT_BYTES)
+    if result.exit_status is None:  # the host killed the script before it could clear up
+        run_script(runtime, "stop", name, tasks=f"{TASK_VARIABLE}={task}")
+    return result
+
+
+def tasks_of(owner: str, session_ids: Iterable[str] = ()) -> str:
+    """Gives the pattern for the processes of an owner's commands, and of sessions' tool calls, which the host marks."""
+    return "|".join([f"{TASK_VARIABLE}={owner}/[^ ]*", *(f"OPENCODE_SESSION_ID={member}" for member in session_ids)])
+
+
+def wait_for(runtime: Runtime, step: Callable[[], T]) -> T:
+    """Repeats a step until its commands have ended. For a caller that is no job, and so can wait."""
+    while True:
+        try:
+            return step()
+        except RetryAt as wait:
+            time.sleep(max(0, min(wait.until - runtime.store.now(), 1)))
+
+
+def _result_of(
+    runtime: Runtime,
+    name: object,
+    text: str,
+    arguments: Sequence[str],
+    *,
+    seconds: float,
+    owner: str = "",
+    most_bytes: int = _OUTPUT_BYTES,
+) -> HostCommand:
+    store, shell, command_id = runtime.store, runtime.shell, ids.digest(runtime.host_name, name)
     command, claimed = transact(store, lambda tx: _claim(tx, command_id))
     if claimed:
         # An earlier claimer may have started it and died before saying so.
-        shell_id = shell.find(command_id) or shell.start(
-            script, arguments, seconds=seconds, name=command_id, owner=owner
-        )
+        started = shell.find(command_id) if command.version > 1 else None
+        shell_id = started or shell.start(text, arguments, seconds=seconds, name=command_id, owner=owner)
         command = transact(store, lambda tx: _update(tx, command_id, shell_id=shell_id))
     if not command.ended and (shell_id := command.shell_id or ""):
-        state = poll(lambda: shell.state(shell_id), until=lambda s: not s or s.ended, seconds=_GLANCE_SECONDS * claimed)
+        state = poll(
+            lambda: shell.state(shell_id),
+            until=lambda s: not s or s.ended,
+            seconds=_GLANCE_SECONDS * claimed,
+            every=0.01,
+        )
         if state is None:  # the host has restarted
             command = transact(store, lambda tx: _lost(tx, command_id, shell_id))
         elif state.ended:
-            result = {"ended": True, "exit_status": state.exit_status, "output": shell.tail(shell_id, _OUTPUT_BYTES)}
+            result = {"ended": True, "exit_status": state.exit_status, "output": shell.tail(shell_id, most_bytes)}
             command = transact(store, lambda tx: _update(tx, command_id, **result))
             shell.kill(shell_id)
     if command.ended:
@@ -73,18 +146,3 @@ def _lost(tx: Transition, command_id: str, shell_id: str) -> HostCommand:
 def _update(tx: Transition, command_id: str, **changes: object) -> HostCommand:
     command = tx.get(HostCommand, command_id)
     return command if command.ended else tx.add(command.model_copy(update=changes), lifetime=_KEPT_SECONDS)
-
-
-def run_configured(runtime: Runtime, worker: Session, name: object, command: str) -> HostCommand:
-    """In the project's own directory, or where that is in the Worker's worktree."""
-    working = runtime.options.work_options(worker.work.project)
-    arguments = [str(worker.work.project_directory), command]
-    script = in_clean_environment(runtime.options.env)
-    return result_of(runtime, worker.id, name, script, arguments, seconds=working.check_seconds)
-
-
-def run_git(runtime: Runtime, worker: Session, name: object, script: str, *arguments: str) -> str:
-    result = result_of(runtime, worker.id, (script, name), git.script(script), arguments, seconds=_GIT_SECONDS)
-    if result.exit_status != 0:
-        raise InvalidError(f"git failed: {git.complaint(result.output) or 'it ran out of time'}")
-    return result.output

@@ -1,9 +1,11 @@
 """Asks about the directories and the environment of a host's machine."""
 
 import shlex
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from functools import lru_cache
 from typing import TYPE_CHECKING
+
+from shunter.shared.config import Options
 
 if TYPE_CHECKING:
     from shunter.shared.opencode.shell import Shell
@@ -45,10 +47,9 @@ def clean_environment(shell: "Shell", also: tuple[str, ...], *, as_of: str | Non
     return {name: value for name, value in zip(names, values, strict=True) if value}
 
 
-def in_clean_environment(also: Sequence[str]) -> str:
-    """Gives a script that runs $2 in the directory $1, with no variables but a Worker's."""
-    kept = " ".join(f'${{{name}+"{name}=${name}"}}' for name in (*_BASIC_VARIABLES, *also))
-    return f'cd "$1" && exec env -i {kept} sh -c "$2" </dev/null'
+def worker_variables(options: Options) -> tuple[str, ...]:
+    """Names the host's variables that Workers and the operator's commands get."""
+    return (*_BASIC_VARIABLES, *options.env)
 
 
 def _fields(shell: "Shell", script: str, *arguments: str) -> list[str]:

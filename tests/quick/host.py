@@ -70,7 +70,12 @@ class StandInHost:
 
     def background_shells(self, session_ids, directory):
         self.reach()
-        return []
+        return {}
+
+    def load(self, directory):
+        self.reach()
+
+    unload = load
 
     def has_directory(self, path):
         self.reach()

@@ -84,6 +84,9 @@ def test_work_that_the_release_left_in_flight_goes_on_once(stack):
 
     shunter(stack, TODAY, "up", "--detach")
     assert stack.get("/v1/status")["approvals"][0].items() >= approval.items()
+    # A machine that was not upgraded must not be able to spoil the data.
+    with pytest.raises(AssertionError, match="created_at"):
+        shunter(stack, released, "approve", approval["id"])
     mid_run.open()
     assert [stack.finished(trigger)["state"] for trigger in (running, follow_up)] == ["done", "done"]
     shunter(stack, TODAY, "approve", approval["id"])

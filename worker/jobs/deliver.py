@@ -9,13 +9,15 @@ from shunter.shared.lifecycle import pause, recovery, sealing
 from shunter.shared.opencode.errors import DirectoryGoneError, SessionGoneError
 from shunter.shared.operations import directories
 from shunter.shared.records.attempt import WorkerState
-from shunter.shared.records.mail import Batch
+from shunter.shared.records.mail import Batch, MailKind
 from shunter.shared.records.session import Role, Session
 from shunter.shared.records.trigger import Trigger
+from shunter.shared.records.workspace import Workspace
 from shunter.shared.runtime import Runtime
 from shunter.shared.store.jobs import Job, JobCall
 from shunter.shared.store.reader import Store
 from shunter.shared.store.transition import Transition, rehearse, transact
+from shunter.shared.workspace import saving
 from shunter.worker.groups import split_on_error
 from shunter.worker.jobs.prepare_session import prepare
 from shunter.worker.rendering import render, shown_triggers
@@ -80,8 +82,12 @@ def _prepare_and_seal(runtime: Runtime, session_ids: Sequence[str]) -> list[_Sen
 
 def _prepare(runtime: Runtime, store: Store, sending: _Sending) -> None:
     session = sending.session
-    if sending.wakes and session.work.worktree and not runtime.host.has_directory(session.work.worktree.path):
-        raise DirectoryGoneError(404, "the worktree is gone")
+    if checkout := session.work.checkout if session.role is Role.WORKER else None:
+        if sending.wakes and not runtime.host.has_directory(str(session.directory)):
+            raise DirectoryGoneError(404, "the workspace is gone")
+        if checkout.parts and any(mail.kind is MailKind.PARTS_DONE for mail in sending.batch.mail):
+            workspace = store.get(Workspace, str(checkout.workspace_id))
+            saving.refresh(runtime, workspace, checkout, ".", (workspace.id, checkout.parts))
     prepare(runtime, session, store)
 
 

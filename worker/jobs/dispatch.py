@@ -1,4 +1,6 @@
-"""Starts a Worker that has been admitted: its worktree, the project's set-up, then its session."""
+"""Starts a Worker that has been admitted: its workspace, the project's setup, then its session."""
+
+from functools import partial
 
 from shunter.shared import prompts
 from shunter.shared.channels import conversations
@@ -10,10 +12,12 @@ from shunter.shared.operations.dispatch import check_agent
 from shunter.shared.records.attempt import Attempt, Phase
 from shunter.shared.records.session import Session
 from shunter.shared.records.ticket import Ticket
+from shunter.shared.records.workspace import Checkout
 from shunter.shared.runtime import Runtime
 from shunter.shared.store.jobs import Job
-from shunter.shared.store.transition import Transition, transact, until_fresh
-from shunter.shared.workspace import worktrees
+from shunter.shared.store.transition import StaleError, Transition, transact, until_fresh
+from shunter.shared.workspace import leases, projects, starting
+from shunter.shared.workspace.projects import Recipe
 
 
 def give_up(tx: Transition, cause: str, session_id: str) -> None:
@@ -52,17 +56,28 @@ def _choose_place(runtime: Runtime, session_id: str) -> bool:
     if (loaded := _load(runtime, session_id)) is None:
         return False
     worker, attempt, ticket = loaded
-    if worker.work.worktree or attempt.in_place:
+    if worker.work.placed:
         return True
     check_worker(runtime, worker.work.thread_id)
-    place = worktrees.find_place(runtime, attempt.directory, ticket)
+    place = projects.survey(runtime, attempt.directory, in_place=ticket.in_place)
+    if place.repository is None and ticket.start_ref:
+        raise InvalidError(
+            f"work in {place.directory} is in place, {place.why_in_place}, so it cannot start from a ref"
+        )
+    recipe = Recipe.at(runtime, place.directory)
 
     def record(tx: Transition) -> bool:
         placed, its_attempt = tx.as_loaded(worker), tx.as_loaded(attempt)
-        its_attempt.directory, placed.directory = place.real_directory, place.directory
-        placed.work.project, placed.work.project_directory = place.project, place.project_directory
-        placed.work.worktree = place.worktree
-        return place.worktree is not None or slots.claim_directory(tx, its_attempt)
+        placed.work.placed = True
+        its_attempt.directory = placed.directory = place.directory
+        if place.repository is None:
+            placed.work.notes.append(
+                f"Worked in place in {place.directory}, {place.why_in_place}; nothing is committed."
+            )
+            return slots.claim_directory(tx, its_attempt)
+        placed.work.checkout = starting.new_checkout(place.repository, ticket)
+        starting.lease_for(tx, placed, recipe, place.root)
+        return True
 
     return transact(runtime.store, record)
 
@@ -70,27 +85,38 @@ def _choose_place(runtime: Runtime, session_id: str) -> bool:
 def _start(runtime: Runtime, session_id: str) -> None:
     if (loaded := _load(runtime, session_id)) is None:
         return
-    worker, attempt, ticket = loaded
-    change = None
-    if worker.work.worktree:
-        start_ref = conversations.start_ref(runtime.store, ticket.thread_id)
-        worker.work.worktree, change = worktrees.make(runtime, worker, worker.work.worktree, ticket, start_ref)
+    store, (worker, attempt, ticket) = runtime.store, loaded
+    recipe, started = Recipe.at(runtime, attempt.directory), None
+    if worker.work.checkout:
+        origin = conversations.origin(store, ticket.thread_id)
+        started = starting.start(runtime, worker, recipe, origin, partial(show_progress, runtime, attempt.id))
     if not worker.made:
         _make_session(runtime, worker)
-    _instruct(runtime, worker)  # again for a worktree that was made again, since its branch may be another
+    _instruct(runtime, worker, recipe, started.checkout if started else None)
 
     def record(tx: Transition) -> None:
-        started = tx.as_loaded(worker)
-        started.work.worktree = worker.work.worktree
-        if change:
-            tx.get(Ticket, ticket.id).change = change
-        for part in [] if started.made else tx.store.get_all(Ticket, ticket.after):
-            mailing.to_session(tx, started, subtasks.finished_part(part))
-        started.mark_made()
-        phases.move(tx, tx.as_loaded(attempt), Phase.RUNNING)
-        tx.enqueue(Job.DELIVER, started.id)
+        ready = tx.as_loaded(worker)
+        if _starting(tx, session_id) is None:
+            raise StaleError
+        if started:
+            if (workspace := leases.renew(tx, started.checkout.workspace_id)) is None:
+                raise StaleError
+            leases.hand_over(workspace, ready.id, str(ready.directory))
+            ready.work.checkout = started.checkout.model_copy(update={"ready": True})
+            ready.work.notes += started.notes
+            if started.change:
+                tx.get(Ticket, ticket.id).change = started.change
+        for part in [] if ready.made else tx.store.get_all(Ticket, ticket.after):
+            mailing.to_session(tx, ready, subtasks.finished_part(part))
+        ready.mark_made()
+        phases.move(tx, attempts.of(tx, ready), Phase.RUNNING)
+        tx.enqueue(Job.DELIVER, ready.id)
 
-    transact(runtime.store, record)
+    transact(store, record)
+
+
+def show_progress(runtime: Runtime, attempt_id: str, text: str) -> None:
+    transact(runtime.store, lambda tx: attempts.show_progress(tx, attempt_id, text))
 
 
 def _make_session(runtime: Runtime, worker: Session) -> None:
@@ -103,9 +129,8 @@ def _make_session(runtime: Runtime, worker: Session) -> None:
     )
 
 
-def _instruct(runtime: Runtime, worker: Session) -> None:
-    """Its standing rules, which unlike its brief outlive a compaction."""
-    directory, options = worker.directory, runtime.options
-    checks, worktree = options.checks_of(worker.work.project), worker.work.worktree
-    rules = prompts.render("worker", directory=directory, worktree=worktree, checks=checks, extra=options.worker.prompt)
+def _instruct(runtime: Runtime, worker: Session, recipe: Recipe, checkout: Checkout | None) -> None:
+    """Gives the Worker its standing rules, which unlike its brief outlive a compaction."""
+    facts = {"setup": recipe.project.setup, "checks": recipe.project.checks, "extra": runtime.options.worker.prompt}
+    rules = prompts.render("worker", directory=worker.directory, checkout=checkout, **facts)
     runtime.host.session(worker.id).instruct("shunter", rules)

@@ -7,7 +7,7 @@ from shunter.shared.records.session import Role, Session
 from shunter.shared.runtime import Runtime
 from shunter.shared.store.reader import Store
 from shunter.shared.store.transition import transact
-from shunter.shared.workspace import host_files
+from shunter.shared.workspace import host_files, projects
 from shunter.worker.serializing import serialize_per_session
 
 
@@ -28,8 +28,10 @@ def prepare(runtime: Runtime, session: Session, store: Store | None = None) -> N
         routers.prepare_router(runtime, session)
     elif session.role is Role.WORKER:
         connected_at = store.value(store.keys.host_connected(session.host))
+        environment = host_files.clean_environment(runtime.shell, tuple(runtime.options.env), as_of=connected_at)
+        checkout = session.work.checkout
         on_host.set_environment(
-            host_files.clean_environment(runtime.shell, tuple(runtime.options.env), as_of=connected_at)
+            environment | projects.cache_variables(checkout.path if checkout else None, runtime.options)
         )
     elif not session.made:
         directory, no_tools = str(session.directory), {"*": False}

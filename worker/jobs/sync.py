@@ -4,6 +4,7 @@ from shunter.shared import watchdog
 from shunter.shared.idle import decisions, observing
 from shunter.shared.lifecycle import (
     asks,
+    attempts,
     mailing,
     provider_breaker,
     recovery,
@@ -17,6 +18,7 @@ from shunter.shared.opencode.errors import SessionGoneError
 from shunter.shared.opencode.snapshot import SessionSnapshot, read_session
 from shunter.shared.operations import routers
 from shunter.shared.records.ask import Ask
+from shunter.shared.records.attempt import Phase
 from shunter.shared.records.session import Cursor, Halt, Presence, Role, Run, Session
 from shunter.shared.records.transcript import Ending, ModelStep
 from shunter.shared.runtime import Runtime
@@ -76,6 +78,7 @@ def _decide(tx: Transition, session: Session, snapshot: SessionSnapshot | None) 
         if session.stopping:
             recovery.stopped(tx, session)
         observing.observe_own(tx, session, [])
+        _follow_halt(tx, session)
         return session, []
 
     was_halted = session.halt is not None
@@ -84,14 +87,26 @@ def _decide(tx: Transition, session: Session, snapshot: SessionSnapshot | None) 
     answers = asks.reconcile(tx, session, snapshot.asks) if _is_at_work(session) and not was_halted else []
     if not snapshot.running and not was_halted and not session.retired:
         recovery.resume_if_cut_off(tx, session)
-    _conclude(tx, session, snapshot, unposted, over=not was_halted and _is_over(session, snapshot))
+    _conclude(tx, session, snapshot, unposted, over=not was_halted and _is_over(tx, session, snapshot))
     if was_halted:
         _confirm_stopped(tx, session, snapshot)
     else:
         _watch(tx, session, snapshot)
     if not snapshot.running:
         sealing.wake_parked(tx, session)
+    if was_halted or (session.role is Role.WORKER and session.work.to_wrap_up):
+        _follow_halt(tx, session)
     return session, answers
+
+
+def _follow_halt(tx: Transition, session: Session) -> None:
+    """Queues what had to wait until the Worker was quiet."""
+    if session.role is not Role.WORKER or session.halt:
+        return
+    if session.work.to_wrap_up:
+        tx.enqueue(Job.WRAP_UP, session.id)
+    elif attempts.of(tx, session).phase is Phase.VERIFYING:
+        tx.enqueue(Job.VERIFY, session.id)
 
 
 def _is_at_work(session: Session) -> bool:
@@ -107,6 +122,8 @@ def _record(tx: Transition, session: Session, snapshot: SessionSnapshot) -> list
             session.provider = message.model.partition("/")[0]
             if message.finished and not message.failed:
                 provider_breaker.answered(tx, session)
+            if message.calls and session.role is Role.WORKER:
+                session.work.has_run_commands = True
             if message.is_answer and session.role is Role.WORKER:
                 unposted.append(reports.record(tx, session, message))
     session.run, session.has_subagents = snapshot.run.model_copy(), snapshot.has_subagents
@@ -120,11 +137,18 @@ def _record(tx: Transition, session: Session, snapshot: SessionSnapshot) -> list
     return [report for report in unposted if report]
 
 
-def _is_over(session: Session, snapshot: SessionSnapshot) -> bool:
+def _is_over(tx: Transition, session: Session, snapshot: SessionSnapshot) -> bool:
     """Its run has ended, and neither unread mail nor work in the background will start another."""
     run = session.run
     if not run.open or run.ending is None or run.resuming:
         return False
+    has_only_shells = snapshot.background_commands and run.ending is Ending.SUCCEEDED and not session.batches
+    if (
+        has_only_shells
+        and _is_at_work(session)
+        and reports.gives_up_background(tx, session, snapshot.background_commands)
+    ):
+        return True
     more_to_come = session.batches or (snapshot.working_in_background and run.ending is Ending.SUCCEEDED)
     return run.refused or session.retired or not more_to_come
 

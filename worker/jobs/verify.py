@@ -1,19 +1,22 @@
 """Follows up a Worker's claim: commits its work, runs the project's checks, and has it reviewed."""
 
+from functools import partial
+
 from shunter.shared.channels import conversations
 from shunter.shared.errors import InvalidError
 from shunter.shared.lifecycle import attempts, recovery, reviewing, verification
 from shunter.shared.records.attempt import Attempt, Phase
 from shunter.shared.records.session import Session
 from shunter.shared.records.ticket import Outcome, Report, Ticket
-from shunter.shared.records.workspace import Change, Evidence, Finding
+from shunter.shared.records.workspace import Change, Finding, Workspace
+from shunter.shared.rules.verification import CheckResult, stated_subject
 from shunter.shared.runtime import Runtime
-from shunter.shared.store.transition import Transition, transact, until_fresh
-from shunter.shared.workspace import git
-from shunter.shared.workspace.commands import run_configured, run_git
-from shunter.shared.workspace.worktrees import diff_of
-
-_OUTPUT_CHARACTERS = 6_000
+from shunter.shared.store.jobs import Job
+from shunter.shared.store.transition import StaleError, Transition, transact, until_fresh
+from shunter.shared.workspace import commands, leases, saving
+from shunter.shared.workspace.checks import Checker
+from shunter.shared.workspace.projects import Recipe
+from shunter.worker.jobs.dispatch import show_progress
 
 
 def give_up(tx: Transition, cause: str, session_id: str) -> None:
@@ -34,54 +37,90 @@ def _verify(runtime: Runtime, session_id: str) -> None:
     store = runtime.store
     worker = store.get(Session, session_id)
     attempt = store.get(Attempt, worker.work.attempt_id)
-    if attempt.phase is not Phase.VERIFYING or attempt.claim is None:
-        return
-    claim = store.get(Report, attempt.claim)
+    if attempt.phase is not Phase.VERIFYING or attempt.claim is None or worker.halt:
+        return  # the end of a halt runs this job again
+    claim, recipe = store.get(Report, attempt.claim), Recipe.at(runtime, attempt.directory)
     is_done = claim.outcome is Outcome.DONE
-    change = _commit(runtime, worker, store.get(Ticket, attempt.ticket_id), claim)
-    evidence = _check(runtime, worker, claim, change) if is_done else []
-    findings: list[Finding] = []
-    if is_done and runtime.options.work_options(worker.work.project).review and all(c.passed for c in evidence):
-        if (reviewer := store.find(Session, reviewing.reviewer_id(worker, claim.id))) is None:
-            diff = diff_of(runtime, change, str(worker.directory))
-            transact(store, lambda tx: reviewing.begin(tx, _worker_on(tx, attempt), claim.id, diff))
-        if not (reviewer and reviewer.review_part and reviewer.review_part.findings):
-            return  # the reviewer's answer runs this job again
-        findings = reviewer.review_part.findings
+    saved = _save(runtime, worker, attempt, is_done=is_done)
+    change = saved.change if saved else None
+    if is_done and saved and (problem := saved.problem):
+        transact(store, lambda tx: verification.refuse(tx, _claimant(tx, attempt), problem))
+        return
+
+    checks = _checker(runtime, worker, attempt, recipe).check(claim.id, change) if is_done else CheckResult([])
+    findings: list[Finding] | None = []
+    if is_done and runtime.options.work_options(recipe.name).review and not checks.failure:
+        findings = _review(runtime, worker, attempt, change)
 
     def finish(tx: Transition) -> None:
-        verification.finish(tx, _worker_on(tx, attempt), change, evidence, findings)
+        verification.finish(tx, _claimant(tx, attempt), checks, findings or [], saved.ignored if saved else [])
         conversations.publish_if_wanted(tx, tx.get(Ticket, attempt.ticket_id))
 
-    transact(store, finish)
+    if findings is not None:
+        transact(store, finish)
 
 
-def _worker_on(tx: Transition, attempt: Attempt) -> Session:
-    return tx.get(Session, tx.as_loaded(attempt).session_id)
+def _claimant(tx: Transition, loaded: Attempt) -> Session:
+    """Gives the Worker, if its claim is still the one that is being verified."""
+    attempt = tx.get(Attempt, loaded.id)
+    if (attempt.phase, attempt.claim) != (Phase.VERIFYING, loaded.claim):
+        raise StaleError
+    return tx.get(Session, attempt.session_id)
 
 
-def _commit(runtime: Runtime, worker: Session, ticket: Ticket, claim: Report) -> Change | None:
-    """Only ever in the Worker's own worktree."""
-    worktree, change = worker.work.worktree, ticket.change
-    if worktree is None or change is None:
+def _save(runtime: Runtime, worker: Session, attempt: Attempt, *, is_done: bool) -> saving.Saved | None:
+    """Commits the work, and records that at once, since the checks may take long. None for work in place."""
+    store = runtime.store
+    ticket, checkout = store.get(Ticket, attempt.ticket_id), worker.work.checkout
+    if checkout is None or ticket.change is None:
         return None
-    message = f"{ticket.title}\n\nShunter-Ticket: {ticket.id}".replace("\0", "")
-    output = run_git(runtime, worker, claim.id, "commit", worktree.path, worktree.branch, change.base, message)
-    [commit], [count] = git.answers(output, "head"), git.answers(output, "count")
-    return change.model_copy(update={"commit": commit, "files": git.answers(output, "file"), "file_count": int(count)})
+    subjects = [stated_subject(report.text) for report in store.get_all(Report, attempt.held_reports)]
+    # A Router's title describes the work, where any other is a person's message.
+    title = ticket.title if ticket.history[0].by == "router" and not ticket.change.commit else None
+    saved = saving.save(
+        runtime,
+        worker,
+        ticket,
+        ticket.change,
+        attempt.claim,
+        subject=next(filter(None, [*reversed(subjects), title]), None),
+        is_finished=is_done,
+        tasks=commands.tasks_of(attempt.id, [worker.id, *worker.counted]) if is_done else None,
+    )
+
+    def record(tx: Transition) -> None:
+        claimant, its_attempt = _claimant(tx, attempt), tx.get(Attempt, attempt.id)
+        if its_attempt.saved_claim != attempt.claim:
+            its_attempt.saved_claim = attempt.claim
+            saving.record(claimant, tx.get(Ticket, ticket.id), saved)
+            claimant.work.has_run_commands &= not is_done
+            tx.enqueue(Job.MEASURE_WORKSPACE, worker.host, checkout.workspace_id, attempt.claim)
+
+    transact(store, record)
+    return saved
 
 
-def _check(runtime: Runtime, worker: Session, claim: Report, change: Change | None) -> list[Evidence]:
-    """Up to the first that fails."""
-    evidence = []
-    for command in runtime.options.checks_of(worker.work.project):
-        result = run_configured(runtime, worker, (claim.id, command), command)
-        output, commit = result.output[-_OUTPUT_CHARACTERS:], change.commit if change else None
-        evidence.append(
-            Evidence(
-                command=command, exit_status=result.exit_status, output=output, commit=commit, at=result.claimed_at
-            )
-        )
-        if not evidence[-1].passed:
-            break
-    return evidence
+def _checker(runtime: Runtime, worker: Session, attempt: Attempt, recipe: Recipe) -> Checker:
+    def on_lease(tx: Transition, workspace: Workspace) -> None:
+        _claimant(tx, attempt)
+        tx.get(Attempt, attempt.id).check_workspace = workspace.id
+
+    own = runtime.store.find(Workspace, worker.work.checkout.workspace_id or "") if worker.work.checkout else None
+    include = conversations.origin(runtime.store, attempt.thread_id).include
+    progress = partial(show_progress, runtime, attempt.id)
+    return Checker(runtime, recipe, attempt.id, leases.root_of(own) if own else "", include, progress, on_lease)
+
+
+def _review(runtime: Runtime, worker: Session, attempt: Attempt, change: Change | None) -> list[Finding] | None:
+    """Gives the reviewer's findings. None until it has answered, which runs this job again."""
+    claim = str(attempt.claim)
+    if reviewer := runtime.store.find(Session, reviewing.reviewer_id(worker, claim)):
+        return reviewer.review_part.findings if reviewer.review_part else None
+    diff = saving.diff(runtime, change, str(worker.directory))
+
+    def begin(tx: Transition) -> None:
+        reviewing.begin(tx, _claimant(tx, attempt), claim, diff)
+        attempts.show_progress(tx, attempt.id, "its change is being reviewed")
+
+    transact(runtime.store, begin)
+    return None

@@ -5,7 +5,7 @@ import pytest
 from shunter.shared.records.spend import Spend
 from shunter.shared.rules import admission
 from shunter.shared.rules.commands import ThreadCommand, command
-from shunter.shared.rules.verification import findings
+from shunter.shared.rules.reviews import findings
 
 
 @pytest.mark.parametrize(

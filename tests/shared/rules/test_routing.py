@@ -15,7 +15,7 @@ def worker(name, state, *, waking=False, retired=False):
         router="main",
         host="default",
         title="",
-        created_at=0,
+        opened_at=0,
         standing="retired" if retired else "active",
         worker_part=part,
     )

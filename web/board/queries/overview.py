@@ -46,7 +46,7 @@ def overview(store: Store) -> View:
 def _column(store: Store, name: str, states: list[Status], counts: dict[Status, int]) -> View:
     lists = (store.listed(indexes.tickets(status=state), _CARDS_A_COLUMN, newest_first=True) for state in states)
     tickets = store.get_all(Ticket, [ticket_id for listed in lists for ticket_id in listed])
-    tickets.sort(key=lambda ticket: ticket.created_at, reverse=True)
+    tickets.sort(key=lambda ticket: ticket.opened_at, reverse=True)
     return view(
         name=name,
         counts={state: counts[state] for state in states},

@@ -1,5 +1,5 @@
 # Gives one part of a pack of the commits from `start` to `commit`, and names the commits that the pack builds on.
-repository=$1 start=$2 commit=$3 file=$4 offset=$5 size=$6 limit=$7
+. ./git.sh
 cd "$repository"
 if [ "$offset" = 0 ]; then
   rm -f "${file%-*}"-* # what earlier tries left

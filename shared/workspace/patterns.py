@@ -1,0 +1,24 @@
+"""The files that are no part of a change, as ignore patterns."""
+
+HUGE_BYTES = 50 * 1024 * 1024  # GitHub warns of a file from this size, and refuses one of twice that
+
+# Never committed, and never worth a word.
+CACHES = (
+    *("__pycache__", "*.py[co]", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis", ".coverage"),
+    *("*.egg-info", ".eslintcache", ".DS_Store"),
+)
+DEPENDENCIES = ("node_modules", ".pnpm-store", "bower_components", ".venv", ".tox", ".nox", ".direnv", ".gradle")
+SECRETS = (
+    *(".env", ".env.*", *(f"!.env*.{kind}" for kind in ("example", "sample", "template", "dist", "defaults"))),
+    *("id_rsa", "id_dsa", "id_ecdsa", "id_ed25519", "*.p12", "*.pfx", ".netrc", ".pypirc", ".git-credentials"),
+)
+# A new file that matches is sent back once, and then left out.
+REFUSED = (*DEPENDENCIES, *SECRETS)
+
+# Uncommitted files that match can be made again, so they keep no workspace from being removed.
+DISPOSABLE = (*CACHES, *DEPENDENCIES)
+# The same holds for these, where git ignores them.
+OUTPUTS = (
+    *("dist", "target", "coverage", "htmlcov", ".nyc_output", ".next", ".nuxt", ".turbo", ".cache", ".parcel-cache"),
+    *("*.o", "*.so", "*.class", "*.log", "*.tsbuildinfo", ".coverage.*", "coverage.xml"),
+)

@@ -1,0 +1,128 @@
+"""Brings a leased workspace to a commit, with `setup` done. Workers, spares and checks all go through here."""
+
+import base64
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+from shunter.shared import ids
+from shunter.shared.errors import RetryAt
+from shunter.shared.records.workspace import HostCommand, Workspace
+from shunter.shared.runtime import Runtime
+from shunter.shared.workspace import commands, patterns, projects, script
+from shunter.shared.workspace.projects import Recipe
+
+_CACHE_KILOBYTES = 4 * 1024 * 1024
+
+Progress = Callable[[str], None]
+
+
+@dataclass(frozen=True)
+class Overlay:
+    """Files to put back as they were at an earlier commit."""
+
+    commit: str
+    pathspecs: Sequence[str] = ()
+    edits: Mapping[str, str] = field(default_factory=dict)  # whole new contents, by path
+
+
+@dataclass(frozen=True)
+class Target:
+    """What a workspace is to hold. With nothing given, that is the base, as far as it is known with no fetch."""
+
+    prefer: Literal["local", "remote", "known"] = "known"
+    start: str | None = None  # a commit or a ref of the operator's repository
+    pull: str | None = None  # a ref of its remote
+    merges: Sequence[str] = ()
+    parts: Mapping[str, str] = field(default_factory=dict)
+    overlay: Overlay | None = None
+    include: bool = False  # the files that .worktreeinclude lists
+    branch: str | None = None
+    pin: str | None = None
+    subdirectory: str = "."
+    is_spare: bool = False
+
+
+def paths(workspace: Workspace) -> dict[str, script.Value]:
+    """Gives the variables that every script for a workspace takes."""
+    return {"repository": workspace.repository, "tree": workspace.path, "store": workspace.store}
+
+
+def listed(parts: Mapping[str, str]) -> list[str]:
+    return [f"{commit} {branch}" for branch, commit in parts.items()]
+
+
+def check_out(runtime: Runtime, workspace: Workspace, recipe: Recipe, target: Target) -> script.Answers:
+    """Clones, or moves a spare. A spare is emptied first unless what its `setup` made still holds."""
+    overlay = target.overlay or Overlay("")
+    return commands.run_script(
+        runtime,
+        "prepare",
+        (workspace.id, workspace.round),
+        **paths(workspace),
+        base_branch=recipe.project.base_branch,
+        prefer="known" if target.start or target.pull else target.prefer,
+        start=target.start,
+        pull=target.pull,
+        merges=target.merges,
+        parts=listed(target.parts),
+        overlay=overlay.commit,
+        overlay_files=overlay.pathspecs,
+        edits=[f"{base64.b64encode(text.encode()).decode()} {path}" for path, text in overlay.edits.items()],
+        include=target.include,
+        branch=target.branch,
+        pin=target.pin,
+        subdirectory=target.subdirectory,
+        is_spare=target.is_spare,
+        setup_key=recipe.setup_key(runtime),
+        setup_files=recipe.project.setup_files,
+        setup_directory=projects.relative(recipe.directory, workspace.repository),
+        cache=_cache(workspace, recipe),
+        caches=patterns.CACHES,
+    )
+
+
+def run(
+    runtime: Runtime, workspace: Workspace, recipe: Recipe, command: str, *, step: object, owner: str
+) -> HostCommand:
+    """Runs one of the project's commands in the project's directory there."""
+    return commands.run_configured(
+        runtime,
+        (workspace.id, workspace.round, step),
+        command,
+        directory=projects.within(workspace.path, recipe.directory, workspace.repository),
+        owner=owner,
+        seconds=recipe.seconds,
+        added=projects.cache_variables(workspace.path, runtime.options),
+    )
+
+
+def set_up(runtime: Runtime, workspace: Workspace, recipe: Recipe, *, owner: str, progress: Progress) -> HostCommand:
+    command = str(recipe.project.setup)
+    try:
+        return run(runtime, workspace, recipe, command, step="setup", owner=owner)
+    except RetryAt:
+        progress(f"running the setup `{command}`")
+        raise
+
+
+def note_setup(runtime: Runtime, workspace: Workspace, recipe: Recipe, *, keep_downloads: bool = False) -> None:
+    """Records what `setup` made, so that none of it is committed.
+
+    Only a spare, which holds the operator's own base, may keep its downloads for the project's other workspaces.
+    """
+    commands.run_script(
+        runtime,
+        "note_setup",
+        (workspace.id, workspace.round),
+        **paths(workspace),
+        setup_key=recipe.setup_key(runtime),
+        dependencies=patterns.DEPENDENCIES,
+        publish=keep_downloads,
+        cache=_cache(workspace, recipe),
+        cache_kilobytes=_CACHE_KILOBYTES,
+    )
+
+
+def _cache(workspace: Workspace, recipe: Recipe) -> str:
+    return f"{workspace.store}/caches/{ids.digest(recipe.directory, length=12)}"

@@ -1,0 +1,171 @@
+"""Commits a Worker's work in its workspace, and delivers the commit to the operator's repository."""
+
+from dataclasses import dataclass, field
+
+from shunter.shared.records.session import Session
+from shunter.shared.records.ticket import Ticket
+from shunter.shared.records.workspace import Change, Checkout, Workspace
+from shunter.shared.rules.verification import Problem, ProblemKind
+from shunter.shared.runtime import Runtime
+from shunter.shared.workspace import commands, patterns, preparing, script
+
+_LISTED = 30
+
+
+@dataclass(frozen=True)
+class Saved:
+    """What came of committing. With a problem, nothing was committed and all of the work is still in the workspace."""
+
+    change: Change
+    problem: Problem | None = None
+    ignored: list[str] = field(default_factory=list)  # files that the Worker wrote and that git left out
+    notes: list[str] = field(default_factory=list)
+
+
+def save(
+    runtime: Runtime,
+    worker: Session,
+    ticket: Ticket,
+    change: Change,
+    name: object,
+    *,
+    subject: str | None,
+    is_finished: bool,
+    tasks: str | None,
+) -> Saved:
+    """Commits and delivers, once for each `name`. `tasks` are the processes to end first.
+
+    Finished work is held to more: what may not be committed is a problem, where otherwise it is just left out.
+    """
+    checkout = worker.work.checkout
+    assert checkout, "only a Worker that has started has work to save"
+    if (workspace := runtime.store.find(Workspace, checkout.workspace_id or "")) is None:
+        return Saved(change, Problem(ProblemKind.GONE))
+    packed = run_in_clone(
+        runtime,
+        workspace,
+        checkout,
+        "commit",
+        name,
+        branch=checkout.name,
+        root=checkout.root,
+        head=checkout.head,
+        parts=preparing.listed(checkout.parts),
+        subject=subject,
+        subject_prefix="" if is_finished else "Unfinished: ",
+        trailer=f"Shunter-Ticket: {ticket.id}",
+        strict=is_finished,
+        excused=checkout.excused,
+        refused=patterns.REFUSED,
+        huge_bytes=patterns.HUGE_BYTES,
+        tasks=tasks,
+    )
+    if kind := packed.one("problem"):
+        problem = Problem(ProblemKind(kind), packed.all("file") or packed.all("refused"))
+        kept = [] if problem.kind is ProblemKind.GONE else [f"all since its last commit, because {problem}"]
+        return Saved(change.model_copy(update={"undelivered": kept}), problem)
+    delivered = commands.run_script(
+        runtime,
+        "deliver",
+        name,
+        **preparing.paths(workspace),
+        pin=checkout.pin,
+        branch=checkout.branch,
+        commit=packed.one("commit"),
+        head=checkout.head,
+        root=checkout.root,
+        base=change.base,
+        is_first=change.commit is None and change.base == change.root,
+    )
+    result = {
+        "commit": packed.one("commit"),
+        "branch": delivered.one("branch"),
+        "has_branch": bool(delivered.one("has_branch")),
+        "files": delivered.all("file"),
+        "file_count": int(delivered.one("count")),
+        "undelivered": undelivered(packed),
+    }
+    notes = delivered.all("note")
+    if packed.one("squashed"):
+        notes.append("The Worker's own commits rewrote the branch or held what is left out, so they came as one.")
+    return Saved(change.model_copy(update=result), None, packed.all("ignored"), notes)
+
+
+def record(worker: Session, ticket: Ticket, saved: Saved) -> None:
+    """Notes what was delivered, in a transition's records. Safe to repeat."""
+    checkout = worker.work.checkout
+    assert checkout
+    if is_its_change(worker, ticket):
+        ticket.change = saved.change
+    if saved.problem is None:
+        checkout.head, checkout.branch = saved.change.commit, saved.change.branch
+        worker.work.notes += [note for note in saved.notes if note not in worker.work.notes]
+
+
+def is_its_change(worker: Session, ticket: Ticket) -> bool:
+    """Tells whether the ticket's change is this Worker's, and not that of one which has taken over on another host."""
+    change, checkout = ticket.change, worker.work.checkout
+    return bool(change and checkout and (change.host, change.branch) == (worker.host, checkout.branch))
+
+
+def undelivered(found: script.Answers) -> list[str]:
+    """Lists what a script found in a workspace and on no commit, each with the reason where that is known."""
+    why = dict.fromkeys(found.all("uncommitted"), "")
+    for path in found.all("refused"):
+        why[path] = " (a secret, dependencies or a huge file)"
+    for path in found.all("filtered"):
+        why[path] = " (its git filter cannot run there)"
+    why = dict.fromkeys(found.all("ignored"), " (ignored by git)") | why
+    things = [path + reason for path, reason in why.items()]
+    things += ["its stash" if ref == "stash" else f"its branch {ref}" for ref in found.all("unmerged")]
+    return things if len(things) <= _LISTED else [*things[: _LISTED - 1], "and more"]
+
+
+def run_in_clone(
+    runtime: Runtime,
+    workspace: Workspace,
+    checkout: Checkout | None,
+    script_name: str,
+    name: object,
+    /,
+    **variables: script.Value,
+) -> script.Answers:
+    """Runs a script in a Worker's clone, which is first made again around its files if it is not one."""
+    common = preparing.paths(workspace) | {"disposable": patterns.DISPOSABLE, "outputs": patterns.OUTPUTS}
+    found = commands.run_script(runtime, script_name, name, **common, **variables)
+    if found.one("problem") != "no-clone" or checkout is None:
+        return found
+    commands.run_script(
+        runtime,
+        "rebuild",
+        name,
+        **common,
+        branch=checkout.name,
+        head=checkout.head,
+        pin=checkout.pin,
+        caches=patterns.CACHES,
+    )
+    found = commands.run_script(runtime, script_name, (name, "rebuilt"), **common, **variables)
+    if found.one("problem") == "no-clone":
+        raise commands.ScriptError(f"{workspace.path} is no git clone, and could not be made one")
+    return found
+
+
+def refresh(runtime: Runtime, workspace: Workspace, checkout: Checkout, subdirectory: str, name: object) -> bool:
+    """Gives a Worker's workspace the branches of its parts, and its own directory. False if the workspace is gone."""
+    parts = preparing.listed(checkout.parts)
+    return not run_in_clone(runtime, workspace, checkout, "refresh", name, parts=parts, subdirectory=subdirectory).one(
+        "problem"
+    )
+
+
+def diff(runtime: Runtime, change: Change | None, directory: str) -> str:
+    """Gives the patch of what is committed; or, until something is, of what differs in the Worker's directory."""
+    variables: dict[str, script.Value] = {
+        "directory": directory,
+        "base": change.base if change else "HEAD",
+        "commit": None,
+    }
+    if change and change.commit:
+        variables |= {"directory": change.repository, "commit": change.commit}
+    return runtime.shell.run(script.text_of("diff"), *script.arguments(variables)).partition("\0diff=\0")[2]

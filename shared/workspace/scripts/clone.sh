@@ -1,0 +1,77 @@
+# Makes `$tree` a clone that borrows Shunter's copies of the operator's objects, and takes on their habits.
+
+# Makes the git directory $1, with no files and no commit checked out.
+make_git_directory() {
+  cp -R "$given/HEAD" "$given/config" "$1"
+  mkdir -p "$1/objects/info" "$1/refs" "$1/info"
+  printf '%s/objects\n' "$given" "$mirror" >"$1/objects/info/alternates"
+  ours config --file "$1/config" --remove-section remote.source 2>/dev/null || true
+  printf '[core]\nbare = false\nlogAllRefUpdates = true\n[include]\npath = shunter.config\n' >>"$1/config"
+  # Builds often take their version from a tag.
+  ours --git-dir="$mirror" for-each-ref --format='%(objectname) %(refname)' refs/tags >"$1/packed-refs"
+}
+
+# Brings the clone's limits of history up to date with what it has been given.
+note_limits() {
+  if [ -f "$mirror/shallow" ] || [ -f "$given/shallow" ]; then
+    cat "$mirror/shallow" "$given/shallow" 2>/dev/null | sort -u >"$1/shallow"
+  fi
+}
+
+# Copies the operator's identity, line ends, attributes and excludes into the git directory $1.
+#
+# A filter comes along only if it has nothing to undo on checkout. Any other may encrypt, with a key that is not here.
+copy_habits() {
+  theirs config --get-regexp '^(user\.(name|email)|core\.(autocrlf|eol|excludesfile|attributesfile)|filter\..*)$' |
+    awk -v meta="$meta" -v lfs="$(command -v git-lfs)" '
+      function put(section, key, value) { gsub(/[\\"]/, "\\\\&", value); printf "[%s]\n%s = \"%s\"\n", section, key, value }
+      { name = $1; sub(/^[^ ]* ?/, ""); config[name] = $0 }
+      END {
+        put("user", "name", "user.name" in config ? config["user.name"] : "Shunter")
+        put("user", "email", "user.email" in config ? config["user.email"] : "shunter@localhost")
+        put("commit", "gpgsign", "false")
+        if ("core.autocrlf" in config) put("core", "autocrlf", config["core.autocrlf"])
+        if ("core.eol" in config) put("core", "eol", config["core.eol"])
+        printf "%s\n%s\n", config["core.excludesfile"], config["core.attributesfile"] >(meta "/their-files")
+        printf "%s", lfs ? "lfs\n" : "" >(meta "/filters")
+        if (lfs) {
+          put("filter \"lfs\"", "process", "git-lfs filter-process"); put("filter \"lfs\"", "required", "true")
+          put("lfs", "skipdownloaderrors", "true")
+        }
+        for (name in config) if (name ~ /^filter\.[A-Za-z0-9_-]+\.clean$/) {
+          split(name, part, "."); cleans[part[2]] = config[name]
+        }
+        for (filter in cleans) if (config["filter." filter ".smudge"] config["filter." filter ".process"] ~ /^(cat)?$/) {
+          put("filter \"" filter "\"", "clean", cleans[filter]); print filter >(meta "/filters")
+        }
+      }' >"$1/shunter.config"
+  [ ! -f "$mirror/missing" ] && [ ! -f "$given/missing" ] ||
+    printf '[remote "absent"]\nurl = /dev/null\npromisor = true\n' >>"$1/shunter.config"
+
+  { IFS= read -r excludes && IFS= read -r attributes; } <"$meta/their-files"
+  their_file "${attributes:-$usual/attributes}" "$their_git/info/attributes" >"$1/info/attributes"
+  { their_file "${excludes:-$usual/ignore}" "$their_git/info/exclude" && lines "$caches"; } >"$1/info/exclude"
+  [ ! -f "$meta/foreign" ] || cat "$meta/foreign" >>"$1/info/exclude"
+}
+usual=${XDG_CONFIG_HOME:-$HOME/.config}/git
+
+their_file() {
+  for file; do
+    case $file in "~/"*) file=$HOME/${file#"~/"} ;; [!/]*) file=$repository/$file ;; esac
+    [ ! -r "$file" ] || { cat "$file" && echo; }
+  done
+}
+
+# Names the commit $2 as the branch $1. It is also listed as given, so that it is never taken for the Worker's work.
+offer_branch() {
+  printf 'update refs/heads/%s %s\nupdate refs/given/%s %s\n' "$1" "$2" "$2" "$2" | ours -C "$tree" update-ref --stdin
+}
+
+# Offers the branches of other tickets that `parts` lists, as `commit branch`.
+offer_parts() {
+  lines "$parts" | while read -r part name; do
+    give "$part"
+    note_limits "$tree/.git"
+    offer_branch "$name" "$part"
+  done
+}

@@ -1,0 +1,169 @@
+# Commits what the Worker wrote, and nothing else, onto `head`, and packs it for the operator's repository.
+#
+# It answers `problem` and changes nothing if the work cannot be committed as it stands. With `strict`, a file that may
+# not be committed is such a problem, unless it is `excused`; otherwise it is left out.
+. ./git.sh
+. ./processes.sh
+. ./leftovers.sh
+. ./transfer.sh
+
+main() {
+  current=$(ours rev-parse --verify --quiet HEAD || true)
+  on=$(ours symbolic-ref --quiet HEAD || true)
+  merging=$(cat .git/MERGE_HEAD 2>/dev/null || true)
+  known="$head $(lines "$parts" | cut -d' ' -f1)"
+  refuse_unless_settled
+
+  stage
+  squashed=$(parents_if_squashed)
+  offenders "$(ours commit-tree -m probe $squashed "$(ours write-tree)")" >"$scratch/offenders"
+  unstage_offenders
+  files=$(ours write-tree)
+  refuse_conflict_markers
+  name_refused_files
+
+  # The Worker's own commits are kept, unless they rewrite what was delivered or hold what must not leave.
+  parents="-p $current $(for commit in $merging; do is_in "$commit" "$current" || echo "-p $commit"; done)"
+  if ! is_in "$head" "$current" || { [ "$current$merging" != "$head" ] && [ -n "$(offenders $current $merging)" ]; }; then
+    parents=$squashed
+    answer squashed yes
+  fi
+  set -- $parents
+  if [ $# = 2 ] && [ "$(ours rev-parse "$2^{tree}")" = "$files" ]; then commit=$2; else commit=$(commit_files "$@"); fi
+
+  move_branch_to "$commit"
+  pack_commits "$known"
+  name_leftovers
+  answer commit "$commit"
+}
+
+is_in() { ours merge-base --is-ancestor "$1" "$2"; }
+problem() { answer problem "$1" && exit 0; }
+
+refuse_unless_settled() {
+  ours ls-files --unmerged | cut -f2 | uniq >"$scratch/unmerged"
+  if [ -s "$scratch/unmerged" ]; then answer_each file <"$scratch/unmerged" && problem conflict; fi
+  if [ -d .git/rebase-merge ] || [ -d .git/rebase-apply ]; then problem rebase; fi
+  # On its own branch the Worker may have rewritten its own commits. Anywhere else, it has left them behind.
+  if [ "$on" = "refs/heads/$branch" ]; then needed=$root; else needed=$head; fi
+  [ -n "$current" ] && is_in "$needed" "$current" || problem off-base
+}
+
+stage() {
+  # A virtual environment may have any name.
+  { lines "$refused" && ours ls-files --others --exclude-standard '*/pyvenv.cfg' | sed 's|/pyvenv.cfg$||' | as_patterns; } >"$scratch/refused"
+  # What cannot be added, such as a repository with no commit, is named among the leftovers.
+  ours -c core.excludesFile="$scratch/refused" -c core.looseCompression=1 -c core.safecrlf=false \
+    add --all --ignore-errors --no-warn-embedded-repo 2>"$scratch/complaints" || [ $? = 1 ] || fail "$(cat "$scratch/complaints")"
+}
+
+parents_if_squashed() {
+  echo "-p $head"
+  lines "$parts" | while read -r part _; do
+    if { is_in "$part" "$current" || [ "$part" = "$merging" ]; } && ! is_in "$part" "$head"; then echo "-p $part"; fi
+  done
+}
+
+# Prints `kind<tab>path` for each path that the given commits add or change, and may not.
+offenders() {
+  # A line for each change: its kind of change, its new mode and object, a tab, and its path.
+  ours log --format= --raw --no-abbrev --no-renames --diff-merges=combined --ignore-submodules=none "$@" --not $known |
+    awk -F'\t' '$1 { n = split($1, part, " "); print part[n], part[(n - 1) / 2], part[n - 1] "\t" $2 }' >"$scratch/changes"
+  [ -s "$scratch/changes" ] || return 0
+  grep '^AA* ' "$scratch/changes" | cut -f2 >"$scratch/added"
+  grep -v '^DD* ' "$scratch/changes" | cut -f2 >"$scratch/written"
+
+  [ ! -s "$meta/foreign" ] || matching "$meta/foreign" <"$scratch/added" | sed 's/^/foreign	/'
+  [ ! -s "$meta/changed-by-setup" ] || cut -d' ' -f2- "$scratch/changes" | grep -xFf "$meta/changed-by-setup" | sed 's/.*	/foreign	/'
+  matching "$scratch/refused" <"$scratch/added" | sed 's/^/refused	/'
+  grep -Ev '^DD* |^[A-Z]* 160000' "$scratch/changes" | cut -d' ' -f3- | ours cat-file --batch-check='%(objectsize)	%(rest)' |
+    awk -F'\t' -v limit="$huge_bytes" '$1 + 0 > limit { print "refused\t" $2 }'
+  unfiltered_paths | sed 's/^/filter	/'
+  grep -E '^[^D][A-Z]* 160000' "$scratch/changes" | cut -d' ' -f3- | while IFS='	' read -r commit path; do
+    # A submodule's commit must be one that others can fetch.
+    [ -n "$(ours config --file .gitmodules --get-regexp '\.path$' 2>/dev/null | grep -F ".path $path")" ] &&
+      [ -n "$(unset GIT_INDEX_FILE && ours -C "$path" for-each-ref --contains "$commit" refs/remotes 2>/dev/null)" ] ||
+      printf 'submodule\t%s\n' "$path"
+  done
+}
+
+# Prints the written paths whose filter has not run, by their attributes now or before the Worker came.
+unfiltered_paths() {
+  {
+    ours check-attr --stdin filter <"$scratch/written"
+    if cut -f2 "$scratch/changes" | grep -q 'gitattributes"*$'; then
+      (export GIT_INDEX_FILE="$scratch/root" && ours read-tree "$root" && ours check-attr --cached --stdin filter <"$scratch/written")
+    fi
+  } | grep -Ev ': filter: (unspecified|unset)$' | sort -u | while IFS= read -r line; do
+    path=${line%: filter: *} filter=${line##*: filter: }
+    grep -qxF -- "$filter" "$meta/filters" && { [ "$filter" = lfs ] || ! [ -e "$path" ] ||
+      lines "$path" | ours -c "filter.$filter.required=true" hash-object --stdin-paths >/dev/null 2>&1; } || lines "$path"
+  done
+}
+
+# Puts each offending path back as it is in `head`.
+unstage_offenders() {
+  [ -s "$scratch/offenders" ] || return 0
+  cut -f2 "$scratch/offenders" | ours update-index --force-remove --stdin
+  ours ls-tree -r "$head" | awk -F'\t' 'FILENAME == ARGV[1] { listed[$2]; next } $2 in listed' "$scratch/offenders" - |
+    ours update-index --index-info
+}
+
+refuse_conflict_markers() {
+  # With no merge about, they may be meant, as in a test of a parser; then the Worker is only asked once.
+  if [ -n "$merging$(ours rev-list -n 1 --merges "$current" --not $known)" ]; then kinds=AM; else kinds=${strict:+M}; fi
+  [ -n "$kinds" ] || return 0
+  ours diff-tree -r -U0 --no-renames --diff-filter="$kinds" -G'^<<<<<<< ' "$head" "$files" |
+    awk '/^\+\+\+ b\// { file = substr($0, 7) } /^\+<<<<<<< / { print file }' | uniq >"$scratch/marked"
+  if [ -s "$scratch/marked" ]; then answer_each file <"$scratch/marked" && problem markers; fi
+}
+
+name_refused_files() {
+  {
+    sed -n 's/^refused	//p' "$scratch/offenders" | sed -E 's#(node_modules|venv)/.*#\1/#' | uniq | head -n 20
+    ours ls-files --others --ignored --directory --no-empty-directory --exclude-from="$scratch/refused" >"$scratch/found"
+    if [ -s "$scratch/found" ]; then
+      # Not a folder that only holds one, nor what is ignored anyway.
+      sed 's|^"\{0,1\}|&./|' "$scratch/found" | { ours check-ignore --stdin || true; } | sed 's|^\("\{0,1\}\)\./|\1|' >"$scratch/known"
+      without "$scratch/known" <"$scratch/found" | matching "$scratch/refused"
+    fi
+  } | sort -u >"$scratch/named"
+  answer_each refused <"$scratch/named"
+  sed -n 's/^filter	//p' "$scratch/offenders" | answer_each filtered
+  lines "$excused" >"$scratch/excused"
+  [ -z "$strict" ] || [ -z "$(without "$scratch/excused" <"$scratch/named")" ] || problem refused
+}
+
+commit_files() {
+  : "${subject:=$(describe "$2")}"
+  ours commit-tree "$@" -m "$subject_prefix$subject" -m "$trailer" "$files"
+}
+
+# Describes the change by its files, for when nobody has put it into words.
+describe() {
+  ours diff-tree -r --name-status --no-renames "$1" "$files" | awk -F'\t' '
+    { kinds[$1]; if (NR <= 2) names = names (NR > 1 ? " and " : "") $2; if (NR == 1) first = $2 }
+    END {
+      verb = "Update"
+      if (!("M" in kinds) && !("D" in kinds)) verb = "Add"
+      if (!("M" in kinds) && !("A" in kinds)) verb = "Remove"
+      print NR == 0 ? "Merge the finished parts" : verb " " (NR <= 2 ? names : first " and " NR - 1 " more files")
+    }'
+}
+
+move_branch_to() {
+  unset GIT_INDEX_FILE
+  find .git/index.lock .git/HEAD.lock .git/refs -name '*.lock' -exec rm -f {} + 2>/dev/null || true # of a git that was killed
+  tip=$(ours rev-parse --verify --quiet "refs/heads/$branch" || true)
+  if [ -n "$tip" ] && ! is_in "$tip" "$current" && ! is_in "$tip" "$1"; then ours update-ref "refs/heads/left-at-$tip" "$tip"; fi
+  ours update-ref "refs/heads/$branch" "$1"
+  [ -z "$on" ] || [ "$on" = "refs/heads/$branch" ] || ours update-ref "$on" "$1"
+  ours symbolic-ref HEAD "refs/heads/$branch"
+  mv "$scratch/index" .git/index
+  rm -rf .git/MERGE_HEAD .git/MERGE_MSG .git/MERGE_MODE .git/CHERRY_PICK_HEAD .git/REVERT_HEAD .git/sequencer
+}
+
+[ -z "$tasks" ] || end_processes "$tasks"
+[ ! -d "$tree" ] || lock "$meta/lock"
+enter_clone
+main

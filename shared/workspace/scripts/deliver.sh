@@ -1,0 +1,52 @@
+# Takes `commit` from the workspace's bundle into the operator's repository, and moves a branch forward to it.
+. ./git.sh
+. ./transfer.sh
+lock "$meta/lock"
+their_git=$(theirs rev-parse --path-format=absolute --git-common-dir)
+
+# Also during a rebase or a bisect of it, when HEAD names no branch.
+is_checked_out() {
+  [ -n "$(theirs for-each-ref --format='%(worktreepath)' "refs/heads/$1")" ] ||
+    grep -qsxF -e "refs/heads/$1" -e "$1" "$their_git"/rebase-*/head-name "$their_git"/BISECT_START \
+      "$their_git"/worktrees/*/rebase-*/head-name "$their_git"/worktrees/*/BISECT_START
+}
+
+move_branch() {
+  # Git cannot have both a branch `shunter` and branches under `shunter/`.
+  if theirs show-ref --quiet --verify "refs/heads/${branch%%/*}" && [ "${branch%%/*}" != "$branch" ]; then
+    branch=$(echo "$branch" | tr / -)
+  fi
+  while tip=$(commit_of "refs/heads/$branch"); do
+    if [ "$tip" = "$commit" ] || theirs merge-base --is-ancestor "$commit" "$tip"; then return; fi
+    if is_checked_out "$branch"; then
+      why="is checked out"
+    elif ! theirs merge-base --is-ancestor "$tip" "$commit"; then
+      why="has commits that the Worker lacks"
+    else
+      break
+    fi
+    answer note "$branch $why, so the work goes on in $branch-more."
+    branch=$branch-more
+  done
+  move_ref "refs/heads/$branch" "$commit" "$tip"
+}
+
+if [ "$commit" != "$head" ]; then
+  # Before the commit, so that no branch ever names a file that is not there. Each is stored under its true hash.
+  if [ -d "$tree/.git/lfs/objects" ]; then
+    their_files=$(theirs lfs env | sed -n 's/^LocalMediaDir=//p')
+    (cd "$tree/.git/lfs/objects" && find . -type f) | while IFS= read -r file; do
+      [ -f "$their_files/$file" ] || theirs lfs clean <"$tree/.git/lfs/objects/$file" >/dev/null
+    done
+  fi
+  receive_commits "$commit"
+fi
+# A branch that someone deleted comes back only for new work.
+if [ "$commit" != "$head" ] || { [ -n "$is_first" ] && [ "$commit" != "$root" ]; }; then move_branch; fi
+
+changed() { theirs diff-tree -r --name-only --no-renames --ignore-submodules=none "$@"; }
+changed "$base" "$commit" >"$meta/changed"
+answer_each file <"$meta/changed"
+answer count "$(wc -l <"$meta/changed")"
+answer branch "$branch"
+if commit_of "refs/heads/$branch" >/dev/null; then answer has_branch yes; fi

@@ -1,0 +1,39 @@
+# Git, for a caller that nobody watches. Paths come one to a line, in the C quotes that git also reads back.
+export GIT_TERMINAL_PROMPT=0 GIT_OPTIONAL_LOCKS=0 GIT_DEFAULT_REF_FORMAT=files LC_ALL=C
+unset GIT_DIR GIT_WORK_TREE GIT_INDEX_FILE GIT_OBJECT_DIRECTORY GIT_COMMON_DIR
+meta=${tree-}.shunter
+
+unattended() {
+  git -c core.hooksPath=/dev/null -c core.fsmonitor=false -c core.quotePath=false -c color.ui=false -c gc.auto=0 \
+    -c maintenance.auto=false -c submodule.recurse=false -c protocol.version=2 -c protocol.file.allow=always "$@"
+}
+# In the operator's repository, with their config.
+theirs() { unattended -C "$repository" "$@"; }
+# In a workspace, with none of their config but what was copied there.
+ours() { (export GIT_CONFIG_GLOBAL=/dev/null GIT_CONFIG_NOSYSTEM=1 && unattended -c core.excludesFile= "$@"); }
+
+commit_of() { theirs rev-parse --verify --quiet --end-of-options "$1^{commit}"; }
+quietly="--quiet --no-prune --no-write-fetch-head --no-recurse-submodules --no-auto-maintenance"
+
+# Holds a lock until the script ends. One whose holder has died is taken over, since a host may be killed.
+lock() {
+  until ln -s $$ "$1" 2>/dev/null; do
+    [ -d "${1%/*}" ] || mkdir -p "${1%/*}"
+    holder=$(readlink "$1") || continue
+    if { cat "/proc/$holder/cmdline" || ps -ww -o args= -p "$holder"; } 2>/dev/null | grep -q 'answer_each()'; then
+      sleep 0.05
+    else
+      rm -f "$1"
+    fi
+  done
+  locks=${locks-}$1$newline
+  trap 'lines "$locks" | while IFS= read -r held; do [ "$(readlink "$held")" != $$ ] || rm -f "$held"; done' EXIT
+}
+unlock() { rm -f "$1"; }
+
+# Also what is read-only, as Go's module cache is.
+delete() { rm -rf -- "$@" 2>/dev/null || { chmod -R u+rwx -- "$@" 2>/dev/null; rm -rf -- "$@"; }; }
+# Shares blocks where the file system can, and never shares a file.
+copy_folder() { case $(uname) in Darwin) cp -cRp "$1" "$2" ;; *) cp -Rp --reflink=auto "$1" "$2" ;; esac; }
+# Turns paths into ignore patterns that match only them.
+as_patterns() { sed -e 's/^"\(.*\)"$/\1/' -e 's/\\[tn]/?/g' -e 's/\\\([\\"]\)/\1/g' -e 's/[][\\* ]/\\&/g' -e 's|^|/|'; }

@@ -1,0 +1,6 @@
+# Names the commit that work would start from, as far as is known without a fetch.
+. ./git.sh
+. ./base.sh
+prefer=known
+find_base
+answer base "$base"

@@ -1,0 +1,3 @@
+# Ends the processes that `tasks` matches.
+. ./processes.sh
+end_processes "$tasks"

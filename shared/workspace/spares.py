@@ -1,0 +1,128 @@
+"""Keeps one spare workspace for each project that was used in the last day, and clears away expired ones."""
+
+from contextlib import suppress
+from functools import partial
+
+from shunter.shared import ids
+from shunter.shared.lifecycle import pause
+from shunter.shared.logs import log
+from shunter.shared.opencode.errors import DirectoryGoneError, HostError
+from shunter.shared.records import indexes
+from shunter.shared.records.workspace import ProjectState, Workspace, WorkspaceState
+from shunter.shared.runtime import Runtime
+from shunter.shared.store.jobs import Job
+from shunter.shared.store.transition import StaleError, Transition, transact, until_fresh
+from shunter.shared.text import one_line
+from shunter.shared.workspace import commands, leases, preparing, projects
+from shunter.shared.workspace.projects import Recipe
+
+_WANTED_SECONDS = 24 * 3600
+
+
+def tend_workspaces(runtime: Runtime, host: str) -> None:
+    """Does a host's share of a watchdog round."""
+    store = runtime.store
+    projects.locate_new_projects(runtime)
+
+    def tend(tx: Transition) -> None:
+        due = store.redis.zrangebyscore(store.keys.index(indexes.expiring_workspaces(host)), "-inf", tx.now)
+        for workspace in tx.get_all(Workspace, due):
+            if workspace.state is WorkspaceState.REMOVING:
+                tx.enqueue(Job.REMOVE_WORKSPACE, host, workspace.id)
+            elif workspace.held_until and workspace.held_until <= tx.now:
+                leases.release(tx, workspace.id)
+        for project_id in store.listed(indexes.used_projects(host)):
+            tx.enqueue(Job.KEEP_SPARE, host, project_id)
+
+    transact(store, tend)
+
+
+def keep_spare(runtime: Runtime, host: str, project_id: str) -> None:
+    if not pause.is_on(runtime.store):
+        until_fresh(partial(_keep_spare, runtime, project_id))
+
+
+def _keep_spare(runtime: Runtime, project_id: str) -> None:
+    store = runtime.store
+    project = store.get(ProjectState, project_id)
+    recipe = Recipe.at(runtime, project.directory)
+    is_isolated = recipe.name and runtime.options.work_options(recipe.name).isolation == "worktree"
+    is_wanted = (
+        is_isolated and recipe.directory == project.directory and store.now() < (project.used_at or 0) + _WANTED_SECONDS
+    )
+    spare = store.find(Workspace, project.spare_id or "")
+    if is_wanted and spare and spare.state is WorkspaceState.PREPARING:
+        wanted = project.spare_for  # the base may have moved again; the next round will see that
+    else:
+        wanted = _what_to_hold(runtime, project, recipe) if is_wanted else None
+    if spare := transact(store, lambda tx: _choose(tx, tx.as_loaded(project), wanted)):
+        if spare.state is WorkspaceState.PREPARING:
+            _prepare(runtime, spare, recipe)
+        else:
+            _keep_loaded(runtime, spare)
+
+
+def _what_to_hold(runtime: Runtime, project: ProjectState, recipe: Recipe) -> str | None:
+    """Names the base and the setup that a spare should have. None if the repository is gone."""
+    try:
+        base = commands.ask(
+            runtime, "known_base", repository=project.repository, base_branch=recipe.project.base_branch
+        )
+    except HostError:
+        return None
+    return ids.digest(base.one("base"), recipe.setup_key(runtime), recipe.project.setup_files, length=12)
+
+
+def _choose(tx: Transition, project: ProjectState, wanted: str | None) -> Workspace | None:
+    spare = leases.renew(tx, project.spare_id)
+    if wanted is None:
+        leases.release(tx, project.spare_id)
+        project.used_at = project.spare_id = project.spare_for = None
+        return None
+    if wanted == project.spare_for:
+        return spare  # None if it could not be made; then only a change is worth another try
+    project.spare_for = wanted
+    if spare:
+        return leases.begin_preparing(tx, spare)
+    spare = leases.lease(tx, project.host, project.repository, project.root, project)
+    project.spare_id = spare.id
+    return spare
+
+
+def _prepare(runtime: Runtime, spare: Workspace, recipe: Recipe) -> None:
+    directory = projects.within(spare.path, recipe.directory, spare.repository)
+    try:
+        target = preparing.Target(subdirectory=projects.relative(recipe.directory, spare.repository), is_spare=True)
+        if preparing.check_out(runtime, spare, recipe, target).one("needs_setup"):
+            setup = preparing.set_up(runtime, spare, recipe, owner=spare.id, progress=lambda _: None)
+            if setup.exit_status != 0:
+                raise commands.ScriptError(f"its setup failed: {one_line(setup.output[-300:], 300)}")
+            preparing.note_setup(runtime, spare, recipe, keep_downloads=True)
+    except commands.ScriptError as error:
+        log.warning("the project %s has no spare workspace: %s", recipe.name, error)
+        transact(runtime.store, lambda tx: leases.release(tx, _same_round(tx, spare).id))
+        return
+    # Afresh, since what it loaded before may be another commit's config.
+    runtime.host.unload(directory)
+    runtime.host.load(directory)
+
+    def record(tx: Transition) -> None:
+        workspace = _same_round(tx, spare)
+        workspace.state, workspace.held_until, workspace.locations = WorkspaceState.SPARE, None, [directory]
+        tx.enqueue(Job.MEASURE_WORKSPACE, workspace.host, workspace.id, f"spare {workspace.round}")
+
+    transact(runtime.store, record)
+
+
+def _same_round(tx: Transition, loaded: Workspace) -> Workspace:
+    workspace = tx.find(Workspace, loaded.id)
+    if workspace is None or (workspace.round, workspace.state) != (loaded.round, loaded.state):
+        raise StaleError
+    return workspace
+
+
+def _keep_loaded(runtime: Runtime, spare: Workspace) -> None:
+    """Loads it again, since the host unloads a directory after an hour with no session, and on a restart."""
+    with suppress(DirectoryGoneError):  # then it is cloned again when it is leased
+        for directory in spare.locations:
+            runtime.host.load(directory)

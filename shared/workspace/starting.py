@@ -1,0 +1,136 @@
+"""Gives a Worker its workspace: the first time, and again when that was removed."""
+
+import re
+from dataclasses import dataclass, replace
+from functools import partial
+
+from shunter.shared.errors import InvalidError, RetryAt
+from shunter.shared.lifecycle import attempts
+from shunter.shared.records.attempt import Attempt
+from shunter.shared.records.session import Session
+from shunter.shared.records.ticket import Ticket
+from shunter.shared.records.workspace import CHANGES_REFS, Change, Checkout, Workspace
+from shunter.shared.rules.verification import named
+from shunter.shared.runtime import Runtime
+from shunter.shared.store.reader import Store
+from shunter.shared.store.transition import StaleError, Transition, transact
+from shunter.shared.workspace import leases, preparing, projects, removal, saving
+from shunter.shared.workspace.preparing import Progress, Target
+from shunter.shared.workspace.projects import Recipe
+
+_SLUG_LENGTH = 40
+
+
+@dataclass(frozen=True)
+class Started:
+    checkout: Checkout
+    change: Change | None  # None if the ticket's stands
+    notes: list[str]
+
+
+def new_checkout(repository: str, ticket: Ticket) -> Checkout:
+    slug = "-".join(re.findall(r"[a-z0-9]+", ticket.title.lower()))[:_SLUG_LENGTH].strip("-") or "ticket"
+    name = f"shunter/{slug}-{ticket.id[-6:]}" + (f"-{len(ticket.attempts)}" if len(ticket.attempts) > 1 else "")
+    return Checkout(repository=repository, name=name, branch=name)
+
+
+def lease_for(tx: Transition, worker: Session, recipe: Recipe, root: str) -> None:
+    """Leases a workspace for a Worker. A second one is made at the path of the first, which its session knows."""
+    checkout = worker.work.checkout
+    assert checkout
+    project = leases.use_project(tx, worker.host, recipe, checkout.repository, root)
+    workspace = leases.lease(tx, worker.host, checkout.repository, root, project, may_be_spare=not worker.made)
+    if worker.made and checkout.path:
+        workspace.path = checkout.path
+    checkout.workspace_id, checkout.path = workspace.id, workspace.path
+    worker.directory = projects.within(workspace.path, attempts.of(tx, worker).directory, checkout.repository)
+
+
+def start(runtime: Runtime, worker: Session, recipe: Recipe, origin: Target, progress: Progress) -> Started:
+    """Readies the Worker's workspace. `origin` says where its thread's work starts, and what it may be given."""
+    store, checkout = runtime.store, worker.work.checkout
+    assert checkout
+    attempt = store.get(Attempt, worker.work.attempt_id)
+    subdirectory = projects.relative(attempt.directory, checkout.repository)
+    workspace_id = checkout.workspace_id
+    workspace = transact(store, lambda tx: leases.renew(tx, workspace_id))
+    if workspace and workspace.worker_id:
+        if saving.refresh(runtime, workspace, checkout, subdirectory, (workspace.id, workspace.round, checkout.losses)):
+            return Started(checkout, None, [])
+        transact(store, lambda tx: leases.begin_removing(tx, tx.as_loaded(workspace)))
+        raise StaleError
+    if workspace is None:
+        _lease_again(runtime, worker, checkout, recipe, attempt)
+        raise StaleError
+
+    ticket = store.get(Ticket, attempt.ticket_id)
+    target, root, notes = _target(store, worker, checkout, ticket, origin)
+    target = replace(target, branch=checkout.name, pin=checkout.pin, subdirectory=subdirectory)
+    prepared = preparing.check_out(runtime, workspace, recipe, target)
+    if prepared.one("needs_setup"):
+        runtime.host.load(str(worker.directory))  # which goes on meanwhile
+        setup = preparing.set_up(runtime, workspace, recipe, owner=attempt.id, progress=progress)
+        if setup.exit_status != 0:
+            raise InvalidError(f"the project's setup command failed: {setup.output.strip()[-1000:] or 'no output'}")
+        preparing.note_setup(runtime, workspace, recipe)
+
+    head = prepared.one("head")
+    made = {"root": root or head, "head": head, "parts": dict(target.parts), "included": prepared.all("included")}
+    checkout = checkout.model_copy(update=made)
+    if worker.made:
+        return Started(checkout, None, prepared.all("note"))
+    if (left := prepared.all("uncommitted")) and not (ticket.start_ref or "").startswith(CHANGES_REFS):
+        notes.append(
+            f"Uncommitted changes in {checkout.repository} were left behind; this branch lacks: {named(left)}."
+        )
+    root = root or head
+    change = Change(host=worker.host, repository=checkout.repository, branch=checkout.branch, root=root, base=root)
+    return Started(checkout, change, notes + prepared.all("note"))
+
+
+def _lease_again(runtime: Runtime, worker: Session, checkout: Checkout, recipe: Recipe, attempt: Attempt) -> None:
+    if old := runtime.store.find(Workspace, checkout.workspace_id or ""):
+        removal.finish_removing(runtime, old)
+        return
+    place = projects.survey(runtime, checkout.repository)
+    if place.repository != checkout.repository:
+        raise InvalidError(f"{checkout.repository} is no longer a repository that Workers get workspaces of")
+    transact(runtime.store, lambda tx: lease_for(tx, tx.as_loaded(worker), recipe, place.root))
+
+
+def _target(
+    store: Store, worker: Session, checkout: Checkout, ticket: Ticket, origin: Target
+) -> tuple[Target, str | None, list[str]]:
+    """Chooses the commit to start from. Also gives where the branch began, if that is earlier, and notes."""
+    if worker.made:  # it goes on from its last commit, even if someone has deleted its branch
+        return Target(start=checkout.head, parts=checkout.parts, include=origin.include), checkout.root, []
+    is_here = partial(_is_in, worker.host, checkout.repository)
+    earlier = ticket if ticket.change else store.find(Ticket, ticket.continues or "")
+    if earlier and (change := earlier.change) and is_here(change):
+        _wait_until_saved(store, earlier)
+        change = store.get(Ticket, earlier.id).change or change
+        if change.commit not in (None, change.root):
+            note = f"This goes on from the unfinished work of {earlier.id}, at {str(change.commit)[:10]}."
+            return replace(origin, start=change.commit, pull=None), change.root, [note]
+
+    changes = [
+        other.change for other in store.get_all(Ticket, ticket.builds_on) if other.change and is_here(other.change)
+    ]
+    if not changes:
+        return replace(origin, start=ticket.start_ref), None, []
+    first, *merges = [change.commit or change.base for change in changes]
+    parts = {change.branch: change.commit or change.base for change in changes}
+    return replace(origin, start=first, pull=None, merges=merges, parts=parts), None, []
+
+
+def _is_in(host: str, repository: str, change: Change) -> bool:
+    return (change.host, change.repository) == (host, repository)
+
+
+def _wait_until_saved(store: Store, ticket: Ticket) -> None:
+    sessions = [attempt.session_id for attempt in store.get_all(Attempt, ticket.attempts)]
+    if any(
+        other.work.to_wrap_up and other.host == (ticket.change and ticket.change.host)
+        for other in store.get_all(Session, sessions)
+    ):
+        raise RetryAt(round(store.now() + 0.3, 1))

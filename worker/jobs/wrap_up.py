@@ -1,0 +1,85 @@
+"""Clears up after an attempt that has ended: ends its processes, and commits its work as unfinished."""
+
+from shunter.shared.lifecycle import attempts, mailing
+from shunter.shared.records.attempt import Attempt
+from shunter.shared.records.session import Session
+from shunter.shared.records.ticket import Status, Ticket
+from shunter.shared.records.workspace import Change
+from shunter.shared.rules.verification import change_lines
+from shunter.shared.runtime import Runtime
+from shunter.shared.store.jobs import Job
+from shunter.shared.store.transition import Transition, transact
+from shunter.shared.workspace import commands, leases, saving
+
+
+def give_up(tx: Transition, cause: str, session_id: str) -> None:
+    worker = tx.get(Session, session_id)
+    if attempt := tx.find(Attempt, worker.work.to_wrap_up or ""):
+        if attempt.saving and (checkout := worker.work.checkout):
+            _tell(tx, worker, attempt, f"Its work could not be committed, and stays in {checkout.path}: {cause}")
+        _finish(tx, worker, attempt)
+
+
+def wrap_up(runtime: Runtime, session_id: str) -> None:
+    store = runtime.store
+    worker = store.get(Session, session_id)
+    if worker.halt or (attempt := store.find(Attempt, worker.work.to_wrap_up or "")) is None:
+        return  # the end of a halt runs this job again
+    ticket, tasks = store.get(Ticket, attempt.ticket_id), commands.tasks_of(attempt.id, [worker.id, *worker.counted])
+    before, saved = _change_of(worker, ticket) if attempt.saving else None, None
+    try:
+        if before:
+            name = (attempt.id, "wrap-up")
+            saved = saving.save(runtime, worker, ticket, before, name, subject=None, is_finished=False, tasks=tasks)
+        else:
+            commands.run_script(runtime, "stop", attempt.id, tasks=tasks)
+    except commands.ScriptError as error:
+        cause = str(error)
+        transact(store, lambda tx: give_up(tx, cause, session_id))
+        return
+
+    def record(tx: Transition) -> None:
+        ended, its_ticket = tx.get(Session, session_id), tx.get(Ticket, ticket.id)
+        if ended.work.to_wrap_up != attempt.id:
+            return
+        if before and saved and (checkout := ended.work.checkout):
+            saving.record(ended, its_ticket, saved)
+            if _is_news(before, saved.change):
+                goes_on = f" `shunter retry {ticket.id}` or a follow-up goes on from it." * (
+                    ticket.status is Status.FAILED
+                )
+                lines = [
+                    f"Ticket {ticket.id} left unfinished work.{goes_on}",
+                    *change_lines(saved.change, checkout.path),
+                ]
+                _tell(tx, ended, attempt, "\n".join(lines))
+            tx.enqueue(Job.MEASURE_WORKSPACE, ended.host, checkout.workspace_id, attempt.id)
+        _finish(tx, ended, tx.get(Attempt, attempt.id))
+
+    transact(store, record)
+
+
+def _change_of(worker: Session, ticket: Ticket) -> Change | None:
+    checkout = worker.work.checkout
+    if saving.is_its_change(worker, ticket) or not (checkout and checkout.root):
+        return ticket.change
+    root = checkout.root
+    return Change(host=worker.host, repository=checkout.repository, branch=checkout.branch, root=root, base=root)
+
+
+def _is_news(before: Change, after: Change) -> bool:
+    is_new_commit = after.commit not in (None, before.commit or before.base)
+    return is_new_commit or bool(after.undelivered and after.undelivered != before.undelivered)
+
+
+def _tell(tx: Transition, worker: Session, attempt: Attempt, text: str) -> None:
+    ticket = tx.get(Ticket, attempt.ticket_id)
+    mailing.to_thread(tx, ticket.thread_id, attempts.with_notes(worker, text), ticket.triggers, ticket.id)
+
+
+def _finish(tx: Transition, worker: Session, attempt: Attempt) -> None:
+    worker.work.to_wrap_up, worker.work.has_run_commands, attempt.saving = None, False, False
+    leases.release(tx, attempt.check_workspace)
+    if (checkout := worker.work.checkout) and leases.release(tx, checkout.workspace_id):  # it never became the Worker's
+        checkout.workspace_id = None
+    tx.enqueue(Job.DELIVER, worker.id)  # mail waits meanwhile
