@@ -25,7 +25,7 @@ def template() -> str:
 
 
 def _table(model: type[BaseModel], words: Words, *, key: str, heading: str) -> Iterator[str]:
-    """Plain options come first, since in TOML all that follows a heading belongs to it."""
+    """Writes one TOML table. Plain options come first, since all that follows a heading belongs to it."""
     for name, field in sorted(model.model_fields.items(), key=lambda item: bool(_section_in(item[1].annotation))):
         said = words.get(key + name) or words.get(name, {})  # a table may repeat an option of the top level
         if section := _section_in(field.annotation):

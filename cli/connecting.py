@@ -34,7 +34,10 @@ def with_redis() -> Iterator[Runtime]:
 
 
 def warn_if_outdated(runtime: Runtime) -> None:
-    """A machine that only sends need not have the servers' file, so only this machine's processes count."""
+    """Warns if this machine's processes run with an older config.
+
+    One that only sends need not have the servers' file.
+    """
     if not runtime.machine.config_file.exists():
         return
     here = [process for process in heartbeats.running(runtime.store) if process.is_here]

@@ -1,4 +1,4 @@
-"""A length of time as people type it."""
+"""Parses durations as people type them."""
 
 import re
 from typing import Any
@@ -9,7 +9,7 @@ _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
 
 
 def seconds_in(text: str) -> float | None:
-    """None unless it is a number with a unit."""
+    """Parses a duration. None unless it is a number with a unit."""
     found = re.fullmatch(r"(\d+(?:\.\d+)?) ?([smhdw])", text.strip().lower())
     return float(found[1]) * _SECONDS[found[2]] if found else None
 

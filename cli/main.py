@@ -91,7 +91,7 @@ class Commands(click.Group):
     def resolve_command(
         self, ctx: click.Context, args: list[str]
     ) -> tuple[str | None, click.Command | None, list[str]]:
-        """Click suggests only among the commands that it has loaded, which is none."""
+        """Suggests from all the commands. Click would suggest only among those that it has loaded, which is none."""
         names = self.list_commands(ctx)
         is_mistyped = args[0] not in names and not ctx.resilient_parsing
         if is_mistyped and (close := get_close_matches(args[0].lower(), names, n=1, cutoff=0.7)):
@@ -104,7 +104,7 @@ class Commands(click.Group):
                 formatter.write_dl(list(group.items()))
 
     def shell_complete(self, ctx: click.Context, incomplete: str) -> list[CompletionItem]:
-        """From the table, since click's own would import every command at each Tab."""
+        """Completes from the table, since click's own completion would import every command at each Tab."""
         summaries = {name: summary for group in COMMANDS.values() for name, summary in group.items()}
         names = [CompletionItem(name, help=summaries[name]) for name in summaries if name.startswith(incomplete)]
         return names + click.Command.shell_complete(self, ctx, incomplete)

@@ -1,4 +1,4 @@
-"""Writing to the terminal. Whatever came from outside is shown, never obeyed."""
+"""Writes to the terminal. Whatever came from outside is shown, never obeyed."""
 
 import json
 from collections.abc import Callable
@@ -33,6 +33,6 @@ def step_line(step: View) -> str:
 
 
 def standing_of(worker: View) -> str:
-    """Why a Worker waits, or else the watchdog's verdict on it."""
+    """Says why a Worker waits, or else gives the watchdog's verdict on it."""
     place = f"number {worker['place']} in the queue: " if "place" in worker else ""
     return place + one_line(worker.get("reason") or worker.get("verdictText", ""), 300)

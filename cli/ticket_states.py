@@ -1,4 +1,4 @@
-"""How each state of a ticket is drawn, in the order in which lists show them."""
+"""The look of each ticket state, in the order in which lists show them."""
 
 from typing import NamedTuple
 

@@ -1,4 +1,4 @@
-"""Reading triggers as people save and pipe them."""
+"""Reads triggers from a file or a pipe."""
 
 from typing import Any, BinaryIO
 
@@ -18,7 +18,7 @@ def read_text(file: BinaryIO) -> str:
 
 
 def read_lines(file: BinaryIO, defaults: dict[str, str]) -> dict[str, Any]:
-    """Each trigger, by where it stands, over the defaults."""
+    """Reads each trigger over the defaults, keyed by where it stands."""
     text = read_text(file).replace("\r", "\n")
     is_one_document = text.lstrip().startswith(("[", "{\n"))
     items = _document(text, file.name) if is_one_document else _lines(text, file.name)
@@ -33,6 +33,6 @@ def _lines(text: str, name: str) -> dict[str, Any]:
 
 
 def _document(text: str, name: str) -> dict[str, Any]:
-    """What one would POST: a list, or one trigger laid out over several lines."""
+    """Parses what one would POST: a list, or one trigger laid out over several lines."""
     found = parse_json(text, name)
     return {f"{name}, item {n}": item for n, item in enumerate(found, 1)} if isinstance(found, list) else {name: found}

@@ -23,7 +23,7 @@ class Listener:
         self._parent_of = lru_cache(maxsize=10_000)(lambda session_id: self._host.session(session_id).info().parent_id)
 
     def listen(self) -> None:
-        """Until the connection breaks. Each new connection begins by catching up."""
+        """Listens until the connection breaks. Each new connection begins by catching up."""
         try:
             for event in self._host.events():
                 is_of_a_session = event.what in (HostEventKind.SESSION_CHANGED, HostEventKind.MODEL_RESPONDED)
@@ -49,7 +49,7 @@ class Listener:
             self._look_after(tx, event, root)
 
     def _look_after(self, tx: Transition, event: HostEvent, root: str | None) -> None:
-        """Has idle upkeep see the event. It sees Shunter's own sessions through `sync`."""
+        """Passes the event to idle upkeep, which sees Shunter's own sessions through `sync`."""
         if (idle := settings.applying(self._store, is_shunters=root is not None)) is None:
             return
         if root != event.subject and (root is None or idle.include_subagents):

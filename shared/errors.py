@@ -14,7 +14,7 @@ class ShunterError(Exception):
         self.code = code or self.code
 
     def at(self, where: str) -> Self:
-        """The same error, naming the file, line or item that it is about."""
+        """Gives the same error, naming the file, line or item that it is about."""
         self.args = (f"{where}: {self}",) if where else self.args
         return self
 
@@ -60,7 +60,7 @@ class UnavailableError(ShunterError):
 
 
 class RetryAt(Exception):  # noqa: N818
-    """Has the job run again at that time, since it must wait for something. Nothing is committed."""
+    """Raised to run the job again at that time, since it must wait for something. Nothing is committed."""
 
     def __init__(self, until: float) -> None:
         self.until = until

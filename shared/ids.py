@@ -1,4 +1,4 @@
-"""IDs. One that is derived from its cause comes out the same on a retry, which is what makes an effect happen once."""
+"""Makes IDs. One that is derived from its cause comes out the same on a retry, which makes an effect happen once."""
 
 import hashlib
 import json

@@ -14,7 +14,10 @@ log = logging.getLogger("shunter")
 
 
 class CommitLog:
-    """It takes IDs and no free text, so no conversation can reach the log. Like events share one line."""
+    """A transition's log.
+
+    It takes IDs and no free text, so no conversation can reach it. Like events share one line.
+    """
 
     def __init__(self) -> None:
         self._triggers: dict[tuple[str | None, ...], list[str]] = {}
@@ -31,7 +34,7 @@ class CommitLog:
         self._triggers.setdefault((event, route, ticket_id, session_id), []).extend(triggers)
 
     def write(self) -> None:
-        """As one record with a line for each event, since a record costs several times what a line does."""
+        """Writes one record with a line for each event, since a record costs several times what a line does."""
         if self._triggers and log.isEnabledFor(logging.INFO):
             lines = [
                 {name: value for name, value in zip(_NAMES, (*event, triggers), strict=True) if value}
@@ -58,7 +61,7 @@ class InWords(AsJson):
 
 
 def in_words(line: str) -> str:
-    """A line that `AsJson` did not write comes back as it is."""
+    """Puts a JSON log line into words. One that `AsJson` did not write comes back as it is."""
     with suppress(ValueError, KeyError, TypeError, AttributeError):
         entry = json.loads(line)
         at, level, event = datetime.fromisoformat(entry.pop("at")), entry.pop("level"), entry.pop("event")

@@ -1,4 +1,4 @@
-"""Waiting for a condition that nothing announces."""
+"""Waits for a condition that nothing announces."""
 
 from collections.abc import Callable
 from typing import TypeVar

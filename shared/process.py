@@ -1,4 +1,4 @@
-"""What the long-running processes have in common: their log, signals and heartbeat, and outliving an outage."""
+"""The parts that long-running processes share: their log, signals and heartbeat, and outliving an outage."""
 
 import atexit
 import gc
@@ -31,13 +31,13 @@ def begin() -> threading.Event:
 
 
 def freeze_what_is_loaded() -> None:
-    """Full collections are then short and frequent, so they neither stall work nor let garbage pile up."""
+    """Hides loaded objects from the collector. Full collections are then short and frequent, and stall no work."""
     gc.freeze()
     gc.collect()
 
 
 def wait_for_redis(runtime: Runtime, stopping: threading.Event) -> bool:
-    """False if told to stop first. A Redis that answers but is not fit to use raises."""
+    """Waits for Redis; False if told to stop first. A Redis that answers but is not fit to use raises."""
     complained = False
     while not stopping.is_set():
         try:

@@ -1,4 +1,4 @@
-"""What one process holds: its config and its connections. None of it is state that matters."""
+"""One process's config and connections. None of it is state that matters."""
 
 import os
 from collections.abc import Callable, Mapping
@@ -45,7 +45,7 @@ class Runtime:
         return whole.at(options.host_names[0])
 
     def at(self, host_name: str) -> "Runtime":
-        """The same, with `host` and the machine's OpenCode address being those of the named host."""
+        """Gives this runtime with `host` and the machine's OpenCode address being those of the named host."""
         if host_name not in self._views:
             raise UnavailableError(f"a session is on the host {host_name!r}, which shunter.toml no longer lists")
         return self._views[host_name]

@@ -1,4 +1,4 @@
-"""Making text from outside short, or safe to show."""
+"""Makes text from outside short, or safe to show."""
 
 import re
 
@@ -7,7 +7,7 @@ _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]"
 
 
 def printable(text: str) -> str:
-    """The text with nothing in it that a terminal would obey."""
+    """Removes all that a terminal would obey."""
     return _CONTROLS.sub("\ufffd", text.replace("\r\n", "\n"))
 
 

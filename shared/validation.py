@@ -1,4 +1,4 @@
-"""Pydantic's complaints, put into words that name the key and the fix."""
+"""Puts Pydantic's errors into words that name the key and the fix."""
 
 from collections.abc import Iterator, Sequence
 from difflib import get_close_matches
@@ -27,7 +27,7 @@ def validated(model: type[M], data: object, *, where: str = "") -> M:
 
 
 def explain(model: type[BaseModel], error: ValidationError) -> str:
-    """One sentence a fault. A misspelt key comes first, since it is often why another is missing."""
+    """Gives one sentence a fault. A misspelt key comes first, since it is often why another is missing."""
     faults = sorted(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
     return "; ".join(_complaint(model, fault) for fault in faults[:_MOST_COMPLAINTS])
 

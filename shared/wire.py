@@ -1,4 +1,4 @@
-"""How requests and answers are spelt for HTTP, the Router's tools and `--json`."""
+"""The spelling of requests and answers for HTTP, the Router's tools and `--json`."""
 
 from functools import cache
 from typing import Annotated, Any
@@ -13,7 +13,7 @@ View = dict[str, Any]
 
 @cache
 def wire_name(name: str) -> str:
-    """thread_id is threadID, as in the plugins that Shunter replaces."""
+    """Spells thread_id as threadID, as the plugins that Shunter replaces do."""
     return to_camel(name.removesuffix("_id")) + "ID" if name.endswith("_id") else to_camel(name)
 
 

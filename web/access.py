@@ -1,4 +1,4 @@
-"""Who may call what. Everything but /healthz and signed webhooks is closed without a token."""
+"""Decides who may call what. Everything but /healthz and signed webhooks is closed without a token."""
 
 import hmac
 
@@ -47,7 +47,7 @@ class RequireToken:
         await run_in_threadpool(self._check_visit, HTTPConnection(scope))
 
     def _check_visit(self, http: HTTPConnection) -> None:
-        """A cookie opens the board and not the API, and acts only from the board's own pages."""
+        """Checks a cookie. It opens the board and not the API, and acts only from the board's own pages."""
         machine, cookie = self._runtime.machine, http.cookies.get(cookie_name(http), "")
         assert self._installation, "it was read when no token fitted"
         if not sign_in.is_visiting(self._runtime.store, cookie, machine.token or self._installation.api_token):

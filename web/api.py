@@ -47,7 +47,7 @@ def api(runtime: Runtime) -> APIRouter:
 
     @routes.post("/triggers", status_code=202, openapi_extra=_takes(incoming.Incoming))
     async def send_triggers(body: Body) -> JSONResponse:
-        """One trigger, or a list that is accepted whole or not at all."""
+        """Accepts one trigger, or a list that is accepted whole or not at all."""
         return JSONResponse(await run_in_threadpool(take_in, body), 202)
 
     @routes.get("/triggers/{name:path}")
@@ -127,7 +127,7 @@ def api(runtime: Runtime) -> APIRouter:
 
     @routes.post("/tools/{name}")
     async def call_as_operator(name: str, body: Body) -> View:
-        """Any of the Router's tools, with the operator's scope."""
+        """Calls any of the Router's tools, with the operator's scope."""
         return await call_tool(runtime, OPERATOR, name, body)
 
     return routes

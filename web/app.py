@@ -1,4 +1,4 @@
-"""Everything that `web` serves."""
+"""Assembles everything that `web` serves."""
 
 from collections.abc import Callable
 from importlib.metadata import version
@@ -51,7 +51,7 @@ def build_app(runtime: Runtime, is_stopping: Callable[[], bool] = lambda: False)
 
     @app.get("/metrics", response_class=Response)
     def metrics() -> Response:
-        """In Prometheus's text format."""
+        """Gives the metrics in Prometheus's text format."""
         return Response(Metrics(runtime.store).as_text(), media_type=CONTENT_TYPE)
 
     return app

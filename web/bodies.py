@@ -1,4 +1,4 @@
-"""Reading a request's body, within the limit."""
+"""Reads a request's body, within the limit."""
 
 from typing import Any
 
@@ -26,5 +26,5 @@ async def raw_body(request: Request, limit: int = BODY_BYTES) -> bytes:
 
 
 async def json_body(request: Request) -> Any:
-    """Whatever the content type, since `curl -d` calls JSON a form. No body counts as an empty object."""
+    """Parses JSON whatever the content type, since `curl -d` calls it a form. No body counts as an empty object."""
     return parse_json(await raw_body(request) or b"{}", "the body")

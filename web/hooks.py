@@ -16,7 +16,7 @@ def hooks(runtime: Runtime) -> APIRouter:
 
     @routes.post("/hooks/{source}", status_code=202)
     async def take_delivery(source: str, request: Request) -> JSONResponse:
-        """One delivery from the channel of that name."""
+        """Takes one delivery from the channel of that name."""
         body = await raw_body(request, channel(runtime.options, source).body_bytes)
         heard = await run_in_threadpool(receive, runtime.store, source, request.headers, body)
         return JSONResponse(heard.answer) if isinstance(heard, Handshake) else JSONResponse(heard, 202)

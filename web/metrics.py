@@ -68,7 +68,10 @@ def _standing(found: View, now: float) -> Iterator[Metric]:
 
 
 def _spent(store: Store) -> Iterator[Metric]:
-    """Today's. They start again at midnight UTC, which Prometheus takes as it does any counter's reset."""
+    """Gives today's spending.
+
+    It starts again at midnight UTC, which Prometheus takes as it does any counter's reset.
+    """
     today = ledger.read(store, store.keys.day_spend(ledger.day(store.now())))
     by_role = {"router": today[ledger.ROUTERS], "worker": today[ledger.TOTAL] - today[ledger.ROUTERS]}
     for unit in ("dollars", "tokens", "prompt_tokens", "cached_tokens", "unpriced_tokens"):

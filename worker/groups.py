@@ -14,7 +14,7 @@ from shunter.shared.store.transition import Transition, transact
 
 @contextmanager
 def split_on_error(store: Store, job: Job, subjects: Sequence[str]) -> Iterator[None]:
-    """If anything goes wrong, each of a group gets a job of its own. Only a lone one waits, retries or fails."""
+    """Gives each of a group a job of its own if anything goes wrong. Only a lone one waits, retries or fails."""
 
     def one_each(tx: Transition) -> None:
         for subject in subjects:

@@ -60,7 +60,7 @@ def _run_again(runtime: Runtime, call: JobCall, at: float) -> None:
 
 
 def _park(runtime: Runtime, call: JobCall, outage: UnavailableError) -> None:
-    """An outage is nobody's failure. However many jobs wait it out, only one asks each second whether it is over."""
+    """Parks a job until an outage ends. However many jobs wait, only one asks each second whether it is over."""
 
     def park(tx: Transition) -> None:
         second = math.floor(tx.now) + 1

@@ -1,4 +1,4 @@
-"""A batch of mail as the text of one prompt."""
+"""Renders a batch of mail as the text of one prompt."""
 
 from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime

@@ -12,7 +12,7 @@ Body = Callable[..., None]
 
 
 def serialize_per_session(body: Body) -> Body:
-    """For a job body whose arguments are a runtime and the IDs of sessions."""
+    """Runs a job for a session one at a time in this process. Its arguments are a runtime and the IDs of sessions."""
     running: set[str] = set()
     waiting: set[tuple[str, ...]] = set()
     changed = threading.Condition()

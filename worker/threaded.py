@@ -39,7 +39,7 @@ class ThreadedWorker(SimpleWorker):
         self._next_in_line = threading.Lock()
 
     def run_until(self, stopping: threading.Event) -> None:
-        """Then finishes the jobs in hand."""
+        """Runs jobs until told to stop, then finishes those in hand."""
         self._stopping = stopping
         self.register_birth()
         finished = threading.Event()
@@ -109,7 +109,7 @@ class ThreadedWorker(SimpleWorker):
         finished.wait(1)
 
     def _list_itself(self, status: WorkerStatus, jobs_done: int) -> None:
-        """For `rq info`."""
+        """Registers this worker, for `rq info`."""
         with self._redis.pipeline() as pipeline:
             pipeline.hset(self.key, mapping=self.serialize() | {"successful_job_count": jobs_done})
             register(self, pipeline)

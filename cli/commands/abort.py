@@ -37,7 +37,7 @@ def abort(name: str | None, every: bool, stale: bool, reason: str | None, as_jso
 
 
 def _worker_of(runtime: Runtime, ticket_name: str) -> str:
-    """Only while it works on this ticket: a closed ticket's Worker may have gone on to a follow-up."""
+    """Finds the Worker that is on this ticket now. A closed ticket's Worker may have gone on to a follow-up."""
     ticket = detail(runtime.store, OPERATOR, ticket_name)
     for attempt in ticket["attempts"]:
         if attempt["phase"] is not Phase.ENDED:

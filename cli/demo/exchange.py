@@ -1,4 +1,4 @@
-"""What the stand-in's script is asked, and what it can answer."""
+"""The requests that the stand-in's script gets, and the answers that it can give."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field

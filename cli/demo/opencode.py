@@ -34,7 +34,10 @@ _NEVER_PASSED_ON = ("SHUNTER_", "OPENCODE_", "REDIS_URL", "PORT")
 
 
 def install() -> Path:
-    """The pinned binary. It appears in one rename, so an interrupted install leaves nothing that looks whole."""
+    """Installs the pinned binary.
+
+    It appears in one rename, so an interrupted install leaves nothing that looks whole.
+    """
     folder = platformdirs.user_cache_path("shunter") / f"opencode-{VERSION}"
     binary = folder / "opencode"
     if binary.exists():
@@ -112,7 +115,10 @@ class PrivateOpenCode(process.Server):
         return process.spawn(command, self.log_file, self._environment(), cwd=self.home)
 
     def _folder_with_last_resort_rg(self) -> Path:
-        """With no `rg` on PATH, OpenCode's glob and grep tools download one. This makes them fail instead."""
+        """Makes a folder with an `rg` that fails.
+
+        With none on PATH, OpenCode's glob and grep tools would download one.
+        """
         rg = self.home / "bin" / "rg"
         rg.parent.mkdir(exist_ok=True)
         rg.write_text("#!/bin/sh\necho 'ripgrep is not installed; install it to use glob and grep' >&2\nexit 127\n")

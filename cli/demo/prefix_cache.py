@@ -44,13 +44,16 @@ def blocks_of(content: str | list[dict[str, Any]]) -> list[dict[str, Any]]:
 
 
 class PrefixCache:
-    """Each breakpoint stores its prefix. A request reads the longest live one at or shortly before a breakpoint."""
+    """A prompt cache.
+
+    Each breakpoint stores its prefix; a request reads the longest live one at or shortly before one.
+    """
 
     def __init__(self) -> None:
         self._entries: dict[bytes, _Entry] = {}
 
     def bill(self, body: dict[str, Any], at: float, ttl_seconds: float) -> tuple[Usage, Callable[[], None]]:
-        """The input usage of a request that started at `at`, and what to call if the request is served.
+        """Gives the input usage of a request that started at `at`, and what to call if the request is served.
 
         `ttl_seconds` is for breakpoints that name no lifetime.
         """

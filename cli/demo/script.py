@@ -1,4 +1,4 @@
-"""What the stand-in for the model says in the demo. It acts through the same tools as a real model."""
+"""The demo's script for the stand-in model. It acts through the same tools as a real model."""
 
 import json
 import re

@@ -1,4 +1,4 @@
-"""The demo's repository, its six messages, and the telling of what becomes of them."""
+"""The demo's repository and six messages, and the narration of what becomes of them."""
 
 import json
 import shlex
@@ -56,7 +56,7 @@ def config(repository: Path) -> str:
 
 
 def merge_branches(repository: Path) -> list[str]:
-    """What a maintainer does with the Workers' branches."""
+    """Merges the Workers' branches, as a maintainer would."""
     branches = _git(
         repository, "branch", "--list", "--no-merged=HEAD", "--format=%(refname:short)", "shunter/*"
     ).split()

@@ -23,7 +23,7 @@ _LONGEST_LINE_BYTES = 64_000
 
 
 class Child:
-    """`delay`, the wait before its next start, doubles for as long as it keeps dying young."""
+    """A supervised process. `delay`, the wait before its next start, doubles for as long as it keeps dying young."""
 
     def __init__(self, name: str, command: Sequence[str], environ: Mapping[str, str], cwd: Path, log: Log) -> None:
         self.name = name
@@ -54,7 +54,7 @@ class Child:
         self._reader.start()
 
     def reap(self) -> str | None:
-        """If the process has just ended, clear up after it and say how it ended."""
+        """Clears up after a process that has just ended, and says how it ended."""
         if self.process is None or (status := self.process.poll()) is None:
             return None
         with suppress(ProcessLookupError, PermissionError):

@@ -1,4 +1,4 @@
-"""Who runs on a state folder. A lock keeps a second `up` out; a list of processes outlives a killed one."""
+"""Claims a state folder. A lock keeps a second `up` out; a list of processes outlives a killed one."""
 
 import json
 from collections.abc import Mapping
@@ -51,7 +51,10 @@ class Claim:
         draft.replace(self._file)
 
     def processes(self) -> dict[str, psutil.Process]:
-        """Those on the list that still run. The start time tells them from a stranger that has been given the PID."""
+        """Lists those recorded that still run.
+
+        The start time tells them from a stranger that has been given the PID.
+        """
         found = {}
         with suppress(FileNotFoundError, ValueError, LookupError, TypeError, AttributeError):
             for name, entry in json.loads(self._file.read_bytes()).items():
@@ -62,7 +65,7 @@ class Claim:
         return found
 
     def end_holder(self) -> bool:
-        """Stop the supervisor, or what a killed one has left. Returns whether anything was running."""
+        """Stops the supervisor, or what a killed one has left. Returns whether anything was running."""
         if not self._home.is_dir():
             return False
         was_held = not self._try_lock()

@@ -1,4 +1,4 @@
-"""Running the supervisor with no terminal. It reports on a pipe, which it closes when it is ready or has failed."""
+"""Runs the supervisor with no terminal. It reports on a pipe, which it closes when it is ready or has failed."""
 
 import os
 import subprocess

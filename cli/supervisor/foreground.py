@@ -1,4 +1,4 @@
-"""Running the supervisor until a signal ends it."""
+"""Runs the supervisor until a signal ends it."""
 
 import os
 import signal
@@ -11,7 +11,7 @@ from shunter.shared.config import read_machine
 
 
 def run(on_ready: Callable[[str], None], echo: TextIO | None = None) -> None:
-    """`on_ready` is given the text that says where things are."""
+    """Runs the supervisor. `on_ready` is given the text that says where things are."""
     supervisor = Supervisor(read_machine(), os.environ, echo=echo)
     endings = [signal.SIGINT, signal.SIGTERM]
     if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as nohup leaves it

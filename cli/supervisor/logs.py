@@ -13,7 +13,7 @@ OLDER_FILES = 2
 
 
 class Log:
-    """Built on logging's handlers, which outlive a full disk or a closed terminal."""
+    """One process's log. It is built on logging's handlers, which outlive a full disk or a closed terminal."""
 
     def __init__(self, folder: Path, name: str, echo: TextIO | None = None) -> None:
         folder.mkdir(mode=0o700, exist_ok=True)
@@ -38,6 +38,6 @@ class Log:
 
 
 def _put_in_words(record: logging.LogRecord) -> bool:
-    """The file has had the line by now, as JSON."""
+    """Rewrites a line for the terminal. The file has had it by now, as JSON."""
     record.msg = in_words(record.msg)
     return True

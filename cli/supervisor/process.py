@@ -1,4 +1,4 @@
-"""Starting a server process, waiting for it, and ending it with all that it started."""
+"""Starts a server process, waits for it, and ends it with all that it started."""
 
 import socket
 import subprocess
@@ -59,7 +59,7 @@ class Server(ABC):
 
 
 def wait_until(condition: Callable[[], object], seconds: float) -> bool:
-    """Whether the condition came true in time."""
+    """Waits for the condition, and says whether it came true in time."""
     return bool(poll(condition, until=bool, seconds=seconds))
 
 
@@ -72,7 +72,7 @@ def free_port() -> int:
 def spawn(
     command: Sequence[str | Path], log_file: Path, environ: Mapping[str, str], cwd: Path | None = None
 ) -> subprocess.Popen[bytes]:
-    """Start it in a session of its own, so that Ctrl-C reaches only us and we choose the order of stopping."""
+    """Starts a process in its own session, so that Ctrl-C reaches only us and we choose the order of stopping."""
     with log_file.open("ab") as log:
         try:
             return subprocess.Popen(
@@ -96,7 +96,7 @@ def is_alive(process: psutil.Process) -> bool:
 
 
 def end(processes: Sequence[psutil.Process], grace_seconds: float = GRACE_SECONDS) -> None:
-    """Ask them to end, then kill whatever is left of them and their descendants."""
+    """Asks the processes to end, then kills whatever is left of them and their descendants."""
     descendants = [descendant for process in processes for descendant in _descendants(process)]
     for process in processes:
         with suppress(psutil.NoSuchProcess):
@@ -107,7 +107,7 @@ def end(processes: Sequence[psutil.Process], grace_seconds: float = GRACE_SECOND
 
 
 def kill(processes: Sequence[psutil.Process]) -> None:
-    """SIGKILL them and their descendants, which may be in process groups of their own."""
+    """Sends SIGKILL to the processes and their descendants, which may be in process groups of their own."""
     for process in processes:
         with suppress(psutil.NoSuchProcess):
             process.suspend()  # or it could start a child between the listing and the kill

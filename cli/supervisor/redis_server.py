@@ -18,7 +18,7 @@ LOAD_SECONDS = 600
 
 
 class PrivateRedis(process.Server):
-    """Durable, and reachable only through a unix socket in a folder that no other user can enter."""
+    """A durable Redis, reachable only through a unix socket in a folder that no other user can enter."""
 
     name = "Redis"
     start_seconds = LOAD_SECONDS
@@ -29,7 +29,7 @@ class PrivateRedis(process.Server):
         super().__init__(self.folder / "redis.log")
 
     def prepare(self) -> list[str]:
-        """Make the folders, and return the command that runs the server."""
+        """Makes the folders, and returns the command that runs the server."""
         _make_private_folder(self.folder)
         _make_private_folder(self.socket.parent)
         # A second server would take over the socket, and both would write to one file.
@@ -50,7 +50,7 @@ class PrivateRedis(process.Server):
         return [binary, *(word for name, value in settings.items() for word in (f"--{name}", value))]
 
     def is_ready(self) -> bool:
-        """Only once it has loaded its data."""
+        """Tells whether it answers and has loaded its data."""
         try:
             with redis.Redis(
                 unix_socket_path=str(self.socket), socket_timeout=2, retry=Retry(NoBackoff(), 0)
@@ -84,7 +84,10 @@ def _holds_valkeys_data(folder: Path) -> bool:
 
 
 def _server_binary(*, for_valkeys_data: bool) -> str:
-    """Redis takes Valkey 9's files for damaged ones, and an older Valkey cannot read them either."""
+    """Chooses the server.
+
+    Redis takes Valkey 9's files for damaged ones, and an older Valkey cannot read them either.
+    """
     if not for_valkeys_data and (on_path := shutil.which("redis-server") or shutil.which("valkey-server")):
         return on_path
     try:

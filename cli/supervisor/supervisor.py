@@ -162,7 +162,7 @@ class Supervisor:
             time.sleep(_WATCH_SECONDS)
 
     def _watch_service(self) -> None:
-        """The user's service is started again if it crashes, but not if they stop it."""
+        """Starts the user's service again if it crashes, but not if they stop it."""
         runtime = Runtime.open(self._environ)
         machines = [runtime.at(name).machine for name in runtime.options.host_names]
         while any(machine.opencode_url is None for machine in machines):

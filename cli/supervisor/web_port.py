@@ -1,4 +1,4 @@
-"""Whether `web` can listen where it is told to, and whether it does."""
+"""Checks whether `web` can listen where it is told to, and whether it does."""
 
 import errno
 import socket

@@ -1,4 +1,4 @@
-"""One module a channel. Each is imported only when a source of its kind is configured."""
+"""The channels. Each vendor's module is imported only when a source of its kind is configured."""
 
 from shunter.shared.channels.interface import Channel
 from shunter.shared.config import Options

@@ -1,4 +1,4 @@
-"""A channel's thread: whether it has work in hand, stopping it, and the branches made for it."""
+"""Keeps a channel's record of a thread, and of the branches made for it."""
 
 from shunter.shared.channels.records import Conversation, Link, Overheard, Pushed
 from shunter.shared.config.sources import GitHubSource
@@ -20,7 +20,7 @@ _OVERHEARD_SECONDS = 15 * 60  # GitHub says that a delivery can lag by minutes
 
 
 def overhear(tx: Transition, thread_id: str, said: Overheard) -> None:
-    """For a thread that does not exist."""
+    """Keeps a message, for a while, on a thread that does not exist yet."""
     conversation = tx.find(Conversation, thread_id) or Conversation(id=thread_id)
     others = [other for other in conversation.overheard if other.id != said.id]
     conversation.overheard = [*others, said][-_OVERHEARD_KEPT:]
@@ -39,7 +39,7 @@ def start_ref(store: Store, thread_id: str) -> str | None:
 
 
 def publish_if_wanted(tx: Transition, ticket: Ticket) -> None:
-    """A subtask's work is published with its parent's."""
+    """Has a verified ticket published, if its source opens pull requests. A subtask's work goes with its parent's."""
     source = tx.options.sources.get(addresses.source_and_place(ticket.thread_id)[0])
     if not (isinstance(source, GitHubSource) and source.pull_requests and ticket.verified and not ticket.depth):
         return
@@ -49,7 +49,7 @@ def publish_if_wanted(tx: Transition, ticket: Ticket) -> None:
 
 
 def worker_on(tx: Transition, branch: Pushed) -> Session | None:
-    """The Worker that made it, unless that one takes no more mail."""
+    """Finds the Worker that made the branch, unless that one takes no more mail."""
     attempt = tx.store.get(Attempt, tx.store.get(Ticket, branch.ticket_id).attempts[-1])
     worker = tx.get(Session, attempt.session_id)
     return None if worker.retired else worker
@@ -69,7 +69,7 @@ def send_back(tx: Transition, worker: Session, trigger_id: str) -> None:
 
 
 def link(tx: Transition, conversation: Conversation, place: str) -> None:
-    """What is heard in that place belongs to this conversation from now on."""
+    """Makes all later messages in that place part of this conversation."""
     name = addresses.thread_id(addresses.source_and_place(conversation.id)[0], place)
     if tx.find(Link, name) is None:
         tx.add(Link(id=name, thread_id=conversation.id))

@@ -82,7 +82,7 @@ class GitHub(Channel):
         return Head(ref=f"refs/pull/{number}/head", is_fork=is_fork, base=pull["base" if is_fork else "head"]["ref"])
 
     def open_pull_request(self, repository: str, branch: str, base: str, title: str, text: str) -> Any:
-        """The one that is open for the branch, or else a new draft."""
+        """Gives the pull request that is open for the branch, or else opens a draft."""
         if found := self.api.get(repository, "/pulls", head=f"{repository.partition('/')[0]}:{branch}", state="open"):
             return found[0]
         words = {"title": disarmed(one_line(title, 200)), "body": _marked("pull-request", self.pieces(text)[0])}
@@ -90,7 +90,7 @@ class GitHub(Channel):
 
 
 def _in_parts(place: str) -> tuple[str, str]:
-    """The repository and the number."""
+    """Splits a place into the repository and the number."""
     repository, _, number = place.partition("#")
     return repository, number
 

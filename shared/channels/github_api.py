@@ -21,7 +21,7 @@ _MOST_PAGES = 50
 
 
 class Api:
-    """Each path is under /repos/{repository}."""
+    """A client for one repository. Each path is under /repos/{repository}."""
 
     def __init__(self, source: GitHubSource) -> None:
         self._source = source
@@ -41,7 +41,7 @@ class Api:
     def pages(
         self, repository: str, path: str, *, etag: str | None = None, **query: object
     ) -> Iterator[tuple[Any, str | None]]:
-        """Each page with its ETag. There are none if the first still has `etag`."""
+        """Yields each page with its ETag. There are none if the first still has `etag`."""
         url = self._url(repository, path, {"per_page": 100, **query})
         for _ in range(_MOST_PAGES):
             response = self._call_for(repository, "GET", url, etag=etag)
@@ -57,7 +57,7 @@ class Api:
         return (item for page, _ in self.pages(repository, path, etag=None, **query) for item in page)
 
     def token(self, repository: str) -> str:
-        """An App's is good for this one repository."""
+        """Gives the token. An App's is good for this one repository."""
         with self._renewing:
             return self._token or self._installation_token(repository)
 

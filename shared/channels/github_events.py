@@ -1,4 +1,4 @@
-"""GitHub's payloads as messages. No I/O."""
+"""Turns GitHub's payloads into messages. No I/O."""
 
 from dataclasses import replace
 from datetime import datetime

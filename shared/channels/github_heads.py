@@ -1,4 +1,4 @@
-"""Knowing whose code a pull request holds, before any model hears of it."""
+"""Finds out whose code a pull request holds, before any model sees it."""
 
 import math
 from collections.abc import Iterator
@@ -45,7 +45,7 @@ def check_head(runtime: Runtime, thread_id: str) -> bool:
 
 @contextmanager
 def waiting_out_outages(runtime: Runtime, name: str) -> Iterator[None]:
-    """A vendor's outage is nobody's failure, but the operator hears of it."""
+    """Runs the job again later if the vendor is away. That is no failure, but the operator is alerted."""
 
     def sound(outage: VendorError, tx: Transition) -> float:
         outbox.hold(tx, name, outage.retry_after)

@@ -1,4 +1,4 @@
-"""Asking GitHub what is new in one repository, and putting the answers as its webhooks would."""
+"""Polls one GitHub repository, and puts what is new as its webhooks would."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -15,7 +15,7 @@ Event = tuple[str, Payload]
 
 
 class Poll:
-    """One round. It moves `feeds` on, which the caller stores once it has taken the messages in."""
+    """One round of polling. It moves `feeds` on, which the caller stores once it has taken the messages in."""
 
     def __init__(self, source: GitHubSource, api: Api, repository: str, feeds: Feeds) -> None:
         self._source, self._api, self._repository, self._feeds = source, api, repository, feeds
@@ -23,7 +23,7 @@ class Poll:
         self._issues: dict[int, Payload | None] = {}
 
     def messages(self) -> list[ChannelMessage]:
-        """Oldest first."""
+        """Gives the new messages, oldest first."""
         events = [
             *self._issue_events(),
             *self._comments("/issues/comments", "issue_comment", "issue"),
@@ -65,7 +65,7 @@ class Poll:
                 yield event, {"action": "created", "comment": comment, on: issue}
 
     def _failed_runs(self) -> Iterator[Event]:
-        """These cannot be asked for by when they changed, so only the newest page is read."""
+        """Finds failed runs. They cannot be asked for by when they changed, so only the newest page is read."""
         for status in ("failure", "timed_out"):  # GitHub takes one at a time, and none for a failure to start
             feed = self._feed(f"/actions/runs?status={status}")
             page, feed.etag = next(
@@ -76,7 +76,10 @@ class Poll:
                 yield "workflow_run", {"action": "completed", "workflow_run": run}
 
     def _changed(self, path: str, **query: Any) -> list[Payload]:
-        """Newest first is asked for: a change while paging then repeats an item, and never hides one."""
+        """Lists what has changed.
+
+        It asks for newest first: a change while paging then repeats an item, and never hides one.
+        """
         feed = self._feed(path)
         query |= {"since": feed.since, "sort": "updated", "direction": "desc"}
         pages = list(self._api.pages(self._repository, path, etag=feed.etag, **query))
@@ -98,7 +101,10 @@ class Poll:
 
 
 def _unseen(feed: Feed, items: list[Payload], *, again: bool = False) -> list[Payload]:
-    """`again` is for issues, which can change twice in the one second that GitHub's times tell apart."""
+    """Keeps what is new.
+
+    `again` is for issues, which can change twice in the one second that GitHub's times tell apart.
+    """
     recent = [item for item in items if item["updated_at"] >= feed.since]
     new = [item for item in recent if again or item["updated_at"] > feed.since or item["id"] not in feed.seen]
     if recent:

@@ -57,7 +57,7 @@ def _publish(runtime: Runtime, name: str, place: str, ticket: Ticket, change: Ch
 
 
 def _begin(tx: Transition, ticket: Ticket, change: Change) -> Conversation | None:
-    """The commit is recorded before it is pushed, since a check on it may fail at once."""
+    """Records the commit before it is pushed, since a check on it may fail at once."""
     conversation = tx.get(Conversation, ticket.thread_id)
     pushed = conversation.branches[change.branch]
     is_stopped = tx.store.get(Thread, ticket.thread_id).muted and not ticket.retry_of
@@ -70,7 +70,10 @@ def _begin(tx: Transition, ticket: Ticket, change: Change) -> Conversation | Non
 
 
 def _start_of_branch(store: Store, ticket: Ticket, change: Change) -> str:
-    """A follow-up's change starts where the ticket before it ended, which may never have been pushed."""
+    """Finds where the branch began.
+
+    A follow-up's change starts where the last ended, which may never have been pushed.
+    """
     start = change.base
     while ticket.parent_id:
         ticket = store.get(Ticket, ticket.parent_id)

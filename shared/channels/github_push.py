@@ -1,4 +1,4 @@
-"""Pushing a branch that is on the host, with a token that never goes there.
+"""Pushes a branch that is on the host, with a token that never goes there.
 
 The commits come as a pack through the host's shell, and git on this machine pushes them from a scratch repository.
 """
@@ -26,7 +26,10 @@ _OUTAGE = re.compile(r"Could not resolve|Failed to connect|timed out|Connection 
 
 
 def push(shell: Shell, change: Change, start: str, url: str, token: str) -> None:
-    """Never forces. `start` is where the branch began, which the remote must have: nothing before it is sent."""
+    """Pushes, and never forces.
+
+    `start` is where the branch began, which the remote must have: nothing before it is sent.
+    """
     # Its files are named for the job, so that a job which was killed clears them away when it is run again.
     owner = ids.digest(current_job_id(), length=12)
     for left in Path(tempfile.gettempdir()).glob(f"shunter-push-{owner}-*"):

@@ -14,7 +14,7 @@ _QUOTING_TAG = re.compile(r"<(/?)(?:code|pre|blockquote)\b", re.IGNORECASE)
 
 
 def mentions(text: str, mention: str) -> bool:
-    """Outside quotes and code."""
+    """Looks for a mention outside quotes and code."""
     if mention.lower() not in text.lower():
         return False
     return bool(re.search(_pattern(mention), "".join(_own_words(text)), re.IGNORECASE))
@@ -27,12 +27,12 @@ def without(mention: str, text: str) -> str:
 
 
 def as_seen(text: str) -> str:
-    """Without the comments that GitHub hides, which a member who asks for work on a stranger's issue has not read."""
+    """Removes the comments that GitHub hides, which a member who asks for work on a stranger's issue has not read."""
     return re.sub(r"<!--.*?(?:-->|\Z)", "", text, flags=re.DOTALL)
 
 
 def disarmed(text: str) -> str:
-    """No @name in it notifies anyone. Code is left as it is, since it notifies nobody and may be copied."""
+    """Keeps each @name from notifying anyone. Code is left as it is, since it notifies nobody and may be copied."""
     kinds = {number: token.type for token in _markdown.parse(text) if token.map for number in range(*token.map)}
     return "\n".join(_disarmed(line, kinds.get(number)) for number, line in enumerate(re.split(r"\r\n?|\n", text)))
 

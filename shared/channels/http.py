@@ -1,4 +1,4 @@
-"""One HTTP call to a vendor, with its failures sorted into those that pass and those that last."""
+"""Makes one HTTP call to a vendor, and sorts its failures into temporary and permanent."""
 
 import re
 import time
@@ -41,7 +41,7 @@ def call(vendor: str, method: str, url: str, **request: Any) -> urllib3.BaseHTTP
 
 
 def _proxy_for(url: str) -> str | None:
-    """As HTTPS_PROXY, HTTP_PROXY and NO_PROXY say, which git obeys too."""
+    """Chooses the proxy by HTTPS_PROXY, HTTP_PROXY and NO_PROXY, which git obeys too."""
     parts = urllib3.util.parse_url(url)
     proxy = getproxies_environment().get(str(parts.scheme))
     return proxy if proxy and not proxy_bypass(str(parts.netloc)) else None

@@ -1,4 +1,4 @@
-"""What a channel hears: accepted as a trigger, obeyed, or given a receipt that says why not."""
+"""Takes in a channel's message: it is accepted as a trigger, obeyed, or given a receipt that says why not."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -37,7 +37,7 @@ _OPENING_CHARACTERS = 66_000  # all of an issue
 
 
 def receive(store: Store, name: str, headers: Headers, body: bytes) -> View | Handshake:
-    """One webhook delivery. The operator hears of one that has to be turned away, since only its sender is told."""
+    """Handles one webhook delivery. One that must be turned away alerts the operator, since only its sender is told."""
     try:
         message = channel(store.options, name).receive(headers, body)
         return message if isinstance(message, Handshake) else ingest(store, name, message)
@@ -79,7 +79,7 @@ def _ingest(store: Store, name: str, message: ChannelMessage) -> View:
 
 
 def take(tx: Transition, name: str, message: ChannelMessage, followers: Sequence[ChannelMessage] = ()) -> View:
-    """For messages whose authors have been vouched for. The followers are taken after it, if it is taken."""
+    """Takes a message whose author has been checked. The followers are taken after it, if it is taken."""
     source, thread_id = channels_in(tx.options.sources)[name], _thread_id(tx, name, message)
     alerts.clear(tx, f"intake-{name}")
     earlier = tx.find(Trigger, ids.trigger(name, message.id))

@@ -1,4 +1,4 @@
-"""What every channel does: payload to message, and reply to API call."""
+"""The interface of every channel: payload to message, and reply to API call."""
 
 import json
 import os
@@ -90,19 +90,19 @@ class Channel:
         """Shows the author that the message was taken. Safe to repeat."""
 
     def pieces(self, markdown: str) -> list[str]:
-        """One reply as the texts to post, in the vendor's format and size."""
+        """Splits one reply into the texts to post, in the vendor's format and size."""
         return [markdown]
 
     def post(self, post: Post) -> None:
         raise NotImplementedError
 
     def has_posted(self, post: Post, since: float) -> bool:
-        """False where the receiver cannot be asked, and drops a repeat itself."""
+        """Tells whether a piece was posted. False where the receiver cannot be asked, and drops a repeat itself."""
         return False
 
 
 def secret(variable: str | None) -> str:
-    """Empty for an option that is not set."""
+    """Reads a secret from the environment. Empty for an option that is not set."""
     value = os.environ.get(variable, "").strip() if variable else ""
     if variable and not value:
         raise SetupError(f"the variable {variable} is not set; export it where Shunter starts")

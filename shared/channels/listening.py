@@ -40,7 +40,7 @@ def _keep_armed(store: Store, name: str, source: schedules.Ticking, stopping: th
 
 
 def _stay_connected(store: Store, name: str, stopping: threading.Event) -> None:
-    """The SDK connects again by itself. If that has not worked for a while, this starts over, and says why."""
+    """Keeps the socket open. If the SDK's own reconnecting has not worked for a while, starts over and says why."""
     from shunter.shared.channels.slack import Slack
 
     def take(message: ChannelMessage) -> bool:

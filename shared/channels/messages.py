@@ -1,4 +1,4 @@
-"""What a channel has heard, and whether that starts work."""
+"""A channel's message, and the rule for whether it starts work."""
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
@@ -40,20 +40,20 @@ class ChannelMessage:
     commit: str | None = None
 
     def ignoring(self, why: str) -> "ChannelMessage":
-        """The first reason stands."""
+        """Marks it as ignored. The first reason stands."""
         return replace(self, ignored=self.ignored or why)
 
     def ignoring_edit(self) -> "ChannelMessage":
         return replace(self.ignoring("it is an edit that does not add the mention"), is_mere_edit=not self.ignored)
 
     def as_remark(self) -> str:
-        """As background to another message."""
+        """Shortens it, as background to another message."""
         return clip(f"{self.author}: {self.text}\n{self.detail}".strip(), _REMARK_CHARACTERS)
 
 
 @dataclass(frozen=True)
 class ThreadState:
-    """Of a thread that Shunter is in."""
+    """The state of a thread that Shunter is in."""
 
     unfinished: bool = False
     muted: bool = False
@@ -103,7 +103,7 @@ def judge(message: ChannelMessage, thread: ThreadState | None) -> tuple[Disposit
 
 
 def overheard(message: ChannelMessage) -> Overheard | None:
-    """What is kept of a message on a thread that Shunter is not in, since a mention may be on its way."""
+    """Gives what is kept of a message on a thread that Shunter is not in, since a mention may be on its way."""
     if message.ignored or message.addressed or message.id == message.place:
         return None
     if message.about not in (About.WORDS, About.REVIEW):
@@ -113,7 +113,7 @@ def overheard(message: ChannelMessage) -> Overheard | None:
 
 
 def early_arrivals(first: ChannelMessage, heard: Collection[Overheard]) -> list[ChannelMessage]:
-    """What arrived before a thread's first mention and belongs after it, oldest first.
+    """Lists what arrived before a thread's first mention and belongs after it, oldest first.
 
     That includes the asker's own review comments, which are written before the review's summary and sent with it.
     """

@@ -39,7 +39,7 @@ def pass_news_on(store: Store) -> None:
 
 
 def _news_to_outbox(tx: Transition) -> str:
-    """News is said to a thread of its own, so that it is posted as any reply is. Gives the last entry taken."""
+    """Moves news to a thread of its own, so that it is posted as any reply is. Gives the last entry taken."""
     cursor = tx.find(NewsCursor, ONLY) or tx.add(NewsCursor(id=ONLY, entry_id=f"{int(tx.now * 1000)}-0"))
     for entry_id, news in tx.store.redis.xrange(tx.keys.news, f"({cursor.entry_id}", count=_NEWS_AT_ONCE):
         cursor.entry_id = entry_id

@@ -36,7 +36,7 @@ def posted(tx: Transition, outbox: Outbox, reply: ThreadReply, *, is_last_piece:
 
 
 def failed(tx: Transition, outbox: Outbox, why: str, *, lasting: bool, retry_after: float | None = None) -> None:
-    """One that is refused is set aside, so that it does not hold up the replies after it."""
+    """Records a failed post. A reply that is refused is skipped, so that it does not hold up those after it."""
     unsent = outbox.next[0]
     unsent.failures, unsent.why = unsent.failures + 1, why
     gives_up = lasting or unsent.failures >= _MOST_FAILURES
@@ -64,7 +64,7 @@ def pace(tx: Transition, source: str) -> Pace:
 
 
 def hold(tx: Transition, source: str, seconds: float | None) -> None:
-    """A vendor's Retry-After is for all of the source's calls."""
+    """Delays all of the source's calls, as a vendor's Retry-After asks."""
     if seconds:
         paced = pace(tx, source)
         paced.held_until = max(paced.held_until, tx.now + seconds)

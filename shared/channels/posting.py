@@ -57,7 +57,7 @@ def _destination(options: Options, thread_id: str) -> tuple[str, Channel, str]:
 
 
 def _claim(tx: Transition, thread_id: str, name: str, vendor: Channel, sender: str) -> Unsent | None:
-    """The piece as it stood before this try."""
+    """Claims the next piece, and gives it as it stood before this try."""
     box = outbox.of_thread(tx, thread_id)
     if box.sender != sender and tx.now < box.busy_until:
         raise RetryAt(box.busy_until)
@@ -78,7 +78,7 @@ def _claim(tx: Transition, thread_id: str, name: str, vendor: Channel, sender: s
 
 
 def _send(vendor: Channel, reply: ThreadReply, unsent: Unsent, place: str, hidden: list[str]) -> bool | VendorError:
-    """Whether that was the reply's last piece, or else what went wrong."""
+    """Posts a piece. Gives whether it was the reply's last, or else what went wrong."""
     try:
         pieces = vendor.pieces(redact(reply.text, hidden))
         for text in pieces[unsent.piece : unsent.piece + 1]:

@@ -1,4 +1,4 @@
-"""Making a reply fit to post."""
+"""Redacts a reply, and splits it to fit a post."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -11,7 +11,7 @@ _SPARE = len(_LEFT_OUT) + 50  # and a fence at each end
 
 
 def redact(text: str, secrets: Iterable[str]) -> str:
-    """Each line of a secret is blanked by itself, since a key may be quoted with other line ends."""
+    """Removes secrets, each line of one by itself, since a key may be quoted with other line ends."""
     lines = {line.strip() for secret in secrets for line in secret.splitlines()}
     for line in sorted(lines, key=len, reverse=True):
         if len(line) >= 6:  # anything shorter would blank ordinary words
@@ -20,7 +20,7 @@ def redact(text: str, secrets: Iterable[str]) -> str:
 
 
 def pieces(text: str, limit: int) -> list[str]:
-    """Cut between lines, with a code block closed and opened again. The end, which has the verdict, is always kept."""
+    """Cuts between lines, and closes and reopens a code block. The end, which has the verdict, is always kept."""
     if len(text) <= limit:
         return [text]
     room, found, piece, fence = limit - _SPARE, [], "", ""

@@ -1,4 +1,4 @@
-"""What Shunter keeps for its channels. A conversation and an outbox have the ID of their thread."""
+"""The channels' records. A conversation and an outbox have the ID of their thread."""
 
 from pydantic import Field
 
@@ -18,7 +18,7 @@ class Head(Data):
 class Pushed(Data):
     ticket_id: str  # the latest verified one
     commit: str | None = None  # the latest that was sent, or is on its way
-    told: str | None = None  # the latest that the thread has heard of
+    told: str | None = None  # the latest that the thread has been told of
 
 
 class Overheard(Data):

@@ -1,4 +1,4 @@
-"""The ticks of cron and polled sources. Whoever moves a schedule on sets its next timer, so a tick happens once."""
+"""Keeps the schedules of cron and polled sources. Whoever moves one on sets its next timer, so a tick happens once."""
 
 from datetime import datetime
 from zoneinfo import ZoneInfo
@@ -34,7 +34,10 @@ def keep_armed(tx: Transition, name: str, source: Ticking) -> None:
 
 
 def tick(tx: Transition, name: str, source: Ticking, due: float) -> Schedule | None:
-    """None if the tick set for `due` is done. The next is counted from now, so downtime leaves one tick to make up."""
+    """Takes the tick set for `due`, or gives None if it is done.
+
+    The next counts from now, so downtime leaves one to make up.
+    """
     schedule = tx.find(Schedule, name)
     if schedule is None or schedule.due != due:
         return None
@@ -43,7 +46,7 @@ def tick(tx: Transition, name: str, source: Ticking, due: float) -> Schedule | N
 
 
 def claim_poll(tx: Transition, name: str, due: float, poller: str) -> bool:
-    """One round at a time, as GitHub asks. Its tick is taken when it ends, so a killed one is done again."""
+    """Claims a round, one at a time as GitHub asks. Its tick is taken when it ends, so a killed one is done again."""
     schedule = tx.find(Schedule, name)
     if schedule is None or schedule.due != due or (schedule.poller != poller and tx.now < schedule.polling_until):
         return False

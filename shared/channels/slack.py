@@ -71,7 +71,10 @@ class Slack(Channel):
         return self._read(payload)
 
     def connect(self, take: Callable[[ChannelMessage], bool]) -> SocketModeClient:
-        """An envelope is acknowledged only once `take` has stored it; Slack sends the others again."""
+        """Opens the socket.
+
+        An envelope is acknowledged only once `take` has stored it; Slack sends the others again.
+        """
 
         def on_envelope(client: BaseSocketModeClient, envelope: SocketModeRequest) -> None:
             if envelope.type != "events_api" or take(self._read(envelope.payload)):
@@ -109,7 +112,7 @@ class Slack(Channel):
             return slack_events.outsider(self._quick_api.users_info(user=user)["user"], self._me)
 
     def with_opening(self, message: ChannelMessage) -> ChannelMessage:
-        """The thread's first message, whoever wrote it, and the last replies of those who may ask."""
+        """Adds the thread's first message, whoever wrote it, and the last replies of those who may ask."""
         if message.id == message.place:
             return message
         channel, _, thread = message.place.partition("/")
@@ -149,7 +152,10 @@ class Slack(Channel):
             )
 
     def has_posted(self, post: Post, since: float) -> bool:
-        """A token may post where it may not read. The reply then risks going twice, or it could never go at all."""
+        """Looks for the post.
+
+        A token may post where it may not read; the reply then risks going twice, or it could never go.
+        """
         channel, _, thread = post.place.partition("/")
         query: dict[str, Any] = {"channel": channel, "oldest": f"{since - _CLOCK_SKEW_SECONDS:.6f}", "limit": 200}
         with suppress(RefusedError), _calling():

@@ -1,4 +1,4 @@
-"""Slack's events as messages. No I/O."""
+"""Turns Slack's events into messages. No I/O."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -63,7 +63,7 @@ def read(source: SlackSource, me: Identity, payload: Payload) -> ChannelMessage:
 
 
 def opening(said: Payload, me: Identity) -> str:
-    """A thread's first message. An alert from a bot often has its words in attachments."""
+    """Gives the text of a thread's first message. An alert from a bot often has its words in attachments."""
     words = [plain(said.get("text") or "", me.user), *(_attached(item, me) for item in said.get("attachments", []))]
     author = said.get("user") or said.get("username") or "a bot"
     return clip(f"The thread was begun by {author}: " + "\n".join(filter(None, words)), _QUOTED_CHARACTERS)
@@ -75,7 +75,7 @@ def _attached(item: Payload, me: Identity) -> str:
 
 
 def outsider(user: Payload, me: Identity) -> str | None:
-    """What the user is, if not a full member of the workspace."""
+    """Says what the user is, if not a full member of the workspace."""
     if user.get("is_bot") or user.get("id") == "USLACKBOT":
         return "a bot"
     teams = [user.get("team_id"), *(user.get("enterprise_user") or {}).get("teams", [])]

@@ -1,4 +1,4 @@
-"""Markdown as Slack's mrkdwn, and Slack's text as plain words."""
+"""Converts Markdown to Slack's mrkdwn, and Slack's text to plain words."""
 
 import html
 import re
@@ -13,17 +13,17 @@ _QUOTED = re.compile(r"```.*?```|`[^`\n]*`|^&gt;[^\n]*", re.DOTALL | re.MULTILIN
 
 
 def mrkdwn(markdown: str) -> str:
-    """Only a web link is ever put in angle brackets, so nothing in it can mention anyone."""
+    """Converts Markdown. Only a web link is ever put in angle brackets, so nothing in it can mention anyone."""
     return _render(SyntaxTreeNode(_markdown.parse(markdown))).strip() or _escaped(markdown)
 
 
 def mentions(text: str, user: str) -> bool:
-    """Outside quotes and code."""
+    """Looks for a mention outside quotes and code."""
     return bool(re.search(_pattern(user), _QUOTED.sub(" ", text)))
 
 
 def plain(text: str, user: str) -> str:
-    """With no mention of `user` at either end."""
+    """Gives the plain words, with no mention of `user` at either end."""
     ours = _pattern(user)
     text = re.sub(rf"^{ours}[,:]?|{ours}$", "", text.strip())
     text = re.sub(ours, "@shunter", text)

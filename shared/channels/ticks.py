@@ -1,4 +1,4 @@
-"""One tick of a source's schedule: cron sends its text, and a polled source is asked what is new."""
+"""Runs one tick of a source's schedule: cron sends its text, and a polled source is asked what is new."""
 
 from datetime import datetime
 from zoneinfo import ZoneInfo
@@ -30,7 +30,7 @@ def tick(runtime: Runtime, name: str, due: float) -> None:
 
 
 def _send_text(tx: Transition, name: str, source: CronSource, due: float) -> None:
-    """Each run is a thread of its own, so that it starts from the project as it is then."""
+    """Sends cron's text on a new thread, so that each run starts from the project as it is then."""
     if (schedule := schedules.tick(tx, name, source, due)) is None:
         return
     when = datetime.fromtimestamp(due, ZoneInfo(source.timezone)).isoformat()

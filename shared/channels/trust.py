@@ -1,4 +1,4 @@
-"""Whether the channels may start: each has its secrets, and a stranger's words cannot lead a Worker to Shunter's."""
+"""Checks that each channel has its secrets, and that a stranger's words cannot lead a Worker to Shunter's."""
 
 from collections.abc import Mapping
 from contextlib import suppress
@@ -22,7 +22,7 @@ done"""
 
 
 def check_channels(runtime: Runtime) -> None:
-    """As a process starts. A host that is away is asked when a Worker is to start on it."""
+    """Checks every channel as a process starts. A host that is away is asked when a Worker is to start on it."""
     for name in channels_in(runtime.options.sources):
         channel(runtime.options, name)
         for host in runtime.options.host_names:
@@ -31,7 +31,10 @@ def check_channels(runtime: Runtime) -> None:
 
 
 def check_worker(runtime: Runtime, thread_id: str) -> None:
-    """The operator is told the cause. It names their files, so the thread is not."""
+    """Checks the host before a channel's Worker starts.
+
+    The cause names the operator's files, so only they are told it.
+    """
     name = addresses.source_and_place(thread_id)[0]
     if name not in channels_in(runtime.options.sources):
         return
@@ -63,13 +66,16 @@ def check_host(runtime: Runtime, name: str) -> None:
 
 
 def operators_variables(environ: Mapping[str, str]) -> list[str]:
-    """Whoever has one of these is the operator. Unless Shunter uses it, REDIS_URL is some project's own."""
+    """Lists the variables that make their holder the operator.
+
+    Unless Shunter uses it, REDIS_URL is some project's own.
+    """
     is_ours = environ.get("REDIS_URL") and not environ.get("SHUNTER_REDIS_URL")
     return ["SHUNTER_TOKEN", "SHUNTER_REDIS_URL", *(["REDIS_URL"] if is_ours else [])]
 
 
 def secret_values(runtime: Runtime) -> list[str]:
-    """All that must not be posted."""
+    """Lists all that must not be posted."""
     own, machine = runtime.installation(), runtime.machine
     values = [runtime.environ.get(name) for name in secret_names(runtime.options.sources)]
     values += [runtime.at(host).machine.opencode_password for host in runtime.options.host_names]

@@ -19,7 +19,7 @@ _SHORTEST_KEY_BYTES = 24  # as the standard has it; its library takes any
 
 
 class _Body(BaseModel):
-    """It has no directory and no project: the config alone says where a channel's work goes."""
+    """A webhook's body. It has no directory and no project: the config alone says where a channel's work goes."""
 
     model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
 

@@ -1,4 +1,4 @@
-"""What the environment says about this machine."""
+"""This machine's settings, from the environment."""
 
 import hashlib
 import os
@@ -89,7 +89,7 @@ class Machine(BaseModel):
 
     @property
     def redis_socket(self) -> Path:
-        """Where the Redis that `up` starts listens."""
+        """Says where the Redis that `up` starts listens."""
         socket = self.home / "redis" / "redis.sock"
         if len(bytes(socket)) <= _LONGEST_SOCKET_PATH:
             return socket

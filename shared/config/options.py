@@ -69,7 +69,7 @@ class Options(WorkOptions):
         return list(self.hosts) or [DEFAULT_HOST]
 
     def digests(self) -> dict[str, str]:
-        """Of the options that the file sets, for telling which differ between processes."""
+        """Hashes each option that the file sets, for telling which differ between processes."""
         given = self.model_dump(mode="json", exclude_unset=True)
         return {name: ids.digest(value, length=8) for name, value in given.items()}
 
@@ -83,7 +83,7 @@ class Options(WorkOptions):
         return [name for name in self.host_names if name not in lacking]
 
     def project_at(self, directory: str) -> str | None:
-        """By spelling alone, since only a host can resolve a link."""
+        """Finds a path's project by spelling alone, since only a host can resolve a link."""
         around = {p.directory: name for name, p in self.projects.items() if is_within(directory, [p.directory])}
         return around[max(around, key=len)] if around else None
 
@@ -114,7 +114,7 @@ class Options(WorkOptions):
 
 
 def _check_channels(options: Options) -> None:
-    """What a channel's table says of the rest of the file."""
+    """Checks that what a channel's table names is in the rest of the file."""
     channels = channels_in(options.sources)
     for name, source in channels.items():
         try:

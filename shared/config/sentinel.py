@@ -1,4 +1,4 @@
-"""redis+sentinel:// URLs, for which redis-py has no parser."""
+"""Parses redis+sentinel:// URLs, which redis-py does not."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -19,7 +19,7 @@ class SentinelUrl:
 
 
 def sentinel_url(url: str) -> SentinelUrl:
-    """Credentials are the primary's. The sentinels' own, if they have one, is `?sentinel_password=`."""
+    """Parses the URL. Its credentials are the primary's; the sentinels' own password is `?sentinel_password=`."""
     scheme, _, rest = url.partition("://")
     authority, _, rest = rest.partition("/")
     credentials, _, addresses = authority.rpartition("@")

@@ -1,4 +1,4 @@
-"""What upkeep has spent and saved, by model, and whether its keep-alives work."""
+"""Counts what upkeep has spent and saved, by model, and whether its keep-alives work."""
 
 from collections import defaultdict
 
@@ -35,7 +35,7 @@ def keep_alive_sent(tx: Transition, upkeep: Upkeep, period: LivePeriod, agenda: 
 
 
 def compaction_done(tx: Transition, period: LivePeriod, compaction: Compaction) -> None:
-    """It is in the host's totals, so the session has been charged already."""
+    """Counts a compaction's cost. It is in the host's totals, so the session has been charged already."""
     if (agenda := period.agenda) and (spend := compaction.spend):
         _add(tx, period.model, COMPACTIONS, agenda.terms.price(spend), spend.dollars if agenda.token_dollars else 0)
         _judge_keep_alives(tx, period, agenda, compaction.at, spend)
@@ -64,7 +64,7 @@ def keep_alives_miss(store: Store, model: str) -> bool:
 
 
 def read(store: Store) -> dict[str, dict[tuple[str, str], float]]:
-    """By model, then by account and unit: `count`, `tokens` at the uncached input price, or `dollars`."""
+    """Reads totals by model, then by account and unit: `count`, `tokens` at the uncached input price, or `dollars`."""
     found: defaultdict[str, dict[tuple[str, str], float]] = defaultdict(dict)
     for field, amount in store.redis.hgetall(store.keys.savings).items():
         account, unit, model = field.split(" ", 2)
@@ -87,7 +87,7 @@ def _add(tx: Transition, model: str, account: str, tokens: float, dollars: float
 
 
 def saved(period: LivePeriod, terms: CacheTerms, at: float, spend: Spend, said_tokens: int) -> float:
-    """Below 0 when a compaction made the return dearer."""
+    """Computes what upkeep saved. Below 0 when a compaction made the return dearer."""
     would_have_lapsed = _would_have_lapsed(period, terms, at)
     if period.compacted:
         unaided = (terms.write if would_have_lapsed else terms.read) * period.context_tokens
@@ -99,7 +99,7 @@ def saved(period: LivePeriod, terms: CacheTerms, at: float, spend: Spend, said_t
 
 
 def keep_alives_hit(period: LivePeriod, terms: CacheTerms, at: float, spend: Spend) -> bool | None:
-    """None when this request says nothing about them."""
+    """Tells whether the keep-alives worked. None when this request says nothing about them."""
     if not (_would_have_lapsed(period, terms, at) and _kept_warm(period, terms, at)):
         return None
     static = min(period.request.static_tokens, period.context_tokens)

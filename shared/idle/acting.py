@@ -1,4 +1,4 @@
-"""A session's upkeep timer: one keep-alive or one compaction, if it is still wanted and the cache is still warm."""
+"""Runs a session's upkeep timer: one keep-alive or compaction, if it is still wanted and the cache is still warm."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -180,7 +180,10 @@ def _compact(runtime: Runtime, due: _Due, idle: IdleOptions) -> None:
 
 
 def _is_overtaken(runtime: Runtime, due: _Due) -> bool:
-    """The host has no "compact only if idle": behind a prompt that raced it, ours would run after that answer."""
+    """Tells whether a prompt raced the compaction.
+
+    The host has no "compact only if idle", so ours would run after it.
+    """
     on_host = runtime.host.session(due.upkeep.id)
     inbox = on_host.inbox()
     if due.period.compaction_id not in inbox:
@@ -190,7 +193,7 @@ def _is_overtaken(runtime: Runtime, due: _Due) -> bool:
 
 
 def _still_in(tx: Transition, due: _Due) -> tuple[Upkeep, LivePeriod] | None:
-    """None once the session has come back."""
+    """Gives the record and its period, or None once the session has come back."""
     upkeep = tx.find(Upkeep, due.upkeep.id)
     if upkeep and upkeep.period and upkeep.period.step_id == due.period.step_id:
         return timers.remember(tx, upkeep), upkeep.period
@@ -198,7 +201,7 @@ def _still_in(tx: Transition, due: _Due) -> tuple[Upkeep, LivePeriod] | None:
 
 
 def _failure_of(request: Callable[[], None]) -> str | None:
-    """The name only: a host's own words can quote the conversation."""
+    """Makes the request, and gives only the name of any error: a host's own words can quote the conversation."""
     try:
         request()
     except SessionGoneError:

@@ -1,4 +1,4 @@
-"""A policy's plan for a live period, given all that the host and the config leave to it."""
+"""Turns a policy's plan into an agenda for a live period, within what the host and the config allow."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -43,7 +43,7 @@ class Policy:
 def make_agenda(
     period: LivePeriod, kind: Kind, counters: Mapping[str, int], cache_info: CacheInfo, policy: Policy
 ) -> tuple[Agenda | None, Reason | None]:
-    """The reason is there when the agenda has no acts."""
+    """Makes the agenda, with a reason if it has no acts."""
     lifetime, fixed = policy.lifetime_seconds or cache_info.lifetime_seconds, policy.fixed_after_seconds
     terms = hosted_terms(cache_info.provider, cache_info.model, lifetime, cache_info.prices)
     if fixed and cache_info.provider == "openai":
@@ -82,7 +82,7 @@ def make_agenda(
 
 
 def _warms(warming: Warming | None, response_seconds: float) -> bool:
-    """Its first interval starts when the response ends."""
+    """Tells whether the host sends any keep-alive. Its first interval starts when the response ends."""
     return warming is not None and response_seconds + warming.interval_seconds < warming.duration_seconds
 
 

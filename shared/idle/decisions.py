@@ -65,7 +65,7 @@ def skip(tx: Transition, session_id: str, reason: Reason) -> None:
 
 
 def decide(runtime: Runtime, idle: IdleOptions, decision: Callable[[Transition], T]) -> T:
-    """`transact`, which also puts in the file what the transition that committed has noted."""
+    """Runs `transact`, and copies to the file what the committed transition has noted."""
     result, tx = transact(runtime.store, lambda tx: (decision(tx), tx))
     lines = [arguments[-1] for arguments in tx.pending("XADD", tx.keys.decisions)]
     if lines and (path := file_of(runtime, idle)):

@@ -1,4 +1,4 @@
-"""Following a session's periods through its transcript."""
+"""Follows a session's idle periods through its transcript."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass

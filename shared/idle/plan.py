@@ -37,7 +37,7 @@ _NO_LIMITS = Limits()
 
 
 def fixed_plan(last: ModelRequest, terms: CacheTerms, idle_seconds: float, limits: Limits = _NO_LIMITS) -> Plan:
-    """Compact `idle_seconds` after the run settles, or at the cache's deadline if that is sooner."""
+    """Plans to compact `idle_seconds` after the run settles, or at the cache's deadline if that is sooner."""
     if last.phase is not Activity.IDLE or not limits.may_compact or _too_late(last, terms, limits):
         return Plan()
     due = max(last.response_seconds, limits.warmed_until) + idle_seconds
@@ -45,7 +45,10 @@ def fixed_plan(last: ModelRequest, terms: CacheTerms, idle_seconds: float, limit
 
 
 def cost_plan(last: ModelRequest, terms: CacheTerms, forecast: Forecast, limits: Limits = _NO_LIMITS) -> Plan:
-    """The plan with the lowest expected bill. It acts at deadlines: any sooner buys less time at the same price."""
+    """Finds the plan with the lowest expected bill.
+
+    It acts at deadlines: any sooner buys less time at the same price.
+    """
     if last.context_tokens < terms.minimum_tokens or _too_late(last, terms, limits):
         return Plan()
     most = min(limits.keep_alives, MOST_KEEP_ALIVES)
@@ -72,7 +75,7 @@ def keep_alive_price(context_tokens: int, terms: CacheTerms) -> float:
 
 
 def rebuilding_price(conversation_tokens: int, terms: CacheTerms) -> float:
-    """What the first request after a compaction pays, beyond reading the whole conversation from the cache."""
+    """Prices the first request after a compaction, beyond reading the whole conversation from the cache."""
     written = SUMMARY_TOKENS + min(conversation_tokens, _RECOVERED_TOKENS)
     return terms.write * written - terms.read * conversation_tokens
 

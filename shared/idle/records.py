@@ -1,4 +1,4 @@
-"""What upkeep keeps of a session, whoever's it is.
+"""Upkeep's record of a session, whether Shunter's or a person's.
 
 Times are by the host's clock, which is taken to agree with Redis's.
 """
@@ -51,7 +51,7 @@ class Agenda(Data):
 
 
 class LivePeriod(Data):
-    """From the start of the session's last request until its next."""
+    """The time from the start of the session's last request until its next."""
 
     step_id: str
     model: str
@@ -84,7 +84,7 @@ class LivePeriod(Data):
 
     @property
     def warm_unaided_at(self) -> float:
-        """When the cache was last used, had there been no upkeep."""
+        """Says when the cache was last used, had there been no upkeep."""
         return max(self.started_at, self.agenda.host_warms_until if self.agenda else 0)
 
     @property

@@ -1,4 +1,4 @@
-"""Past sessions, played again under each policy."""
+"""Replays past sessions under each policy."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator

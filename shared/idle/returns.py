@@ -1,4 +1,4 @@
-"""Counting periods and their returns, with no timer.
+"""Counts idle periods and their returns, with no timer.
 
 A period is counted as soon as it is planned for. Until it has lasted long enough to be quiet it is also listed as
 young, and a reader takes the young ones off.
@@ -12,7 +12,7 @@ from shunter.shared.store.transition import Transition
 
 
 def counters(tx: Transition, upkeep: Upkeep, period: LivePeriod) -> dict[str, int]:
-    """As they are without this period."""
+    """Reads the counters as they are without this period."""
     counter = quiet_counter(upkeep.session_kind, period.request.phase)
     with tx.store.redis.pipeline() as pipeline:
         pipeline.hgetall(tx.keys.returns).zcount(tx.keys.young_periods(counter), tx.now, "+inf")
@@ -22,7 +22,10 @@ def counters(tx: Transition, upkeep: Upkeep, period: LivePeriod) -> dict[str, in
 
 
 def count_open(tx: Transition, upkeep: Upkeep, period: LivePeriod, lifetime_seconds: float | None) -> None:
-    """Safe to repeat. A wait that ends in an idle session is counted afresh, as idle."""
+    """Counts a period that is still open.
+
+    Safe to repeat. A wait that ends in an idle session is counted afresh, as idle.
+    """
     _uncount(tx, upkeep, period)
     period.counted_as = period.request.phase
     counter = quiet_counter(upkeep.session_kind, period.counted_as)

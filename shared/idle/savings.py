@@ -1,4 +1,4 @@
-"""What idle upkeep spent, against what it saved."""
+"""Reports what idle upkeep spent, against what it saved."""
 
 from collections.abc import Mapping, Sequence
 
@@ -11,7 +11,7 @@ Amounts = Mapping[tuple[str, str], float]
 
 
 def savings(store: Store) -> View:
-    """Tokens are weighted by price, so that one is an uncached input token. Dollars show only where they are paid."""
+    """Reports tokens weighted by price, so that one is an uncached input token, and dollars where they are paid."""
     by_model = dict(sorted(accounts.read(store).items()))
     models = [
         view(model=model, keep_alives_stopped=accounts.keep_alives_miss(store, model)) | _balance([amounts])

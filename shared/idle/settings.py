@@ -1,4 +1,4 @@
-"""Which sessions are looked after, and under which options."""
+"""Decides which sessions get upkeep, and under which options."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -14,7 +14,10 @@ _PUBLISHED_SECONDS = 5
 
 
 def applying(store: Store, *, is_shunters: bool) -> IdleOptions | None:
-    """None for a session that is to be left alone. A running `shunter autocompact` decides for a person's."""
+    """Gives the options, or None for a session to be left alone.
+
+    A running `shunter autocompact` decides for a person's.
+    """
     idle = store.options.idle
     if not is_shunters:
         if published := store.redis.get(store.keys.autocompact):
@@ -26,7 +29,7 @@ def applying(store: Store, *, is_shunters: bool) -> IdleOptions | None:
 
 @contextmanager
 def published(store: Store, idle: IdleOptions) -> Iterator[Callable[[], None]]:
-    """Has every process look after a person's sessions under these options, for as long as they are renewed."""
+    """Makes every process look after a person's sessions under these options, for as long as they are renewed."""
     key, options = store.keys.autocompact, idle.model_dump_json(exclude_unset=True)
     # Those of one that was killed run out meanwhile.
     if not poll(

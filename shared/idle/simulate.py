@@ -18,7 +18,10 @@ from shunter.shared.records.transcript import Message
 
 
 def trace_of(messages: Iterable[Message]) -> Trace:
-    """A request is taken to share all of the last one's prompt, unless its own is shorter or its model another."""
+    """Builds a trace.
+
+    A request is taken to share all the last one's prompt, unless its own is shorter or its model another.
+    """
     upkeep = Upkeep(id="")
     periods = [news.period for news in follow(upkeep, list(messages)) if isinstance(news, Returned)]
     periods += filter(None, [upkeep.period])
@@ -45,7 +48,7 @@ def read_traces(path: Path) -> list[Trace]:
 
 
 def host_traces(host: Host, limit: int) -> list[Trace]:
-    """Its newest sessions, but not their subagents, oldest first. It only reads."""
+    """Reads traces of the host's newest sessions, but not their subagents, oldest first. It changes nothing."""
     traces = []
     for session_id in islice(host.root_sessions(), limit):
         with suppress(SessionGoneError):
@@ -56,12 +59,15 @@ def host_traces(host: Host, limit: int) -> list[Trace]:
 
 
 def simulated_terms(lifetime_seconds: float) -> CacheTerms:
-    """One price list for every request, whatever its model, so that figures can be compared."""
+    """Gives one price list for every request, whatever its model, so that figures can be compared."""
     return assumed_terms(lifetime_seconds)
 
 
 def simulate(traces: Iterable[Trace], lifetime_seconds: float) -> dict[str, float]:
-    """Each policy's idle bill, as a ratio to doing nothing. The traces may come from any source, oldest first."""
+    """Computes each policy's idle bill, as a ratio to doing nothing.
+
+    The traces may come from any source, oldest first.
+    """
     replay = Replay(simulated_terms(lifetime_seconds))
     for trace in traces:
         replay.play(trace)

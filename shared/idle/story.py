@@ -1,4 +1,4 @@
-"""What idle upkeep decided for one session, in words."""
+"""Puts into words what idle upkeep decided for one session."""
 
 import json
 from datetime import datetime

@@ -1,4 +1,4 @@
-"""How long a provider keeps a prompt, and what it charges for it."""
+"""Cache terms: how long a provider keeps a prompt, and what it charges for it."""
 
 import re
 from dataclasses import dataclass, replace
@@ -26,17 +26,17 @@ class CacheTerms:
 
     @property
     def deadline_seconds(self) -> float:
-        """When to use the cache, from the start of the request that last used it."""
+        """Says when to use the cache, from the start of the request that last used it."""
         least = min(_LEAST_MARGIN_SECONDS, _LARGEST_MARGIN * self.lifetime_seconds)
         return self.lifetime_seconds - max(_MARGIN * self.lifetime_seconds, least)
 
     @property
     def last_chance_seconds(self) -> float:
-        """A request sent later than this may find the cache gone."""
+        """Gives the time after which a request may find the cache gone."""
         return self.lifetime_seconds - (self.lifetime_seconds - self.deadline_seconds) / 5
 
     def price(self, spend: Spend) -> float:
-        """Of one request, taking all of its prompt that was not read from the cache as written to it."""
+        """Prices one request, taking all of its prompt that was not read from the cache as written to it."""
         written, output = spend.prompt_tokens - spend.cached_tokens, spend.tokens - spend.prompt_tokens
         return self.read * spend.cached_tokens + self.write * written + self.output * output
 
@@ -74,7 +74,7 @@ _TARIFFS = {
 
 
 def cache_terms(provider: str, model: str, lifetime_seconds: float | None = None) -> CacheTerms | None:
-    """None when they are not known. `lifetime_seconds` replaces the provider's default, and picks the price tier."""
+    """Looks up the terms, or None. `lifetime_seconds` replaces the provider's default, and picks the price tier."""
     if tariff := _TARIFFS.get(provider):
         lifetime = lifetime_seconds or tariff.lifetime_seconds
         write = tariff.long_write if lifetime > _SHORT_TIER_SECONDS else 1.25
@@ -85,14 +85,14 @@ def cache_terms(provider: str, model: str, lifetime_seconds: float | None = None
 
 
 def assumed_terms(lifetime_seconds: float | None = None) -> CacheTerms:
-    """Anthropic's usual terms."""
+    """Gives Anthropic's usual terms."""
     terms = cache_terms("anthropic", "claude-", lifetime_seconds)
     assert terms is not None
     return terms
 
 
 def hosted_terms(provider: str, model: str, lifetime_seconds: float | None, prices: Prices | None) -> CacheTerms | None:
-    """The table's terms, with the host's prices if it has any. A lifetime and prices do without the table."""
+    """Gives the table's terms, with the host's prices if it has any. A lifetime and prices do without the table."""
     known = cache_terms(provider, model, lifetime_seconds)
     if prices is None or not prices.read:
         return known

@@ -31,7 +31,7 @@ def generation(store: Store, session_id: str) -> int:
 
 
 def arm(tx: Transition, upkeep: Upkeep, period: LivePeriod, generation: int, *, via: str) -> None:
-    """For the first act of the period's agenda, in place of any timer that the session has."""
+    """Sets the timer for the first act of the period's agenda, in place of any that the session has."""
     assert period.agenda
     at, acts = period.agenda.acts[0][0], [act for _, act in period.agenda.acts]
     _unschedule(tx, upkeep)
@@ -58,7 +58,10 @@ def disarm(tx: Transition, upkeep: Upkeep, *, via: str) -> None:
 
 
 def remember(tx: Transition, upkeep: Upkeep) -> Upkeep:
-    """Every transition that may change the record passes it through here, since saving one clears its expiry."""
+    """Renews the record's expiry.
+
+    Every transition that may change it must call this, since saving one clears its expiry.
+    """
     tx.write("EXPIRE", tx.keys.generation(upkeep.id), _REMEMBERED_SECONDS)
     return tx.add(upkeep, lifetime=_REMEMBERED_SECONDS)
 

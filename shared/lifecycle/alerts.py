@@ -1,4 +1,4 @@
-"""Telling the operator, once for each cause."""
+"""Alerts the operator, once for each cause."""
 
 from shunter.shared.records.alert import Alert
 from shunter.shared.store.transition import Transition

@@ -1,4 +1,4 @@
-"""Putting a Worker's permission requests and questions to its thread, and taking the answers."""
+"""Puts a Worker's permission requests and questions to its thread, and takes the answers."""
 
 from collections.abc import Sequence
 
@@ -44,7 +44,7 @@ def reconcile(tx: Transition, worker: Session, on_host: Sequence[Asked]) -> list
 
 
 def drop_all(tx: Transition, session: Session) -> None:
-    """The run that asked has been interrupted."""
+    """Closes the requests of a run that has been interrupted."""
     if session.role is Role.WORKER:
         for ask in tx.get_all(Ask, session.work.asks):
             close(tx, ask)
@@ -52,7 +52,7 @@ def drop_all(tx: Transition, session: Session) -> None:
 
 
 def answer(tx: Transition, ask: Ask, given: AskAnswer) -> None:
-    """The answer reaches the host once the Worker has a slot again."""
+    """Records an answer. It reaches the host once the Worker has a slot again."""
     if ask.closed or ask.answer:
         raise ConflictError(f"{ask.id} is settled already" + (f", by {ask.answer.by}" if ask.answer else ""))
     ask.answer = given

@@ -1,4 +1,4 @@
-"""The one way in: filter, dedupe, append to the thread's stream and enqueue, in one step."""
+"""Takes in every trigger: filter, dedupe, append to the thread's stream and enqueue, in one step."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -44,7 +44,7 @@ class Origin:
 
 
 def accept(store: Store, incoming: Mapping[str, Incoming]) -> list[View]:
-    """All of them or none. Each is keyed by where it stood in the request, for an error to name."""
+    """Accepts all the triggers or none. Each is keyed by where it stood in the request, for an error to name."""
 
     def accept_all(tx: Transition) -> list[View]:
         intake = Intake(tx, list(incoming.values()))
@@ -121,7 +121,7 @@ class Intake:
         return None if allowed is None or source in allowed else f"the source {source!r} is not in allowed_sources"
 
     def _check_not_a_channels(self, item: Incoming) -> None:
-        """The operator may add to a channel's thread, under a source of their own, but not begin one."""
+        """Refuses to begin a channel's thread. The operator may add to one, under a source of their own."""
         if self._is_channel(item.source):
             raise ForbiddenError(f"the source {item.source!r} is a channel in shunter.toml; send under another name")
         owner, thread = addresses.source_and_place(item.thread_id)[0], self._threads.get(item.thread_id)
@@ -220,7 +220,7 @@ class Intake:
         return view(id=trigger.id, thread_id=item.thread_id, route=Route.DROPPED, duplicate=duplicate)
 
     def _cap_ignored(self, newest: Trigger) -> None:
-        """Anyone can comment on a public repository, and so add to these."""
+        """Drops the oldest ignored messages, since anyone can comment on a public repository."""
         tx, key = self._tx, self._tx.keys.ignored(newest.source)
         for old in tx.store.redis.zrange(key, 0, -_IGNORED_KEPT):
             tx.write("DEL", tx.keys.record(Trigger.kind, old), tx.keys.receipt(old))

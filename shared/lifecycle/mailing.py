@@ -1,4 +1,4 @@
-"""Saying something to a session, or to a thread."""
+"""Sends mail to a session, or a reply to a thread."""
 
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -51,7 +51,7 @@ def about_ticket(tx: Transition, ticket: Ticket, mail: Mail) -> bool:
 
 
 def to_router(tx: Transition, router: str, mail: Mail) -> bool:
-    """Each notice can cost a turn, and a turn can cause another notice; so a thread's are capped."""
+    """Mails a Router. Each notice can cost a turn, and a turn can cause another notice; so a thread's are capped."""
     if mail.thread_id is not None and not mail.triggers:
         thread, cap = tx.get(Thread, mail.thread_id), tx.options.budget.router_turns_per_trigger
         thread.notices += 1
@@ -71,7 +71,7 @@ def _post(tx: Transition, mailbox: str, session_id: str, mail: Mail) -> None:
 
 
 def cancel_timers(tx: Transition, session_id: str) -> None:
-    """A timer carries the generation that armed it, and does nothing once that has moved on."""
+    """Moves the session's generation on. A timer carries the one that armed it, and then does nothing."""
     tx.count_up(tx.keys.generation(session_id))
 
 
@@ -89,7 +89,7 @@ def to_thread(
 
 
 def is_posted(options: Options, thread_id: str) -> bool:
-    """Other threads' replies are only stored, for whoever asks."""
+    """Tells whether a thread's replies are posted. Others are only stored, for whoever asks."""
     if thread_id == addresses.NEWS_THREAD:
         return bool(options.notify)
     source = options.sources.get(addresses.source_and_place(thread_id)[0])

@@ -1,4 +1,4 @@
-"""A provider that refuses the account. Work for it waits, and now and then one run tries it again."""
+"""Holds back work for a provider that refuses the account. Now and then one run tries it again."""
 
 from shunter.shared.lifecycle import alerts, hosts
 from shunter.shared.records.alert import Lockout, Lockouts
@@ -31,20 +31,20 @@ def obstacle(tx: Transition, session: Session) -> Wait | None:
 
 
 def take_probe(tx: Transition, session: Session) -> None:
-    """This session is about to run, so the others wait to see how it fares."""
+    """Makes this session the probe, so that the others wait to see how it fares."""
     for _, lockout in _in_the_way(tx, session):
         lockout.probe_at, lockout.prober = tx.now + tx.options.watchdog.provider_retry_seconds, session.id
 
 
 def answered(tx: Transition, session: Session) -> None:
-    """Only the probe counts: another session's step may be from before the refusal."""
+    """Lifts the block if this session is the probe. Another session's step may be from before the refusal."""
     peeked = tx.store.find(Lockouts, ONLY)
     if peeked and (probed := [name for name, lockout in peeked.providers.items() if lockout.prober == session.id]):
         lift(tx, *probed)
 
 
 def lift(tx: Transition, *providers: str) -> None:
-    """Those named, or else all."""
+    """Lifts the block on the named providers, or else on all."""
     if lockouts := tx.find(Lockouts, ONLY):
         for provider in providers or list(lockouts.providers):
             lockouts.providers.pop(provider, None)

@@ -43,7 +43,7 @@ def begin(tx: Transition, worker: Session, claim: str, diff: str) -> None:
 
 
 def finish(tx: Transition, reviewer: Session, answer: str) -> None:
-    """Its run has ended."""
+    """Takes the findings of a reviewer whose run has ended."""
     part, fault = reviewer.review_part, reviewer.run.fault
     if part is None or reviewer.retired:
         return
@@ -59,7 +59,7 @@ def finish(tx: Transition, reviewer: Session, answer: str) -> None:
 
 
 def fail(tx: Transition, reviewer: Session, why: str) -> None:
-    """A review that was asked for and not made is no pass."""
+    """Blocks the ticket, since a review that was asked for and not made is no pass."""
     if (part := reviewer.review_part) and not reviewer.retired:
         _retire(tx, reviewer)
         if tx.get(Attempt, part.attempt_id).phase is Phase.VERIFYING:

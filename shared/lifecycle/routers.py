@@ -1,4 +1,4 @@
-"""A Router's session: made on first need, and again when it is lost."""
+"""Keeps a Router's session: made on first need, and again when it is lost."""
 
 from shunter.shared import ids
 from shunter.shared.lifecycle import hosts
@@ -16,13 +16,13 @@ def session_id(tx: Transition, name: str) -> str:
 
 
 def sessions(store: Store) -> list[Session]:
-    """The present one of each Router."""
+    """Lists each Router's present session."""
     routers = store.get_all(Router, store.listed(indexes.ROUTERS))
     return store.get_all(Session, [router.session_id for router in routers])
 
 
 def names(store: Store) -> set[str]:
-    """`main` has triggers before it has a session."""
+    """Lists the Routers, always with `main`, which has triggers before it has a session."""
     return {MAIN, *store.listed(indexes.ROUTERS)}
 
 

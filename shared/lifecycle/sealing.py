@@ -1,4 +1,4 @@
-"""Sealing a session's next batch. This is where a trigger's addressee is settled."""
+"""Seals a session's next batch. This is where a trigger's addressee is settled."""
 
 from collections.abc import Sequence
 
@@ -17,7 +17,7 @@ from shunter.shared.store.transition import Transition
 
 
 def read_ahead(tx: Transition, sessions: Sequence[Session]) -> None:
-    """What sealing for these is likely to read, in two round trips however many they are."""
+    """Fetches what sealing is likely to read, in two round trips however many sessions there are."""
     keys, workers = tx.keys, [session.work for session in sessions if session.role is Role.WORKER]
     thread_ids, attempt_ids = [work.thread_id for work in workers], [work.attempt_id for work in workers]
     tx.read_ahead([keys.paused, *keys.records(Thread.kind, thread_ids), *keys.records(Attempt.kind, attempt_ids)])
@@ -27,7 +27,7 @@ def read_ahead(tx: Transition, sessions: Sequence[Session]) -> None:
 
 
 def seal(tx: Transition, session: Session) -> Batch | None:
-    """None if the session has no mail, or cannot take it yet."""
+    """Seals the next batch. None if the session has no mail, or cannot take it yet."""
     builder, fill = BatchBuilder(), {Role.WORKER: _for_worker, Role.ROUTER: _for_router, Role.REVIEWER: _for_reviewer}
     if not (mail := fill[session.role](tx, session, builder)):
         return None
@@ -39,7 +39,7 @@ def seal(tx: Transition, session: Session) -> Batch | None:
 
 
 def mark_delivered(tx: Transition, session: Session, batch: Batch) -> None:
-    """The host has the batch on disk."""
+    """Records that the host has the batch on disk."""
     if not batch.ever_delivered:
         streams.clear_pending(tx, session.router, batch.mail)
         counters.time_delivery(tx, batch.mail)
@@ -50,7 +50,7 @@ def mark_delivered(tx: Transition, session: Session, batch: Batch) -> None:
 
 
 def read(tx: Transition, session: Session, batch: Batch) -> None:
-    """The transcript shows the batch, perhaps before its sender has recorded that it was admitted."""
+    """Records that the transcript shows the batch, perhaps before its sender has marked it delivered."""
     session.batches.remove(batch)
     if session.standing is Standing.RELEASED or (session.retired and session.role is not Role.WORKER):
         return  # its mail has gone to another session already, as when its host was given up
@@ -63,7 +63,7 @@ def read(tx: Transition, session: Session, batch: Batch) -> None:
 
 
 def wake_parked(tx: Transition, session: Session) -> None:
-    """For a session that is not running. An interrupt or a crash parks its inbox, and only sending again wakes it."""
+    """Sends again to a session that is not running. An interrupt or a crash parks its inbox, and only that wakes it."""
     if any(batch.delivered for batch in session.batches):
         for batch in session.batches:
             batch.delivered = False
@@ -71,7 +71,7 @@ def wake_parked(tx: Transition, session: Session) -> None:
 
 
 def may_send_again(tx: Transition, session: Session, batch: Batch) -> bool:
-    """It would start a run, so the admission rule has its say."""
+    """Applies the admission rule to a batch, since sending it again would start a run."""
     if session.role is not Role.WORKER:
         return slots.account_obstacle(tx, session) is None
     attempt = attempts.of(tx, session)
@@ -87,7 +87,7 @@ def addressee_of(tx: Transition, thread: Thread) -> Addressee:
 
 
 def route_what_is_not_for(tx: Transition, worker: Session) -> None:
-    """Whoever queued a delivery took this Worker for its thread's addressee, and may have been wrong."""
+    """Reroutes the triggers if this Worker is not their addressee. Whoever queued the delivery may have been wrong."""
     thread = tx.get(Thread, worker.work.thread_id)
     chosen = addressee_of(tx, thread)
     is_for_another = chosen.worker is not worker and not chosen.held

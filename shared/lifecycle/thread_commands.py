@@ -1,4 +1,4 @@
-"""A message that answers Shunter's own question is acted on as it is accepted, and goes to no session as a prompt."""
+"""Acts on a message that answers Shunter's own question, as it is accepted. It goes to no session as a prompt."""
 
 from collections.abc import Sequence
 
@@ -13,7 +13,7 @@ from shunter.shared.store.transition import Transition
 
 
 def take(tx: Transition, trigger: Trigger, workers: Sequence[Session]) -> Session | None:
-    """The Worker that the trigger was an answer for, if it was one."""
+    """Acts on the trigger if it is an answer, and gives the Worker that it was for."""
     waiting = [worker for worker in workers if worker.work.state is WorkerState.IDLE or worker.work.asks]
     if not waiting:
         return None

@@ -13,7 +13,7 @@ from shunter.shared.store.transition import Transition
 
 
 def is_unfinished(store: Store, thread: Thread) -> bool:
-    """From the moment that a trigger is accepted, since its ticket may be a Router's turn away."""
+    """Tells whether a thread has work. That begins when a trigger is accepted, since its ticket may be a turn away."""
     return bool(thread.unfinished or thread.deciding or thread.returned or streams.waiting_triggers(store, thread))
 
 
@@ -49,7 +49,7 @@ def refuse_waiting(tx: Transition, thread: Thread, why: str, *, first_only: bool
 
 
 def cancel_if_stopped(tx: Transition, worker: Session) -> bool:
-    """For a Worker that a Router dispatched in the turn that it was taking when the thread was stopped."""
+    """Cancels a Worker that a Router dispatched in the turn that it was taking when the thread was stopped."""
     why, ticket = tx.get(Thread, worker.work.thread_id).muted, attempts.ticket_of(tx, worker)
     if why is None or ticket.retry_of:
         return False

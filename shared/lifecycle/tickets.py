@@ -1,4 +1,4 @@
-"""Opening a ticket, and moving it."""
+"""Opens and moves tickets."""
 
 from collections.abc import Sequence
 from typing import Any, TypeVar
@@ -57,7 +57,7 @@ def move(tx: Transition, ticket: Ticket, to: Status, note: str, *, by: str = SHU
 
 
 def tell_thread(tx: Transition, ticket: Ticket, why: str, answering: Sequence[str] = ()) -> None:
-    """Of the state that the ticket is in. It answers all the ticket's triggers, unless some are named."""
+    """Tells the thread the ticket's state. It answers all the ticket's triggers, unless some are named."""
     text = f"Ticket {ticket.id} is {ticket.status}: {why}"
     mailing.to_thread(tx, ticket.thread_id, text, answering or ticket.triggers, ticket.id)
 

@@ -1,4 +1,4 @@
-"""The end of a Router's turn. No trigger that it was given is left in silence."""
+"""Ends a Router's turn. No trigger that it was given is left in silence."""
 
 from shunter.shared.lifecycle import mailing, provider_breaker, routers, waits
 from shunter.shared.records.mail import MailKind
@@ -17,7 +17,7 @@ RETRY_SECONDS = (2, 10, 30, 120, 600)
 
 
 def decided(tx: Transition, thread: Thread) -> None:
-    """The Router has acted on the thread, so its later triggers may move."""
+    """Records that the Router has acted on the thread, so that its later triggers may move."""
     thread.deciding = []
     tx.enqueue(Job.ROUTE, thread.id)
 
@@ -81,7 +81,7 @@ def fail(tx: Transition, router: Session, fault: Fault) -> None:
 
 
 def replace_router(tx: Transition, router: Session, why: str) -> None:
-    """The session is gone. A new one gets all that this one had not dealt with."""
+    """Replaces a Router's lost session. The new one gets all that this one had not dealt with."""
     routers.replace_session(tx, router)
     for batch in router.batches:
         for mail in batch.mail:
@@ -103,7 +103,7 @@ def _undecided(tx: Transition, turn: Turn) -> list[Thread]:
 
 
 def _warn_those_only_replied_to(tx: Transition, turn: Turn, why: str) -> None:
-    """The reply may have been only "on it"."""
+    """Warns threads that got a reply and no Worker, since the reply may have been only "on it"."""
     for thread in tx.get_all(Thread, turn.threads):
         if turn.threads[thread.id] and not (thread.deciding or thread.dispatches or thread.workers):
             told = f"No Worker was started for this, and {why}. If you expected work, send it again."

@@ -22,7 +22,7 @@ _WOKEN_BY_MAIL = (WaitKind.FOLLOW_UP, WaitKind.SUBTASKS, WaitKind.ROUTER)
 
 
 def suspend(tx: Transition, worker: Session, wait: Wait) -> None:
-    """Has the attempt wait, holding no slot, until it is woken."""
+    """Makes the attempt wait, holding no slot, until it is woken."""
     phases.move(tx, attempts.of(tx, worker), Phase.WAITING, wait)
 
 

@@ -16,7 +16,7 @@ _NUMBER = re.compile(r"-?\d{1,15}(\.\d+)?")
 
 
 def open_asks(client: Client, session_id: str) -> list[Asked]:
-    """Its own only: a subagent's are not in its parent's lists."""
+    """Lists the session's own open requests. A subagent's are not in its parent's lists."""
     path = f"/session/{session_id}"
     found = [(AskKind.PERMISSION, raw, _request(raw)) for raw in client.call("GET", f"{path}/permission")["data"]]
     found += [(AskKind.QUESTION, raw, _questions(raw)) for raw in client.call("GET", f"{path}/form")["data"]]
@@ -27,7 +27,7 @@ def open_asks(client: Client, session_id: str) -> list[Asked]:
 
 
 def answer(client: Client, asked: Asked, given: AskAnswer) -> None:
-    """Safe to repeat. A refusal always has a message: without one the host drops the whole run."""
+    """Sends an answer; safe to repeat. A refusal always has a message: without one the host drops the whole run."""
     path = f"/session/{asked.session_id}/{'permission' if asked.kind is AskKind.PERMISSION else 'form'}/{asked.id}"
     reason = given.text or f"Denied by {given.by}."
     try:
@@ -55,7 +55,7 @@ def _fill_in(client: Client, path: str, text: str) -> None:
 
 
 def _value(field: dict[str, Any], text: str) -> object:
-    """The words as the field's type, or unchanged if they are not of it."""
+    """Converts the words to the field's type, or leaves them if they are not of it."""
     word = text.strip(" \n!").removesuffix(".").casefold()
     if field["type"] in ("boolean", "external"):
         return _TRUTHS.get(word, text)

@@ -81,7 +81,7 @@ def _lifetime(settings: dict[str, Any]) -> float | None:
 
 
 def _warming(config: list[dict[str, Any]]) -> Warming | None:
-    """The last document that mentions it decides all of it."""
+    """Reads the host's warming settings. The last document that mentions them decides them all."""
     documents = (entry.get("info", {}) for entry in reversed(config))
     given = next((document["warming"] for document in documents if "warming" in document), False)
     if given is False:

@@ -1,4 +1,4 @@
-"""HTTP to one OpenCode server."""
+"""The HTTP client for one OpenCode server."""
 
 import json
 from collections.abc import Iterator, Mapping

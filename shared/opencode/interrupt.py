@@ -48,7 +48,7 @@ def interrupt_run(host: Host, session: Session) -> None:
 
 
 def _let_wakes_pass(host: Host, family: set[str]) -> None:
-    """The host announces no wake that is on its way, so the family has to stay quiet for a moment."""
+    """Waits until the family has been quiet for a moment, since the host announces no wake that is on its way."""
     for _ in range(_LOOKS):
         if not poll(lambda: family & host.active(), until=bool, seconds=_QUIET_SECONDS):
             return
@@ -61,7 +61,10 @@ def _empty_inbox(on_host: HostSession) -> None:
 
 
 def _retire(on_host: HostSession, sink: HostSession, batch_id: str) -> None:
-    """Cancelling frees an ID, so a sender that was paused could still deliver. Giving the ID to the sink stops that."""
+    """Gives a batch's ID to the sink.
+
+    Cancelling alone frees the ID, so a sender that was paused could still deliver.
+    """
     for _ in range(_LOOKS):
         on_host.cancel(batch_id)
         if sink.prompt(batch_id, "retired", {}, resume=False) or on_host.message(batch_id):

@@ -1,4 +1,4 @@
-"""OpenCode's message shapes, turned into Shunter's."""
+"""Converts OpenCode's message shapes to Shunter's."""
 
 import re
 from typing import Any
@@ -60,7 +60,7 @@ def parse(raw: dict[str, Any]) -> Message:
 
 
 def spend(raw: dict[str, Any]) -> Spend | None:
-    """Of a message or a session. The host's `input` leaves out cached tokens."""
+    """Reads the spend of a message or a session. The host's `input` leaves out cached tokens."""
     if "tokens" not in raw:
         return None
     tokens = raw["tokens"]
@@ -109,5 +109,5 @@ def _fault(error: dict[str, Any]) -> Fault:
 
 
 def _whole(text: str) -> str:
-    """JavaScript strings can hold half of a surrogate pair, which UTF-8 cannot."""
+    """Replaces half of a surrogate pair, which JavaScript strings can hold and UTF-8 cannot."""
     return text.encode(errors="replace").decode()

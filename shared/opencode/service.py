@@ -1,4 +1,4 @@
-"""Where the default host is: named by the environment, or else the user's own OpenCode service."""
+"""Finds the default host: named by the environment, or else the user's own OpenCode service."""
 
 import json
 import os
@@ -18,7 +18,7 @@ class Address:
 
 
 def find(machine: Machine, environ: Mapping[str, str] = os.environ) -> Address:
-    """The address only: the service's file outlives a crash, so nothing may be listening there."""
+    """Finds the address only. The service's file outlives a crash, so nothing may be listening there."""
     if machine.opencode_url:
         return Address(machine.opencode_url, machine.opencode_password)
     path = _service_file(environ)
@@ -33,7 +33,7 @@ def find(machine: Machine, environ: Mapping[str, str] = os.environ) -> Address:
 
 
 def service_pid(environ: Mapping[str, str]) -> int | None:
-    """None once the service has been stopped, since that removes its file."""
+    """Gives the service's PID, or None once it has been stopped, since that removes its file."""
     with suppress(OSError, ValueError, LookupError, TypeError):
         return int(json.loads(_service_file(environ).read_bytes())["pid"])
     return None

@@ -47,7 +47,10 @@ class HostSession:
         agent: str | None = None,
         model: str | None = None,
     ) -> None:
-        """Safe to repeat. The host accepts a directory, agent or model that it lacks, and fails only on a prompt."""
+        """Creates it; safe to repeat.
+
+        The host accepts a directory, agent or model that it lacks, and fails only on a prompt.
+        """
         body: dict[str, object] = {
             "id": self.id,
             "title": title,  # without one the host pays a model to think of one
@@ -83,7 +86,7 @@ class HostSession:
         self._client.call("POST", f"{self._path}/model", {"model": _model(model)})
 
     def set_muted(self, muted: bool) -> None:
-        """A muted session names a provider that does not exist, so a run of it fails without calling a model.
+        """Mutes or unmutes it. Muted, it names a provider that does not exist, so a run fails without calling a model.
 
         The real name stays within the false one, for whoever unmutes it after a crash.
         """
@@ -99,11 +102,17 @@ class HostSession:
         self._client.call("PUT", f"{self._path}/environment", {"variables": variables})
 
     def instruct(self, key: str, text: str) -> None:
-        """Before the first prompt this joins the system prompt. A later change is appended, so the cache holds."""
+        """Sets an instruction.
+
+        Before the first prompt it joins the system prompt; later it is appended, so the cache holds.
+        """
         self._client.call("PUT", f"/experimental{self._path}/instructions/entries/{key}", {"value": text})
 
     def prompt(self, message_id: str, text: str, metadata: Mapping[str, object], *, resume: bool = True) -> bool:
-        """False if another session has the ID. Repeating a prompt wakes it if it is parked, and never doubles it."""
+        """Sends a prompt; False if another session has the ID.
+
+        A repeat wakes it if it is parked, and never doubles it.
+        """
         body = {"id": message_id, "text": text, "metadata": metadata, "delivery": "steer", "resume": resume}
         try:
             self._client.call("POST", f"{self._path}/prompt", body)
@@ -130,7 +139,7 @@ class HostSession:
         asking.answer(self._client, asked, given)
 
     def message(self, message_id: str) -> Message | None:
-        """None while it is still in the inbox."""
+        """Reads a message from the transcript. None while it is still in the inbox."""
         try:
             return messages.parse(self._client.call("GET", f"{self._path}/message/{message_id}")["data"])
         except HostError as error:
@@ -139,7 +148,7 @@ class HostSession:
             raise
 
     def since(self, cursor: Cursor | None, *, awaited: Collection[str] = ()) -> list[Message]:
-        """The messages after the cursor, oldest first.
+        """Reads the messages after the cursor, oldest first.
 
         The host's own cursors are not kept: one goes stale while a step runs, and dead after a revert. If a revert
         took our cursor's message, what is newer than that one counts, along with the `awaited` IDs.
@@ -161,13 +170,13 @@ class HostSession:
         return [step for step in map(messages.parse, page[::-1]) if isinstance(step, ModelStep)]
 
     def last_typed(self, among: int) -> list[Prompt]:
-        """What a person typed, among the last prompts."""
+        """Gives what a person typed, among the last prompts."""
         page = self._client.call("GET", f"{self._path}/message", type="user", limit=among)["data"]
         return [said for said in map(messages.parse, page[::-1]) if isinstance(said, Prompt) and said.by_person]
 
 
 def pages(client: Client, path: str, *, first: int = _PAGE, **query: Any) -> Iterator[dict[str, Any]]:
-    """Newest first. The host may give a next cursor even on the last page."""
+    """Yields pages, newest first. The host may give a next cursor even on the last page."""
     limit, cursor = first, None
     while True:
         page = client.call("GET", path, limit=limit, cursor=cursor, **query)
@@ -183,5 +192,5 @@ def _model(name: str) -> dict[str, str]:
 
 
 def _permissions(tools: Mapping[str, bool]) -> list[dict[str, str]]:
-    """The last rule that matches wins, and a denied tool leaves the model's list."""
+    """Builds the rules. The last that matches wins, and a denied tool leaves the model's list."""
     return [{"action": name, "resource": "*", "effect": "allow" if on else "deny"} for name, on in tools.items()]

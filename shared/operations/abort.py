@@ -1,4 +1,4 @@
-"""Stopping Workers."""
+"""Aborts or interrupts Workers."""
 
 from collections import Counter
 from enum import StrEnum
@@ -95,7 +95,7 @@ class Stop(Request):
 
 
 def stop(runtime: Runtime, caller: Caller, request: Stop) -> View:
-    """Only interrupts the run, with its subagents and shells. A follow-up continues it."""
+    """Interrupts the run, with its subagents and shells. A follow-up continues it."""
 
     def interrupt(tx: Transition) -> bool:
         worker = caller.worker(tx, request.session_id, code=REJECTED)

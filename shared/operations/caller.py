@@ -1,4 +1,4 @@
-"""Who calls an operation, and what they may see."""
+"""The caller of an operation, and what they may see."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -50,7 +50,7 @@ class Caller:
         return self.session.router if self.session else indexes.ANY
 
     def find(self, source: Store | Transition, model: type[Owned], record_id: str) -> Owned | None:
-        """Another Router's record is as good as missing."""
+        """Finds a record. Another Router's counts as missing."""
         record = source.find(model, record_id)
         return record if record and self.scope in (indexes.ANY, record.router) else None
 
@@ -68,12 +68,12 @@ class Caller:
         return session
 
     def in_hand(self, thread: Thread) -> list[str]:
-        """The thread's triggers that the calling Router's turn is about."""
+        """Lists the thread's triggers that the calling Router's turn is about."""
         turn = self.session and self.session.turn
         return turn.threads.get(thread.id, []) if turn else []
 
     def typed(self, runtime: Runtime) -> Prompt | None:
-        """What a person typed to the Router in the run that is calling. `sync` may not have seen it yet."""
+        """Gives what a person typed to the Router in the run that is calling. `sync` may not have seen it yet."""
         if self.session is None:
             return None
         on_host = runtime.host.session(self.session.id)
@@ -82,7 +82,10 @@ class Caller:
         return message if isinstance(message, Prompt) else None
 
     def once(self, runtime: Runtime, request: Request, act: Callable[[Transition], View]) -> View:
-        """A tool call carries no ID, so the same call in the same turn is a repeat, and gets the same result."""
+        """Runs a tool call once.
+
+        It carries no ID, so the same call in the same turn is a repeat, and gets the same result.
+        """
         if self.session is None:
             return transact(runtime.store, act)
         typed = self.typed(runtime)

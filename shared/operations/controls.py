@@ -1,4 +1,4 @@
-"""What only a person may do: answer a Worker's request, grant budget, pause and resume. No tool reaches these."""
+"""The operations for people only: answer a Worker's request, grant budget, pause and resume. No tool reaches these."""
 
 from pydantic import Field
 
@@ -61,7 +61,7 @@ def pause(store: Store) -> View:
 
 
 def resume(store: Store) -> View:
-    """Also tries again, at once, any provider that refused the account."""
+    """Ends a pause, and at once tries again any provider that refused the account."""
 
     def release(tx: Transition) -> None:
         tx.write("DEL", tx.keys.paused, tx.keys.trouble)

@@ -1,4 +1,4 @@
-"""Words to a thread, words to a Worker, and who hears a thread next."""
+"""Replies to a thread, forwards to a Worker, and changes who gets a thread next."""
 
 from shunter.shared.errors import ConflictError
 from shunter.shared.lifecycle import mailing, turns

@@ -49,7 +49,10 @@ def allow_named_in(runtime: Runtime, router: str, triggers: Sequence[Trigger]) -
 
 
 def offer_default(runtime: Runtime, router: str, path: str) -> None:
-    """Where a person who types to the Router is standing. A path that the host lacks offers nothing."""
+    """Makes the directory of a person who types to the Router its default.
+
+    A path that the host lacks offers nothing.
+    """
     real = host_files.real_directories(runtime.shell, [path]).get(path)
 
     def offer(tx: Transition) -> None:
@@ -60,7 +63,7 @@ def offer_default(runtime: Runtime, router: str, path: str) -> None:
 
 
 def authorize(runtime: Runtime, caller: Caller, path: str, *, code: str) -> str:
-    """The real path, if the caller may send work there. Symlinks are resolved first, so none leads out."""
+    """Gives the real path, if the caller may send work there. Symlinks are resolved first, so none leads out."""
     projects = list(_projects(runtime.store, caller.scope).values())
     real = host_files.real_directories(runtime.shell, [path, *projects])
     inside = path in real and rules.is_within(real[path], [real[project] for project in projects if project in real])
@@ -118,7 +121,7 @@ def default_for_typing(store: Store, router: str) -> str | None:
 
 
 def _projects(store: Store, router: str) -> dict[str, str]:
-    """A channel's Router knows of one."""
+    """Lists the projects that a Router knows. A channel's Router knows of one."""
     only = project_of(router)
     return {name: project.directory for name, project in store.options.projects.items() if only in (None, name)}
 

@@ -12,7 +12,7 @@ from shunter.shared.wire import View, view
 
 
 def failed_jobs(store: Store, limit: int | None = None) -> list[View]:
-    """Newest first."""
+    """Lists the failed jobs, newest first."""
     found = []
     for job_id in store.redis.zrange(store.keys.failed_jobs, 0, -1 if limit is None else limit - 1, desc=True):
         call, cause = store.redis.hmget(store.keys.job(job_id), "description", "cause")
@@ -21,7 +21,7 @@ def failed_jobs(store: Store, limit: int | None = None) -> list[View]:
 
 
 def dead_letters(store: Store, limit: int) -> list[View]:
-    """Newest first."""
+    """Lists the dead letters, newest first."""
     letters = store.redis.xrevrange(store.keys.dead_letters, count=limit)
     return [view(id=letter_id, cause=letter["reason"]) for letter_id, letter in letters]
 
@@ -55,7 +55,10 @@ def _requeue_jobs(tx: Transition) -> int:
 
 
 def _resend_dead_letters(tx: Transition) -> int:
-    """One that is still bad comes back as a dead letter. Its old entry ID keeps it from being accepted twice."""
+    """Sends dead letters again.
+
+    One that is still bad comes back. Its old entry ID keeps it from being accepted twice.
+    """
     letters = tx.store.redis.xrange(tx.keys.dead_letters)
     for letter_id, letter in letters:
         fields = {"id": f"entry-{letter['entry']}"} | json.loads(letter["fields"])

@@ -1,4 +1,4 @@
-"""Looking back at a thread, a Worker or a report. A Router gets no more than its context can spare."""
+"""Looks back at a thread, a Worker or a report. A Router gets no more than its context can spare."""
 
 import json
 
@@ -136,5 +136,5 @@ def _fitted(found: View, caller: Caller, shortened: list[str], **totals: int) ->
 
 
 def as_text(answer: object) -> str:
-    """An answer as a model is given it."""
+    """Formats an answer for a model."""
     return json.dumps(answer, ensure_ascii=False, separators=(",", ":"))

@@ -1,4 +1,4 @@
-"""Having a Router ready on its host."""
+"""Prepares a Router's session on its host."""
 
 import time
 from functools import partial

@@ -1,4 +1,4 @@
-"""Letting a Router wait, without ever keeping mail from it."""
+"""Lets a Router wait, without ever keeping mail from it."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

@@ -47,7 +47,10 @@ class Tool:
 
 
 class _Lean(GenerateJsonSchema):
-    """The schemas are in every request that a Router makes, so they leave out what tells a model nothing."""
+    """Generates short schemas.
+
+    They are in every request that a Router makes, so they omit what tells a model nothing.
+    """
 
     def field_title_should_be_set(self, schema: Any) -> bool:
         return False

@@ -73,7 +73,10 @@ def export_to(runtime: Runtime, path: Path) -> View:
 
 
 def restore(runtime: Runtime, file: BinaryIO, name: str) -> View:
-    """Into a namespace that holds no messages. The file is read twice: nothing is written unless all of it is good."""
+    """Imports into a namespace with no messages.
+
+    The file is read twice: nothing is written unless all of it is good.
+    """
     store, redis = runtime.store, _lossless(runtime)
     count = sum(1 for _ in _checked(file, name))
     if heartbeats.running(store):

@@ -1,4 +1,4 @@
-"""A person who types to the Router in OpenCode makes a request that no source has sent."""
+"""Makes a trigger of what a person types to the Router in OpenCode, which no source has sent."""
 
 from shunter.shared import ids
 from shunter.shared.operations import directories

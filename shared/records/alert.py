@@ -1,4 +1,4 @@
-"""Something that needs a person, for as long as it does."""
+"""Alerts, which last for as long as something needs a person."""
 
 from pydantic import Field
 
@@ -7,7 +7,7 @@ from shunter.shared.records.base import Data, Record
 
 
 class Alert(Record):
-    """Its ID names its cause, so one cause is one alert."""
+    """An alert. Its ID names its cause, so one cause is one alert."""
 
     kind = "alert"
 

@@ -12,7 +12,7 @@ class AskKind(StrEnum):
 
 
 class Asked(Data):
-    """As the host has it."""
+    """A request as the host has it."""
 
     id: str
     session_id: str

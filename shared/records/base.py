@@ -1,4 +1,4 @@
-"""What all records share. Times are Unix seconds by Redis's clock unless a field says otherwise."""
+"""The base of all records. Times are Unix seconds by Redis's clock unless a field says otherwise."""
 
 from typing import ClassVar
 
@@ -17,5 +17,5 @@ class Record(Data):
     id: str
 
     def indexes(self) -> dict[str, float]:
-        """The sorted sets that list this record, with its score in each. A commit keeps them in step."""
+        """Names the sorted sets that list this record, with its score in each. A commit keeps them in step."""
         return {}

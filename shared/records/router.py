@@ -1,4 +1,4 @@
-"""What a Router keeps when its session is replaced."""
+"""The records that a Router keeps when its session is replaced."""
 
 from pydantic import Field
 

@@ -1,4 +1,4 @@
-"""What models cost."""
+"""An amount of dollars and tokens."""
 
 from typing import Self
 

@@ -26,7 +26,7 @@ class Fault(Data):
 
 @dataclass(frozen=True)
 class Message:
-    """On its own, one that changes nothing about a run, such as a switch of model."""
+    """A transcript entry. On its own, one that changes nothing about a run, such as a switch of model."""
 
     id: str
     at: float

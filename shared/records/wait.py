@@ -34,5 +34,5 @@ class Wait(Data):
 
     @property
     def needs_sender(self) -> bool:
-        """Whether a ticket that is blocked by this stays so until its sender acts."""
+        """Tells whether a ticket that is blocked by this stays so until its sender acts."""
         return self.kind in (WaitKind.FOLLOW_UP, WaitKind.DEPENDENCY, WaitKind.TICKET_BUDGET, WaitKind.DAY_BUDGET)

@@ -20,7 +20,7 @@ def thread_id(source: str, place: str) -> str:
 
 
 def source_and_place(thread_id: str) -> tuple[str, str]:
-    """The source is empty if the thread's name has none."""
+    """Splits a thread's name. The source is empty if it has none."""
     source, _, place = thread_id.partition(":")
     return (source, place) if place else ("", thread_id)
 
@@ -46,12 +46,12 @@ def router_name(source: str, project: str) -> str:
 
 
 def project_of(router: str) -> str | None:
-    """The one project of a channel's Router. None for the operator's."""
+    """Gives the one project of a channel's Router. None for the operator's."""
     return router.partition(".")[2] or None
 
 
 def message_id(url: str) -> str | None:
-    """The ID that a channel gives the message at this URL."""
+    """Finds the ID that a channel gives the message at this URL."""
     for pattern, template in _URLS:
         if found := re.fullmatch(pattern, url.strip()):
             return found.expand(template).lower() if "#" in template else found.expand(template)

@@ -27,7 +27,7 @@ def directory_in_use(attempt: Attempt, slots: Slots) -> Wait | None:
 
 
 def in_turn(queued: Iterable[Attempt], slots: Slots) -> list[Attempt]:
-    """By priority, then age. Serving a source or thread resets the age of its others, so none hogs the queue."""
+    """Sorts by priority, then age. Serving a source or thread resets the age of its others, so none hogs the queue."""
 
     def rank(attempt: Attempt) -> tuple[float, ...]:
         return (
@@ -45,7 +45,7 @@ def exhausted(spent: Spend, limit: Spend) -> bool:
 
 
 def grant(spent: Spend, limit: Spend, usual: Spend, dollars: float | None) -> Spend:
-    """What to add to the limit so that `dollars` more can be spent, or else the usual budget again."""
+    """Computes what to add to the limit so that `dollars` more can be spent, or else the usual budget again."""
     share = 1 if dollars is None else dollars / usual.dollars
     more = Spend(dollars=usual.dollars * share, unpriced_tokens=round(usual.unpriced_tokens * share))
     overshoot = spent - limit

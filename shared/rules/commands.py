@@ -1,4 +1,4 @@
-"""The words with which a person answers Shunter, and not the Worker, on a thread."""
+"""Parses the words with which a person answers Shunter, and not the Worker, on a thread."""
 
 import re
 from dataclasses import dataclass
@@ -21,7 +21,7 @@ class ThreadCommand:
 
 
 def command(text: str) -> ThreadCommand | None:
-    """An approval must be the whole message: "approve if it is safe" approves nothing."""
+    """Parses a command. An approval must be the whole message: "approve if it is safe" approves nothing."""
     if len(text) > _LONGEST:
         return None
     for pattern in _COMMANDS:

@@ -1,4 +1,4 @@
-"""Which directories a message names, which one it most likely means, and where work may go."""
+"""Decides which directories a message names, which one it most likely means, and where work may go."""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -34,7 +34,7 @@ class Mention:
 
 
 def mentions(text: str) -> list[Mention]:
-    """Each absolute path in the text.
+    """Finds each absolute path in the text.
 
     No reading stops at a slash, so naming a place that does not exist names none of its parents.
     """
@@ -51,7 +51,7 @@ def _mention(text: str, start: int) -> Mention:
 
 
 def meant(mentioned: Iterable[Mention], real: Mapping[str, str]) -> list[str]:
-    """The real path of each mention's longest reading that exists.
+    """Gives the real path of each mention's longest reading that exists.
 
     A slash after CJK may start a path or be inside one: /srv/项目/tmp must not name /tmp.
     """

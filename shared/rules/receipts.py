@@ -1,4 +1,4 @@
-"""How things stand for a trigger, from the steps of its receipt."""
+"""Derives a trigger's state from the steps of its receipt."""
 
 from collections.abc import Iterable, Sequence
 from enum import StrEnum
@@ -22,13 +22,13 @@ class ReceiptState(StrEnum):
 
 
 def current(steps: Sequence[Step]) -> Sequence[Step]:
-    """A trigger that was handed back starts afresh."""
+    """Keeps the steps that still count. A trigger that was handed back starts afresh."""
     returns = [position for position, step in enumerate(steps) if step.stage is Stage.RETURNED]
     return steps[returns[-1] + 1 :] if returns else steps
 
 
 def receipt_state(steps: Sequence[Step], tickets: Iterable[Status]) -> ReceiptState:
-    """`steps` are the current ones, and `tickets` the states of those that they name."""
+    """Derives the state. `steps` are the current ones, and `tickets` the states of those that they name."""
     routings = [position for position, step in enumerate(steps) if step.route]
     if not routings:
         return ReceiptState.WAITING

@@ -1,4 +1,4 @@
-"""Who gets a thread's next triggers, and how much goes in one batch."""
+"""Decides who gets a thread's next triggers, and how much goes in one batch."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -38,12 +38,12 @@ def addressee(thread: Thread, workers: Sequence[Session]) -> Addressee:
 
 
 def _changed_at(worker: Session) -> float:
-    """A parent finishes after its children, and has their work merged."""
+    """Orders Workers by their last change. A parent finishes after its children, and has their work merged."""
     return worker.work.changed_at
 
 
 class BatchBuilder:
-    """What is left of one batch. Its first mail always fits, however large."""
+    """Fills one batch up to its limits. Its first mail always fits, however large."""
 
     def __init__(self) -> None:
         self.mail: list[Mail] = []

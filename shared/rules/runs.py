@@ -1,4 +1,4 @@
-"""Following a run through its transcript."""
+"""Follows a run through its transcript."""
 
 from collections.abc import Sequence
 
@@ -8,7 +8,7 @@ from shunter.shared.records.transcript import Compaction, Ending, Message, Model
 
 
 def settled_part(messages: Sequence[Message], *, active: bool) -> Sequence[Message]:
-    """The messages that will not change again.
+    """Gives the messages that will not change again.
 
     While the host is active, a last answer is left out too: what follows it shows whether it ends the run.
     """

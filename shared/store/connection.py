@@ -1,4 +1,4 @@
-"""Connecting to Redis, and refusing one that could lose what it acknowledged."""
+"""Connects to Redis, and refuses one that could lose what it acknowledged."""
 
 import time
 from functools import cache
@@ -22,7 +22,7 @@ _TRUSTED_SECONDS = 1.0
 
 
 def connect(url: str, *, decode: bool = True, **more: Any) -> Any:
-    """A client that never repeats a command by itself, since a repeat could double a write.
+    """Makes a client that never repeats a command by itself, since a repeat could double a write.
 
     It is typed Any because redis-py types each reply as "this, or an awaitable of it".
     """
@@ -35,7 +35,7 @@ def connect(url: str, *, decode: bool = True, **more: Any) -> Any:
 
 
 def exchange(redis: Any, *commands: RedisCommand) -> list[Any]:
-    """The replies as Redis gives them, from one round trip. It skips the client's layers, for speed."""
+    """Sends commands in one round trip, and gives the raw replies. It skips the client's layers, for speed."""
     connection = redis.connection_pool.get_connection()
     try:
         packed = map(pack_command, commands)  # type: ignore[arg-type]  # its stub allows only one word
@@ -77,7 +77,7 @@ class Clock:
         self._reading = (0.0, 0.0)  # a local time, and what Redis's clock read then
 
     def now(self) -> float:
-        """Redis is asked about once a second, and again whenever the local clock has jumped."""
+        """Gives Redis's time. Redis is asked about once a second, and again whenever the local clock has jumped."""
         local, remote = self._reading
         if not 0 <= time.time() - local < _TRUSTED_SECONDS:
             local = time.time()

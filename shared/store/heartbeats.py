@@ -1,4 +1,4 @@
-"""Which processes run, on whichever machine. One that dies stays listed for a while, so that it is missed."""
+"""Records which processes run, on whichever machine. One that dies stays listed for a while, so that it is missed."""
 
 import os
 import socket
@@ -49,7 +49,10 @@ def read(store: Store) -> list[Heartbeat]:
 
 
 def running(store: Store) -> list[Heartbeat]:
-    """A process that was killed on this machine is left out at once, and one elsewhere when it has fallen silent."""
+    """Lists live processes.
+
+    One killed on this machine is left out at once, and one elsewhere when it has fallen silent.
+    """
     silent_since = store.now() - SILENT_AFTER_SECONDS
     return [found for found in read(store) if found.at > silent_since and not is_known_dead(found.name)]
 

@@ -76,7 +76,7 @@ class JobCall:
 
 
 def in_groups(subjects: Sequence[str]) -> list[Sequence[str]]:
-    """As few as can be, and of even size."""
+    """Splits them into as few groups as can be, of even size."""
     groups = math.ceil(len(subjects) / LARGEST_GROUP)
     return [subjects[first::groups] for first in range(groups)]
 

@@ -1,4 +1,4 @@
-"""Refusing new triggers while there is still room to finish the old."""
+"""Refuses new triggers while there is still room to finish the old."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""Reading state, with no promise that it stays as read."""
+"""Reads state, with no promise that it stays as read."""
 
 from collections.abc import Iterable, Sequence
 from copy import copy
@@ -37,7 +37,7 @@ class Store:
         self._pages: dict[Page, list[tuple[str, list[str]]]] = {}
 
     def ahead(self, keys: Iterable[str], pages: Sequence[Page] = ()) -> "Store":
-        """A store that reads these keys (one at least) and pages now, and later gives those answers without asking."""
+        """Gives a store that reads these keys (one at least) and pages now, and later answers without asking."""
         keys, knowing = list(keys), copy(self)
         values, *entries = exchange(self.redis, ("MGET", *keys), *(page.command for page in pages))
         knowing._values = self._values | dict(zip(keys, values, strict=True))
@@ -64,7 +64,7 @@ class Store:
         return required(self.find(model, record_id), model, record_id)
 
     def get_all(self, model: type[R], record_ids: Iterable[str]) -> list[R]:
-        """Those that exist, in the order asked for."""
+        """Reads those that exist, in the order asked for."""
         found = self.values(self.keys.records(model.kind, record_ids))
         return [model.model_validate_json(stored) for stored in found if stored]
 

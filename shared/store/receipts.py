@@ -1,4 +1,4 @@
-"""Everything that happens to a trigger, appended in the commit that makes it happen."""
+"""Records everything that happens to a trigger, in the commit that makes it happen."""
 
 from collections.abc import Iterable
 from typing import TypedDict, Unpack

@@ -1,4 +1,4 @@
-"""All of a namespace's stored data as it stood at one instant, read while work goes on.
+"""Reads all of a namespace's stored data as it stood at one instant, while work goes on.
 
 Every key is copied once. Meanwhile each commit notes the keys that it writes, and those are copied again until a
 pass finishes with none noted. So a key can appear several times, and its last copy is the one that counts.
@@ -41,7 +41,7 @@ _READ = {
 
 
 def lines(store: Store, redis: Any) -> Iterator[Line]:
-    """`redis` is a client that keeps bytes which are not UTF-8, as the raw intake stream may hold."""
+    """Yields the data. `redis` is a client that keeps bytes which are not UTF-8, as the raw intake stream may hold."""
     changed = store.keys.changed
     if redis.exists(changed):
         raise ConflictError(f"another export is running, or died within the last {_NOTING_SECONDS} s")
@@ -80,7 +80,7 @@ def _copies(store: Store, redis: Any, keys: Iterable[str]) -> Iterator[Line]:
 
 
 def _jobs(store: Store, redis: Any) -> list[Line]:
-    """Work that has been called for and not yet done. One that is in two places as it moves is listed once."""
+    """Lists the unfinished jobs. One that is in two places as it moves is listed once."""
     keys = store.keys
     places = redis.pipeline().lrange(keys.queue, 0, -1).zrange(keys.leases, 0, -1).zrange(keys.failed_jobs, 0, -1)
     *ready, timers = places.zrange(keys.timers, 0, -1, withscores=True).execute()

@@ -24,18 +24,18 @@ def mark_active(tx: Transition, thread_id: str) -> None:
 
 
 def add_owned_keys(tx: Transition, thread_id: str, *keys: str) -> None:
-    """For keys that nothing else of the thread's names, so that they are pruned with it."""
+    """Records keys that nothing else of the thread's names, so that they are pruned with it."""
     tx.write("SADD", tx.keys.owned_keys(thread_id), *keys)
 
 
 def add_owned_trigger(tx: Transition, trigger: Trigger) -> None:
-    """For one that is not in its thread's stream."""
+    """Records a trigger that is not in its thread's stream, so that it is pruned with the thread."""
     add_owned_keys(tx, trigger.thread_id, tx.keys.record(trigger.kind, trigger.id), tx.keys.receipt(trigger.id))
     mark_active(tx, trigger.thread_id)
 
 
 def mark_pending(tx: Transition, router: str, thread_id: str, trigger_id: str) -> None:
-    """A trigger is pending until a host admits it."""
+    """Lists a trigger as pending, until a host has it."""
     tx.write("ZADD", tx.keys.pending(router), tx.now, f"{trigger_id} {thread_id}")
 
 
@@ -56,7 +56,10 @@ def triggers_page(store: Store, thread: Thread) -> Page:
 
 
 def waiting_triggers(store: Store, thread: Thread) -> dict[str, Mail]:
-    """By stream entry, oldest first. Sealed ones stay in the stream, as the thread's history."""
+    """Reads unsealed triggers by stream entry, oldest first.
+
+    Sealed ones stay in the stream, as the thread's history.
+    """
     return {
         entry_id: Mail(
             id=entry["trigger"],
@@ -71,7 +74,7 @@ def waiting_triggers(store: Store, thread: Thread) -> dict[str, Mail]:
 
 
 def history(store: Store, thread: Thread) -> list[str]:
-    """The last triggers that were sealed and not handed back, oldest first, as many as fill one batch."""
+    """Reads the last triggers that were sealed and not handed back, oldest first, as many as fill one batch."""
     returned = {mail.triggers[0] for mail in thread.returned}
     entries = store.redis.xrevrange(store.keys.triggers(thread.id), thread.sealed_through, count=BATCH_MAIL)
     sizes = accumulate(int(entry["size"]) for _, entry in entries)
@@ -93,5 +96,5 @@ def waiting_mail(store: Store, mailbox: str) -> dict[str, Mail]:
 
 
 def latest(store: Store, stream: str, field: str, limit: int) -> list[str]:
-    """One field of a stream's last entries, oldest first."""
+    """Reads one field of a stream's last entries, oldest first."""
     return [entry[field] for _, entry in reversed(store.redis.xrevrange(stream, count=limit))]

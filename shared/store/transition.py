@@ -1,4 +1,4 @@
-"""State and its consequences commit together.
+"""Commits state and its consequences together.
 
 A transition reads records, changes them in place, and names the appends, jobs and timers that follow. The commit
 applies all of that, or nothing if a record that was read has changed; then the transition is decided afresh.
@@ -97,26 +97,26 @@ class Transition:
         return record
 
     def remove(self, record: Record) -> None:
-        """One that this transition has read."""
+        """Deletes a record that this transition has read."""
         self._reads[self.keys.record(record.kind, record.id)].record = None
 
     def expect_unchanged(self, counter_key: str) -> None:
         self._reads.setdefault(counter_key, _Read(version=int(self.store.redis.get(counter_key) or 0)))
 
     def acknowledge(self, arriving: int = 0) -> None:
-        """For one whose sender will be told that its triggers are safe. `arriving` more of them join the backlog."""
+        """Prepares to tell a sender that its triggers are safe. `arriving` more of them join the backlog."""
         self._arriving = (self._arriving or 0) + arriving
         self.await_replicas()
 
     def await_replicas(self) -> None:
-        """For a transition that the outside will act on, and that a failover must therefore not forget."""
+        """Makes the commit wait for replicas, when the outside will act on it and a failover must not forget it."""
         self._replicas = self.options.wait_for_replicas
 
     def write(self, *command: str | float) -> None:
         self._commands.append(list(map(str, command)))
 
     def count_up(self, key: str) -> None:
-        """This and `append` come before the other writes, as one command for each key."""
+        """Increments a counter. This and `append` come before the other writes, as one command for each key."""
         self._counts[key] += 1
 
     def append(self, key: str, value: str) -> None:
@@ -126,7 +126,7 @@ class Transition:
         self._jobs[JobCall(job, args)] = None
 
     def enqueue_shared(self, job: Job, subject: str, *, host: str = "") -> None:
-        """For a job that takes any number of subjects on one host, in no more round trips than one needs."""
+        """Enqueues a job that takes any number of subjects on one host, in no more round trips than one needs."""
         self._shared.setdefault((job, host), {})[subject] = None
 
     def schedule(self, call: JobCall, *, at: float, name: str | None = None) -> str:
@@ -137,16 +137,19 @@ class Transition:
         return job_id
 
     def pending(self, command: str, key: str) -> list[list[str]]:
-        """The arguments of this transition's own writes to a key, which a read of Redis does not show yet."""
+        """Gives the arguments of this transition's own writes to a key, which a read of Redis does not show yet."""
         return [write[2:] for write in self._commands if write[:2] == [command, key]]
 
     def unschedule(self, job_id: str) -> None:
-        """A timer that has been queued may be running already, so its job must still check that it is wanted."""
+        """Cancels a timer.
+
+        One that has been queued may be running already, so its job must still check that it is wanted.
+        """
         self.write("ZREM", self.keys.timers, job_id)
         self.write("DEL", self.keys.job(job_id))
 
     def is_stale(self) -> bool:
-        """Whether a record that it read has changed since."""
+        """Tells whether a record that it read has changed since."""
         stored = [read.stored for read in self._reads.values()]
         return bool(stored) and self.store.redis.mget(list(self._reads)) != stored
 

@@ -1,4 +1,4 @@
-"""Acting on the watchdog's verdict for one session, and on its budget."""
+"""Acts on the watchdog's verdict for one session, and on its budget."""
 
 from dataclasses import replace
 
@@ -14,7 +14,7 @@ from shunter.shared.watchdog.verdicts import Symptoms, judge
 
 
 def enforce(tx: Transition, session: Session, fingerprint: str, symptoms: Symptoms) -> None:
-    """For a session that has a run or mail in hand. `symptoms` lacks only what the watchdog itself remembers."""
+    """Judges a session that has a run or mail in hand, and acts. `symptoms` lacks only what the watchdog remembers."""
     seen, now = session.watch, hosts.awake_time(tx, session.host)
     held_up_by_us = any(not batch.delivered for batch in session.batches)
     excused = symptoms.asking or symptoms.retrying or symptoms.cut_off or held_up_by_us or not _is_ours(tx, session)
@@ -43,14 +43,14 @@ def enforce(tx: Transition, session: Session, fingerprint: str, symptoms: Sympto
 
 
 def reset(tx: Transition, session: Session) -> None:
-    """For a session with nothing in hand."""
+    """Clears the verdict of a session with nothing in hand."""
     _end_stall(tx, session)
     unfinished = session.work.state is WorkerState.RUNNING if session.role is Role.WORKER else session.busy
     session.watch = Watch(hangs=session.watch.hangs if unfinished else 0)
 
 
 def stop_if_unwanted(tx: Transition, session: Session) -> None:
-    """For a session that is running: it must be within its budget, and a Worker must have been admitted."""
+    """Stops a running session that is over its budget, or a Worker that has not been admitted."""
     if session.run.by_person or session.halt:
         return
     if session.retired:
@@ -67,7 +67,7 @@ def stop_if_unwanted(tx: Transition, session: Session) -> None:
 
 
 def _is_ours(tx: Transition, session: Session) -> bool:
-    """Whether Shunter wants this run to be making progress, and may stop it. A person's run is theirs."""
+    """Tells whether Shunter wants this run to be making progress, and may stop it. A person's run is theirs."""
     if session.retired or session.halt or session.run.by_person:
         return False
     return session.role is not Role.WORKER or attempts.of(tx, session).phase is Phase.RUNNING

@@ -1,4 +1,4 @@
-"""Telling a loop from patience."""
+"""Detects a session that repeats the same tool calls. Polling with a wait is not a loop."""
 
 from collections.abc import Sequence
 
@@ -12,7 +12,7 @@ _KEPT = _LONGEST_CYCLE * (WARN_AT + STOP_AT)
 
 
 def with_steps(steps: Sequence[str], messages: Sequence[Message]) -> list[str]:
-    """The recent steps, each as a hash of its calls and their results. A prompt or a pause starts afresh."""
+    """Adds to the recent steps, each as a hash of its calls and their results. A prompt or a pause starts afresh."""
     recent = list(steps)
     for message in messages:
         if isinstance(message, ModelStep) and message.calls and not any(call.pauses for call in message.calls):

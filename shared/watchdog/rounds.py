@@ -33,7 +33,7 @@ def _do_round(tx: Transition, due: float) -> None:
 
 
 def claim_round(tx: Transition, due: float) -> bool:
-    """Whether the round set for `due` is still to be done. If so, the next is set."""
+    """Tells whether the round set for `due` is still to be done. If so, sets the next."""
     clock = tx.find(WatchdogClock, ONLY)
     if clock is None or clock.due != due:
         return False

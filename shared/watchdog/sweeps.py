@@ -44,7 +44,7 @@ def catch_up(runtime: Runtime, host: str) -> None:
 
 
 def sweep(tx: Transition, host: str, *, may_have_restarted: bool = False) -> None:
-    """One job for each thing, so that one session's error holds up no other. What has finished costs nothing."""
+    """Queues a job for each unfinished thing, so that one session's error holds up no other."""
     store = tx.store
     busy = store.get_all(Session, store.listed(indexes.busy_sessions(host)))
     sessions = {session.id: session for session in [*busy, *routers.sessions(store)] if session.host == host}.values()

@@ -1,4 +1,4 @@
-"""Why a session is quiet."""
+"""Decides why a session is quiet."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -19,7 +19,7 @@ class Symptoms:
 
 
 def judge(symptoms: Symptoms, stall_seconds: float) -> tuple[Verdict, str]:
-    """The verdict, and the same in plain words."""
+    """Gives the verdict, and the same in plain words."""
     if symptoms.asking:
         return Verdict.ASKING, "waiting for a permission or an answer"
     if symptoms.cut_off:

@@ -1,4 +1,4 @@
-"""Which addresses are the board's, and where a request came from."""
+"""Tells which addresses are the board's, and where a request came from."""
 
 import re
 
@@ -12,13 +12,13 @@ def is_page(path: str) -> bool:
 
 
 def came_from(http: HTTPConnection) -> str:
-    """Always one of the board's own pages."""
+    """Gives the page to return to, which is always one of the board's own."""
     referer = _URL.match(http.headers.get("referer", ""))
     return referer["address"] if referer and is_page(referer["path"]) else "/"
 
 
 def is_from_the_board(http: HTTPConnection, public_url: str) -> bool:
-    """SameSite is not enough: to a browser, another port of this machine is the same site."""
+    """Checks the origin. SameSite is not enough: to a browser, another port of this machine is the same site."""
     if site := http.headers.get("sec-fetch-site"):
         return site == "same-origin"
     origin = _URL.match(http.headers.get("origin", ""))

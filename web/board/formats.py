@@ -1,4 +1,4 @@
-"""How values read on a page. Whatever gives `Markup` here has escaped the text that it was given."""
+"""Formats values for a page. Whatever gives `Markup` here has escaped the text that it was given."""
 
 from datetime import UTC, datetime
 from functools import lru_cache
@@ -38,7 +38,7 @@ def lapse(milliseconds: float) -> str:
 
 
 def clock(milliseconds: float) -> Markup:
-    """In UTC, until the page's script puts it in the reader's own zone."""
+    """Formats a time in UTC, which the page's script then puts in the reader's own zone."""
     at = datetime.fromtimestamp(milliseconds / 1000, UTC)
     return Markup('<time datetime="{}">{}</time>').format(at.isoformat(), f"{at:%b %d, %H:%M:%S} UTC")
 
@@ -60,7 +60,7 @@ def dollars(amount: float) -> str:
 
 
 def cost(spend: View) -> str:
-    """Tokens that have no price are never shown as free."""
+    """Formats a cost. Tokens that have no price are never shown as free."""
     unpriced = spend.get("unpricedTokens", 0) if "dollars" in spend else spend["tokens"]
     parts = [dollars(spend["dollars"])] if "dollars" in spend else []
     return " + ".join(parts + ([f"{compact(unpriced)} tokens"] if unpriced or not parts else []))
@@ -75,7 +75,7 @@ def link(path: str, query: dict[str, object]) -> str:
 
 
 def diff_lines(diff: str) -> tuple[list[tuple[str, str]], int]:
-    """Each line with its kind, and how many more there are."""
+    """Gives each line with its kind, and how many more there are."""
     lines, found, in_hunk = diff.removesuffix("\n").split("\n") if diff else [], [], False
     for line in lines[:_DIFF_LINES]:
         if line.startswith(("diff ", "@@")):

@@ -1,4 +1,4 @@
-"""Keeping open pages up to date, at a cost to this process that does not grow with their number."""
+"""Keeps open pages up to date, at a cost to this process that does not grow with their number."""
 
 import asyncio
 import json
@@ -23,7 +23,7 @@ Version = tuple[object, int]
 
 @dataclass
 class _Drawing:
-    """Shared by all who have the same page open."""
+    """One rendering of a page, shared by all who have it open."""
 
     version: Version | None = None
     event: bytes = b""
@@ -39,7 +39,7 @@ class Live:
         self._last_commit: object = None
 
     async def events(self, address: str, draw: Callable[[], str]) -> AsyncIterator[bytes]:
-        """Server-sent events, each the whole page, whenever it differs from the last."""
+        """Yields server-sent events, each the whole page, whenever it differs from the last."""
         drawing, sent = self._drawings.setdefault(address, _Drawing()), b""
         ends_at = time.monotonic() + _STREAM_SECONDS
         yield b"retry: 1000\n\n"
@@ -53,7 +53,7 @@ class Live:
             await asyncio.sleep(_LOOK_SECONDS - time.monotonic() % _LOOK_SECONDS)  # so that all wake together
 
     async def _bring_up_to_date(self, drawing: _Drawing, draw: Callable[[], str]) -> None:
-        """One page at a time, with a rest after each: under load pages fall behind, and intake does not."""
+        """Redraws one page at a time, with a rest after each: under load pages fall behind, and intake does not."""
         wanted, had = await self._version(), drawing.version
         if had == wanted:
             return

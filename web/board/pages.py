@@ -1,4 +1,4 @@
-"""Each page is one read and one template."""
+"""The board's pages. Each is one read and one template."""
 
 from collections.abc import Callable
 from typing import TypeVar
@@ -28,7 +28,7 @@ def pages(runtime: Runtime, live: Live) -> APIRouter:
     routes, store = APIRouter(include_in_schema=False), runtime.store
 
     async def show(http: fastapi.Request, template: str, read: Callable[[], View]) -> Response:
-        """The page; or, to its own script, a stream of it."""
+        """Serves the page; or, to its own script, a stream of it."""
         address = f"{http.url.path}?{http.url.query}"
 
         def values() -> View:
@@ -56,12 +56,12 @@ def pages(runtime: Runtime, live: Live) -> APIRouter:
 
     @routes.get("/board/tickets/{name}/diff")
     def diff_page(name: str) -> Response:
-        """Apart from the ticket's page, which must show while the host is slow or away."""
+        """Shows the diff apart from the ticket's page, which must show while the host is slow or away."""
         return rendering.page("diff", it=tickets.diff(runtime, OPERATOR, name))
 
     @routes.get("/board/thread")
     async def thread_page(http: fastapi.Request) -> Response:
-        """Its name is in the query, since a browser would rewrite a path such as `a/../b`."""
+        """Shows a thread. Its name is in the query, since a browser would rewrite a path such as `a/../b`."""
         request = _asked(ThreadDetail, http)
         return await show(http, "thread", lambda: messages.conversation(runtime, request))
 
@@ -90,5 +90,5 @@ def pages(runtime: Runtime, live: Live) -> APIRouter:
 
 
 def _asked(request: type[R], http: fastapi.Request) -> R:
-    """A form sends its empty fields too."""
+    """Parses the query without its empty fields, which a form sends too."""
     return validated(request, {name: value for name, value in http.query_params.items() if value.strip()})

@@ -26,7 +26,7 @@ class Plot:
 
 
 def stacked(columns: Sequence[Sequence[float]], top: float | None = None) -> Plot:
-    """Without `top`, the axis ends at the first round figure that the tallest column fits under."""
+    """Lays out stacked columns. Without `top`, the axis ends at the first round figure that the tallest fits under."""
     tallest = top or max(map(sum, columns), default=0) or 1
     magnitude = 10 ** math.floor(math.log10(tallest / _MOST_TICKS))
     step = next(size * magnitude for size in (1, 2, 2.5, 5, 10) if size * magnitude * _MOST_TICKS >= tallest)

@@ -1,4 +1,4 @@
-"""Letting a browser in: a link that works once, exchanged for a cookie. Redis holds only digests of either."""
+"""Lets a browser in: a link that works once, exchanged for a cookie. Redis holds only digests of either."""
 
 import secrets
 

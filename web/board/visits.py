@@ -1,4 +1,4 @@
-"""Signing a browser in and out."""
+"""Signs a browser in and out."""
 
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import RedirectResponse
@@ -11,7 +11,7 @@ from shunter.web.errors import UnauthorizedError
 
 
 def cookie_name(http: HTTPConnection) -> str:
-    """A browser keeps one jar for all of a machine's ports, and the demo may run beside the real thing."""
+    """Names the cookie by port. A browser keeps one jar for all of them, and the demo may run beside the real thing."""
     return f"shunter-{ids.digest(http.headers.get('host'), length=8)}"
 
 

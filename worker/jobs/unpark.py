@@ -1,4 +1,4 @@
-"""Queues the jobs that were waiting for a host or the brake, once neither is in the way."""
+"""Queues the jobs that were waiting out an outage or a pause, once neither is in the way."""
 
 from shunter.shared.errors import UnavailableError
 from shunter.shared.lifecycle import failover, hosts, pause

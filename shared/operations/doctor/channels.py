@@ -1,4 +1,4 @@
-"""Whether the channels can start."""
+"""Checks whether the channels can start."""
 
 from redis import RedisError
 
@@ -24,7 +24,10 @@ def can_start(runtime: Runtime) -> Diagnosis:
 
 
 def _have_their_secrets(runtime: Runtime) -> bool:
-    """A scheduler does not start without them. They were given to it, and need not be in the shell that runs this."""
+    """Looks for a running scheduler, which proves that it has the secrets.
+
+    They need not be in the shell that runs this.
+    """
     try:
         schedulers = [process for process in heartbeats.running(runtime.store) if process.kind == "scheduler"]
     except RedisError:

@@ -26,7 +26,7 @@ def cards(store: Store, tickets: Sequence[Ticket]) -> list[View]:
 
 
 def over_budget(store: Store, ticket_ids: Sequence[str]) -> dict[str, str]:
-    """Those that only a grant will move, each with the reason."""
+    """Finds the tickets that only a grant will move, each with the reason."""
     tickets = store.get_all(Ticket, ticket_ids)
     return transact(
         store, lambda tx: {t.id: wait.text for t in tickets if (wait := spending.over_ticket_budget(tx, t))}

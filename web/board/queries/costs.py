@@ -21,7 +21,7 @@ class Period(Request):
 
 
 def costs(store: Store, period: Period) -> View:
-    """Days are UTC, oldest first. Each day's `shares` are in the order of `spenders`."""
+    """Reads spending by UTC day, oldest first. Each day's `shares` are in the order of `spenders`."""
     names = [ledger.day(store.now() - back * _DAY_SECONDS) for back in reversed(range(period.days))]
     days = {name: ledger.read(store, store.keys.day_spend(name)) for name in names}
     spent = sorted({account for accounts in days.values() for account in accounts if accounts[account].tokens})
@@ -48,7 +48,7 @@ def costs(store: Store, period: Period) -> View:
 
 
 def _spenders(sums: dict[str, Spend]) -> list[tuple[str, list[str]]]:
-    """The dearest projects by name, then the rest as one, then the Routers; each with its accounts."""
+    """Lists the dearest projects by name, then the rest as one, then the Routers; each with its accounts."""
     projects = [account for account in sums if account.startswith(ledger.PROJECT)]
     projects.sort(key=lambda account: (sums[account].dollars, sums[account].tokens), reverse=True)
     found = [(account.removeprefix(ledger.PROJECT), [account]) for account in projects[:_NAMED_PROJECTS]]
@@ -58,7 +58,7 @@ def _spenders(sums: dict[str, Spend]) -> list[tuple[str, list[str]]]:
 
 
 def _sum(spends: Iterable[Spend | None]) -> Spend:
-    """All at once, since `+` makes a new record at each step."""
+    """Adds them all at once, since `+` makes a new record at each step."""
     amounts: Counter[str] = Counter()
     for spend in filter(None, spends):
         amounts.update(vars(spend))

@@ -32,7 +32,7 @@ def message(store: Store, name: str) -> View:
 
 
 def conversation(runtime: Runtime, request: recall.ThreadDetail) -> View:
-    """A thread's last triggers, each with its receipt, and the replies among them in order."""
+    """Reads a thread's last triggers, each with its receipt, and the replies among them in order."""
     store, thread_id = runtime.store, request.thread_id
     found = recall.thread_detail(runtime, OPERATOR, request)
     triggers = [trigger | receipt(store, trigger["id"]) for trigger in found["triggers"]]
@@ -56,7 +56,7 @@ def conversation(runtime: Runtime, request: recall.ThreadDetail) -> View:
 
 
 def waiting(store: Store, limit: int) -> list[View]:
-    """The oldest that no host has admitted."""
+    """Lists the oldest triggers that no host has yet."""
     keys = [store.keys.pending(router) for router in routers.names(store)]
     pending = [entry for key in keys for entry in store.redis.zrange(key, 0, limit - 1, withscores=True)]
     return _lines(store, [member.split()[0] for member, _ in sorted(pending, key=lambda entry: entry[1])[:limit]])

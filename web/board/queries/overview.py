@@ -1,4 +1,4 @@
-"""What needs a person, and the newest tickets in each state."""
+"""Reads what needs a person, and the newest tickets in each state."""
 
 from shunter.shared.operations.caller import OPERATOR
 from shunter.shared.operations.status import status, trouble
@@ -23,7 +23,7 @@ _COLUMNS = {
 
 
 def overview(store: Store) -> View:
-    """All that `status` gives, and more."""
+    """Reads all that `status` gives, and more."""
     found = status(store, OPERATOR)
     workers = found["workers"]
     tickets_by_worker = {worker["sessionID"]: worker["ticketID"] for worker in workers}

@@ -1,4 +1,4 @@
-"""Finding tickets. Words are looked for in one stretch of history at a time; an ID is found anywhere."""
+"""Finds tickets. Words are looked for in one window of history at a time; an ID is found anywhere."""
 
 import json
 from collections.abc import Callable, Iterator
@@ -31,7 +31,7 @@ class Search(Request):
 
 
 def search(store: Store, request: Search) -> View:
-    """Newest first. `searched` of the `total` tickets that the filters allow were looked at."""
+    """Finds tickets, newest first. `searched` of the `total` that the filters allow were looked at."""
     status, words = request.status or indexes.ANY, request.q.casefold().split()
     index = indexes.thread_tickets(request.thread, status) if request.thread else indexes.tickets(status=status)
     size = STRETCH if words else PAGE

@@ -1,4 +1,4 @@
-"""The machinery: hosts, processes, queues, timers and failed jobs."""
+"""Reads the state of hosts, processes, queues, timers and failed jobs."""
 
 from shunter.shared.idle import timers
 from shunter.shared.idle.records import Upkeep
@@ -17,7 +17,7 @@ _LISTED = 50
 
 
 def system(store: Store) -> View:
-    """All that `status` gives, and more."""
+    """Reads all that `status` gives, and more."""
     found, keys, redis = status(store, OPERATOR), store.keys, store.redis
     beats, silent_since = heartbeats.read(store), store.now() - heartbeats.SILENT_AFTER_SECONDS
     armed = TimerList(store)

@@ -1,4 +1,4 @@
-"""All that is known of one ticket."""
+"""Reads all that is known of one ticket."""
 
 import re
 import shlex
@@ -40,7 +40,10 @@ def _command_to_open(runtime: Runtime, worker: Session) -> str:
 
 
 def _report(store: Store, ticket: Ticket, worker: Session) -> str | None:
-    """A Worker keeps only its last report. If it has gone on to another ticket, the thread has this one's."""
+    """Finds the ticket's report.
+
+    A Worker keeps only its last; if it has gone on to another ticket, the thread has this.
+    """
     report = store.find(Report, worker.work.report_id) if worker.work.report_id else None
     if report is None or report.ticket_id == ticket.id:
         return report.text if report else None
