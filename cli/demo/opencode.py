@@ -81,7 +81,7 @@ def _runs(binary: Path, home: Path) -> bool:
     return done.returncode == 0
 
 
-class PrivateOpenCode(process.Server):
+class PrivateOpenCode(process.ServerProcess):
     """One host on loopback. Its port, password and sessions stay the same across restarts.
 
     With no `model_url` it calls the real provider, with the API keys in the caller's environment.

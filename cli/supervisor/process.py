@@ -16,7 +16,7 @@ from shunter.shared.polling import poll
 GRACE_SECONDS = 10.0
 
 
-class Server(ABC):
+class ServerProcess(ABC):
     """A child process that answers requests. It can be started again after a stop or a kill."""
 
     name: ClassVar[str]

@@ -17,7 +17,7 @@ from shunter.shared.errors import SetupError
 LOAD_SECONDS = 600
 
 
-class PrivateRedis(process.Server):
+class PrivateRedis(process.ServerProcess):
     """A durable Redis, reachable only through a unix socket in a folder that no other user can enter."""
 
     name = "Redis"

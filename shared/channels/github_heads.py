@@ -47,7 +47,7 @@ def check_head(runtime: Runtime, thread_id: str) -> bool:
 def waiting_out_outages(runtime: Runtime, name: str) -> Iterator[None]:
     """Runs the job again later if the vendor is away. That is no failure, but the operator is alerted."""
 
-    def sound(outage: VendorError, tx: Transition) -> float:
+    def alert(outage: VendorError, tx: Transition) -> float:
         outbox.hold(tx, name, outage.retry_after)
         alerts.fire(tx, f"channel-{name}", f"Work from the source {name} is waiting: {outage}")
         return max(outbox.pace(tx, name).held_until, math.ceil(tx.now / _RETRY_SECONDS) * _RETRY_SECONDS)
@@ -57,7 +57,7 @@ def waiting_out_outages(runtime: Runtime, name: str) -> Iterator[None]:
     except RefusedError:
         raise
     except VendorError as outage:
-        raise RetryAt(transact(runtime.store, partial(sound, outage))) from None
+        raise RetryAt(transact(runtime.store, partial(alert, outage))) from None
 
 
 def _ask(runtime: Runtime, name: str, thread_id: str) -> Head:

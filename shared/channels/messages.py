@@ -112,14 +112,14 @@ def overheard(message: ChannelMessage) -> Overheard | None:
     return Overheard(**words, in_review=message.about is About.REVIEW)
 
 
-def early_arrivals(first: ChannelMessage, heard: Collection[Overheard]) -> list[ChannelMessage]:
+def early_arrivals(first: ChannelMessage, earlier: Collection[Overheard]) -> list[ChannelMessage]:
     """Lists what arrived before a thread's first mention and belongs after it, oldest first.
 
     That includes the asker's own review comments, which are written before the review's summary and sent with it.
     """
     return [
         replace(first, **said.model_dump(exclude={"in_review"}), addressed=False, opening="")
-        for said in sorted(heard, key=lambda said: said.at or 0)
+        for said in sorted(earlier, key=lambda said: said.at or 0)
         if said.id != first.id
         and ((said.at or 0) >= (first.at or 0) or (said.in_review and said.author == first.author))
     ]

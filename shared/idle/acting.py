@@ -51,8 +51,8 @@ def _look(runtime: Runtime, session_id: str, timer_name: str, idle: IdleOptions 
     if upkeep.session_kind is Kind.ROUTER:
         # Without its tools, its prefix would be another.
         routers.prepare_router(runtime, runtime.store.get(Session, session_id))
-    has_stirred = _has_stirred(runtime, upkeep)
-    return decisions.decide(runtime, idle, lambda tx: _begin(tx, tx.as_loaded(upkeep), has_stirred=has_stirred))
+    has_activity = _has_activity(runtime, upkeep)
+    return decisions.decide(runtime, idle, lambda tx: _begin(tx, tx.as_loaded(upkeep), has_activity=has_activity))
 
 
 def _if_wanted(tx: Transition, session_id: str, timer_name: str, idle: IdleOptions | None) -> Upkeep | None:
@@ -78,12 +78,12 @@ def _if_wanted(tx: Transition, session_id: str, timer_name: str, idle: IdleOptio
     return None
 
 
-def _begin(tx: Transition, upkeep: Upkeep, *, has_stirred: bool) -> _Due | None:
+def _begin(tx: Transition, upkeep: Upkeep, *, has_activity: bool) -> _Due | None:
     """Records the action that is about to be sent."""
     timer, period = upkeep.timer, timers.remember(tx, upkeep).period
     assert timer and period and period.agenda, "a timer is armed only for an agenda"
     upkeep.timer = None
-    if has_stirred or timers.generation(tx.store, upkeep.id) != timer.generation:
+    if has_activity or timers.generation(tx.store, upkeep.id) != timer.generation:
         decisions.note(tx, LogEvent.SKIPPED, upkeep.id, why="activity-during-lookup")
         period.agenda.acts = []  # the next settling brings a new agenda
         return None
@@ -124,7 +124,7 @@ def _give_up(tx: Transition, upkeep: Upkeep, period: LivePeriod, reason: Reason)
     decisions.skip(tx, upkeep.id, reason)
 
 
-def _has_stirred(runtime: Runtime, upkeep: Upkeep) -> bool:
+def _has_activity(runtime: Runtime, upkeep: Upkeep) -> bool:
     on_host, period = runtime.host.session(upkeep.id), upkeep.period
     if period and period.quiet is Activity.WAITING:
         new = on_host.since(upkeep.cursor)
@@ -174,12 +174,12 @@ def _compact(runtime: Runtime, due: _Due, idle: IdleOptions) -> None:
             upkeep.timer, period.over = None, True
 
     decisions.decide(runtime, idle, record)
-    if _is_overtaken(runtime, due):  # after an error too, since only the answer may have been lost
+    if _prompt_came_first(runtime, due):  # after an error too, since only the answer may have been lost
         runtime.host.session(session_id).cancel(compaction_id)
         decisions.decide(runtime, idle, lambda tx: decisions.note(tx, LogEvent.COMPACTION_WITHDRAWN, session_id))
 
 
-def _is_overtaken(runtime: Runtime, due: _Due) -> bool:
+def _prompt_came_first(runtime: Runtime, due: _Due) -> bool:
     """Tells whether a prompt raced the compaction.
 
     The host has no "compact only if idle", so ours would run after it.

@@ -45,7 +45,7 @@ def observe_own(tx: Transition, session: Session, messages: Sequence[Message]) -
 def observe_other(runtime: Runtime, session_id: str) -> None:
     """Reads a person's session or a subagent, if upkeep is to look after it."""
     loaded = runtime.store.find(Upkeep, session_id)
-    known = loaded or _meet(runtime, session_id)
+    known = loaded or _new_upkeep(runtime, session_id)
     if (idle := settings.applying(runtime.store, is_shunters=known.owner_id is not None)) is None:
         return
     on_host = runtime.host.session(session_id)
@@ -81,8 +81,8 @@ def _observe(
         tx.enqueue(Job.PLAN_UPKEEP, upkeep.host, upkeep.id)
 
 
-def _meet(runtime: Runtime, session_id: str) -> Upkeep:
-    """Finds whose subagent the session is, if it is one."""
+def _new_upkeep(runtime: Runtime, session_id: str) -> Upkeep:
+    """Makes the record of a session, and finds whose subagent it is, if it is one."""
     parent_id = member = runtime.host.session(session_id).info().parent_id
     while member and not runtime.store.find(Session, member):
         member = runtime.host.session(member).info().parent_id

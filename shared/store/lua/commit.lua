@@ -25,8 +25,8 @@ end
 -- The flag names the last job with the same call. While that one is still queued it will see this
 -- transition's writes, so a second is not needed. Starting a job thus clears its flag, under any RQ worker.
 for _, job in ipairs(transition.jobs) do
-  local twin = redis.call('GET', job[1])
-  if not twin or redis.call('HGET', 'rq:job:' .. twin, 'status') ~= 'queued' then
+  local duplicate = redis.call('GET', job[1])
+  if not duplicate or redis.call('HGET', 'rq:job:' .. duplicate, 'status') ~= 'queued' then
     redis.call('SET', job[1], job[2], 'EX', 60)
     redis.call('HSET', 'rq:job:' .. job[2], unpack(job, 3))
     redis.call('RPUSH', transition.queue, job[2])

@@ -39,7 +39,7 @@ def stored_ticket(tx, number, title):
 
 
 def test_search_pages_through_every_match_says_what_it_covered_and_finds_any_id(stopped_stack):
-    stack, total = stopped_stack.start("web"), search.STRETCH + 200
+    stack, total = stopped_stack.start("web"), search.WINDOW + 200
     titles = {n: f'Mend the "Größe" of {n}' if n <= 60 else f"Other {n}" for n in range(1, total + 1)}
     made = transact(stack.store, lambda tx: [stored_ticket(tx, *each) for each in titles.items()])
 

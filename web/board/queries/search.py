@@ -19,7 +19,7 @@ from shunter.shared.wire import Label, Request, View, view
 from shunter.web.board.queries.cards import cards
 
 PAGE = 50
-STRETCH = 1000
+WINDOW = 1000
 
 
 class Search(Request):
@@ -34,7 +34,7 @@ def search(store: Store, request: Search) -> View:
     """Finds tickets, newest first. `searched` of the `total` that the filters allow were looked at."""
     status, words = request.status or indexes.ANY, request.q.casefold().split()
     index = indexes.thread_tickets(request.thread, status) if request.thread else indexes.tickets(status=status)
-    size = STRETCH if words else PAGE
+    size = WINDOW if words else PAGE
     cursors, total = newest_in(store, index, since=request.since, cursor=request.cursor, count=size + 1)
     stretch = list(cursors)[:size]
     found = list(islice(_matching(store, stretch, words), PAGE))
