@@ -58,7 +58,7 @@ def test_a_machine_that_is_cut_off_loses_its_jobs_to_another_and_doubles_nothing
             cluster.start(kind, 0)
         taken_over = send_and_time()
         assert settled_verdict(cluster, patience=60).failures == {}
-        link.mend()
+        link.restore()
         send_and_time()
         for kind in JOB_KINDS:
             cluster.processes[kind, 0].terminate()

@@ -77,8 +77,8 @@ def settled_verdict(cluster, patience):
     while True:
         poll(lambda: cluster.is_quiet() or has_stalled(), until=bool, seconds=_LONGEST_DRAIN_SECONDS)
         verdict = look()
-        may_mend = any(name.endswith(("lost", "unfinished", "acknowledged")) for name in verdict.failures)
-        if not may_mend or has_stalled() or time.time() > began + _LONGEST_DRAIN_SECONDS:
+        may_recover = any(name.endswith(("lost", "unfinished", "acknowledged")) for name in verdict.failures)
+        if not may_recover or has_stalled() or time.time() > began + _LONGEST_DRAIN_SECONDS:
             return verdict
         time.sleep(0.5)
 

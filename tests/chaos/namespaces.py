@@ -48,7 +48,7 @@ class Link(ExitStack):
         """Packets vanish, and no connection is closed."""
         _ip(f"-n {self.near} address delete {NEAR}/30 dev cable")
 
-    def mend(self):
+    def restore(self):
         _ip(f"-n {self.near} address add {NEAR}/30 dev cable")
 
 

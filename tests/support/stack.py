@@ -193,7 +193,7 @@ class Stack:
         router = self.post("/v1/router")["sessionID"]
         eventually(lambda: router not in self.runtime.host.active())
         seen = len(self.model.router_requests)
-        unread = json.dumps(calls).replace("/", "\\u002f")  # a path that a person types is admitted; these are not
+        unread = json.dumps(calls).replace("/", "\\u002f")  # a path that a person types is allowed; these are not
         self.opencode("POST", f"/session/{router}/prompt", {"text": f"{TYPED_CALLS}{unread}\n{saying}"})
         results = eventually(lambda: [r for r in self.model.router_requests[seen:] if r.new_calls])[0].new_calls
         return [result_of(call) for call in results]

@@ -64,7 +64,7 @@ def test_a_router_sends_work_only_to_named_places_and_no_symlink_or_report_leads
     assert stack.post("/v1/tools/dispatch", {"ticketID": tickets[0]["ticketID"], "task": "Go."})["directory"] == secret
 
 
-def test_the_commands_offer_their_directory_and_a_typed_request_admits_the_path_that_it_names(stack):
+def test_the_commands_offer_their_directory_and_a_typed_request_allows_the_path_that_it_names(stack):
     sent, standing, typed = made(stack, "sent", "standing", "typed")
 
     assert stack.cli("send", "--wait", "--dir", sent, "Do it.").returncode == 0
@@ -81,7 +81,7 @@ def test_the_commands_offer_their_directory_and_a_typed_request_admits_the_path_
     assert f'default directory: "{standing}"' in "".join([last.system, *last.prompts])
 
 
-def test_a_typed_correction_admits_its_path_and_a_project_behind_a_symlink_is_one_alias(stopped_stack):
+def test_a_typed_correction_allows_its_path_and_a_project_behind_a_symlink_is_one_alias(stopped_stack):
     stack = stopped_stack
     api, corrected = made(stack, "disk/api", "corrected")
     (link := stack.project.parent / "link").symlink_to(api)

@@ -135,8 +135,8 @@ def test_verified_work_is_one_draft_pull_request_whose_reviews_and_failed_checks
     _, second = pushed(2)
     assert deliver(stack, failed_run(branch, first))["route"] == "dropped"
     # A later Worker, which is the one that a follow-up would go to.
-    [worker], mending, other = stack.workers(), stack.model.worker, stack.model.gate()
-    stack.model.worker = lambda request: (mending if request.session == worker["sessionID"] else other)(request)
+    [worker], fixing, other = stack.workers(), stack.model.worker, stack.model.gate()
+    stack.model.worker = lambda request: (fixing if request.session == worker["sessionID"] else other)(request)
     stack.post("/v1/tools/ticket_create", a_ticket(stack, threadID="gh:acme/shop#1"))
     stack.post("/v1/tools/dispatch", {"ticketID": stack.ticket()["id"], "task": "Something else."})
     eventually(lambda: other.held)

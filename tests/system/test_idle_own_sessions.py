@@ -68,7 +68,7 @@ def test_each_session_seen_active_is_compacted_unless_something_rules_it_out(sto
 
 
 @pytest.mark.config('idle = {cache_ttl_seconds = 4, sessions = "all"}')
-def test_the_brake_holds_a_keep_alive_and_a_late_wake_skips_it(stopped_stack):
+def test_a_pause_holds_a_keep_alive_and_a_late_wake_skips_it(stopped_stack):
     stack = stopped_stack
     listening(stack)
     stack.redis.set(stack.keys.paused, 1)

@@ -1,4 +1,4 @@
-"""Budgets, slots, caps and the brake."""
+"""Budgets, slots, caps and pausing."""
 
 import json
 from itertools import count
@@ -162,7 +162,7 @@ def test_a_worker_that_keeps_waking_itself_is_blocked_and_the_thread_is_told(sta
     assert any("no message from a person" in reply for reply in stack.replies())
 
 
-def test_the_brake_holds_deliveries_while_intake_goes_on_and_deleting_its_key_resumes(stack):
+def test_a_pause_holds_deliveries_while_intake_goes_on_and_deleting_its_key_resumes(stack):
     stack.ask("First.")
     stack.quiet()
     asked = len(stack.model.stand_in.requests)

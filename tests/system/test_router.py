@@ -132,7 +132,7 @@ def test_a_bad_key_is_on_the_receipt_and_the_thread_and_is_not_retried(stack):
         ('agent = "x"', 'agent = "build"', "x"),
     ],
 )
-def test_a_router_with_no_such_model_or_agent_says_so_and_works_once_that_is_mended(stopped_stack, wrong, right, cause):
+def test_a_router_with_no_such_model_or_agent_says_so_and_works_once_that_is_fixed(stopped_stack, wrong, right, cause):
     stack = stopped_stack
     stack.configure(f"[router]\n{wrong}")
     receipt = stack.start().ask("Do it.")

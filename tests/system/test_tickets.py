@@ -15,7 +15,7 @@ def create(stack, **fields):
     return "ticket_create", a_ticket(stack, **fields)
 
 
-def test_a_ticket_needs_an_objective_acceptance_and_a_directory_and_its_twin_is_reused(stack):
+def test_a_ticket_needs_an_objective_acceptance_and_a_directory_and_a_duplicate_is_reused(stack):
     a_thread(stack)
     wrong = [
         {"objective": " "},

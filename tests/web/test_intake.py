@@ -70,7 +70,7 @@ def test_a_source_that_is_not_allowed_is_dropped_and_its_receipt_says_why(web):
     assert not web.redis.exists(web.keys.triggers("T-2"))
 
 
-def test_each_limit_admits_its_own_size_and_refuses_one_more(web):
+def test_each_limit_accepts_its_own_size_and_refuses_one_more(web):
     largest = "é" * (TEXT_BYTES // 2)
 
     assert web.store.get(Trigger, web.send(largest)).text == largest

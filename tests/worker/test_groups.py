@@ -64,14 +64,14 @@ def test_a_delivery_that_was_queued_for_a_worker_since_retired_routes_its_thread
     assert stack.finished(trigger)["state"] == "answered"
 
 
-def test_mail_that_meets_a_batch_on_its_way_goes_once_that_is_admitted_and_waits_for_no_timer(stack):
+def test_mail_that_meets_a_batch_on_its_way_goes_once_that_is_delivered_and_waits_for_no_timer(stack):
     [worker] = finished_workers(stack, "T-1")
     stack.send("Second.")
 
     def seal_as_another_process_would(tx):
         sealing.seal(tx, tx.get(Session, worker)).sealed_at += 600
 
-    def admit(tx):
+    def mark_delivered(tx):
         session = tx.get(Session, worker)
         sealing.mark_delivered(tx, session, session.batches[0])
 
@@ -81,6 +81,6 @@ def test_mail_that_meets_a_batch_on_its_way_goes_once_that_is_admitted_and_waits
     eventually(lambda: not stack.redis.exists(stack.keys.queue, stack.keys.leases))
     assert "batched" not in stack.stages(third)
 
-    transact(stack.store, admit)
+    transact(stack.store, mark_delivered)
 
     eventually(lambda: "delivered" in stack.stages(third))

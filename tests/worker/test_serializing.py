@@ -5,7 +5,7 @@ from shunter.worker.serializing import serialize_per_session
 from support.waiting import PATIENCE, eventually
 
 
-def test_a_burst_of_twins_becomes_one_more_run_after_the_one_in_hand_and_holds_up_no_other_session():
+def test_a_burst_of_copies_becomes_one_more_run_after_the_one_in_hand_and_holds_up_no_other_session():
     started, may_end = [], threading.Event()
 
     @serialize_per_session

@@ -73,5 +73,5 @@ def test_a_code_block_that_is_cut_is_closed_and_opened_again_with_no_line_lost()
     assert [line for piece in found for line in piece.splitlines() if line != "```"] == lines
 
 
-def test_each_line_of_a_secret_is_blanked():
+def test_each_line_of_a_secret_is_redacted():
     assert redact("a first-line\r\nsecond-line b", ["first-line\nsecond-line", "b"]) == "a [secret]\r\n[secret] b"

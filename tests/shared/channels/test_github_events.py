@@ -99,7 +99,7 @@ def test_what_is_ignored_says_why(happening, why):
     assert why in heard(happening).ignored
 
 
-def test_an_allow_list_replaces_the_default_but_admits_no_bot():
+def test_an_allow_list_replaces_the_default_but_allows_no_bot():
     def ignored(by, association):
         return bool(heard(comment("@shunter go", by=by, association=association), allow=["Eve", "ci[bot]"]).ignored)
 

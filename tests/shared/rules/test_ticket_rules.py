@@ -44,7 +44,7 @@ def test_the_docs_draw_the_same_table():
         assert set(re.findall(r"`(\w+)`", anyones + shunters)) == moves_from(status, by_shunter=True)
 
 
-def test_requests_are_twins_whatever_their_case_and_spacing_but_only_on_one_source_and_thread():
+def test_requests_are_duplicates_whatever_their_case_and_spacing_but_only_on_one_source_and_thread():
     key = dedupe_key("cli", "T-1", "Fix the Straße")
 
     assert dedupe_key("cli", "T-1", "\n fix\u3000THE  strasse\t") == key
