@@ -63,7 +63,7 @@ def _take(upkeep: Upkeep, message: Message) -> Iterator[Observation]:
         case Prompt():
             upkeep.run_is_open = True
             upkeep.said_tokens += len(message.text) // _CHARACTERS_A_TOKEN
-            _stir(period)
+            _mark_active(period)
         case Compaction():
             yield from _compaction(upkeep, message)
         case RunEnd() if upkeep.run_is_open:
@@ -78,7 +78,7 @@ def _take(upkeep: Upkeep, message: Message) -> Iterator[Observation]:
             period.over = True  # such as another model or agent, for which nothing is cached
 
 
-def _stir(period: LivePeriod | None) -> None:
+def _mark_active(period: LivePeriod | None) -> None:
     if period:
         period.quiet, period.planned = None, False
 
@@ -87,7 +87,7 @@ def _step(upkeep: Upkeep, step: ModelStep) -> Iterator[Observation]:
     period, spend = upkeep.period, step.spend if step.spend and step.spend.prompt_tokens else None
     served = bool(spend or (step.streamed_at and not step.failed))
     if not served and (period or not step.finished):
-        _stir(period)  # a request that the provider refused leaves the cache's clock as it was
+        _mark_active(period)  # a request that the provider refused leaves the cache's clock as it was
         return
     if period is None or period.step_id != step.id:
         if period:
@@ -101,7 +101,7 @@ def _step(upkeep: Upkeep, step: ModelStep) -> Iterator[Observation]:
             yield Billed(upkeep.unbilled, step.at, spend, upkeep.said_tokens)
         upkeep.unbilled, upkeep.measured_tokens, upkeep.said_tokens = None, spend.tokens, 0
     if step.finished or not step.calls:
-        _stir(period)
+        _mark_active(period)
     else:
         period.quiet, period.via = Activity.WAITING, "wait"
 
