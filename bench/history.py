@@ -78,13 +78,13 @@ class Subject:
             thread = THREAD if number % 2 else tx.add(Thread(id=f"old-{number}", router="main", source="test")).id
             ticket, worker, report = ids.ticket(), ids.fresh("ses_", 24), ids.fresh("msg_", 24)
             attempt, at = f"{ticket}.1", self.ticket.opened_at - 1 - number
-            common = {"thread_id": thread, "created_at": at}
+            common = {"thread_id": thread, "created_at": at, "opened_at": at}
             work = {"thread_id": thread, "attempt_id": attempt, "report_id": report, "changed_at": at}
             links = {"ticket_id": ticket, "session_id": worker}
             part = self.worker.work.model_copy(update=work)
             tx.add(self.ticket.model_copy(update={"id": ticket, "attempts": [attempt], **common}))
             tx.add(self.attempt.model_copy(update={"id": attempt, **links, **common}))
-            tx.add(self.worker.model_copy(update={"id": worker, "created_at": at, "worker_part": part}))
+            tx.add(self.worker.model_copy(update={"id": worker, "opened_at": at, "worker_part": part}))
             tx.add(self.report.model_copy(update={"id": report, **links}))
             for _ in range(TRIGGERS_A_TICKET):
                 trigger = self.trigger.model_copy(update={"id": ids.fresh("tr_", 20), **common})

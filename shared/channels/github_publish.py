@@ -56,7 +56,7 @@ def _publish(runtime: Runtime, name: str, place: str, ticket: Ticket, change: Ch
 
 
 def _begin(tx: Transition, ticket: Ticket, change: Change) -> Conversation | None:
-    """The commit is recorded before it is pushed, since a check on it may fail at once."""
+    """Records the commit before it is pushed, since a check on it may fail at once."""
     conversation = tx.get(Conversation, ticket.thread_id)
     pushed = conversation.branches[change.branch]
     is_stopped = tx.store.get(Thread, ticket.thread_id).muted and not ticket.retry_of

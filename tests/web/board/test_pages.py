@@ -34,12 +34,12 @@ def stored_ticket(tx, number, title):
     status = Status.FAILED if number % 10 == 0 else Status.DONE
     same = {"router": "main", "objective": "", "acceptance": [], "directory": "/srv", "dedupe_key": ""}
     history = [Move(at=number, status=status, by="test", note="")]
-    own = {"id": ids.ticket(), "thread_id": f"T-{number % 2}", "title": title, "created_at": number, "status": status}
+    own = {"id": ids.ticket(), "thread_id": f"T-{number % 2}", "title": title, "opened_at": number, "status": status}
     return tx.add(Ticket(authorization=asked, history=history, **own, **same)).id
 
 
 def test_search_pages_through_every_match_says_what_it_covered_and_finds_any_id(stopped_stack):
-    stack, total = stopped_stack.start("web"), search.STRETCH + 200
+    stack, total = stopped_stack.start("web"), search.WINDOW + 200
     titles = {n: f'Mend the "Größe" of {n}' if n <= 60 else f"Other {n}" for n in range(1, total + 1)}
     made = transact(stack.store, lambda tx: [stored_ticket(tx, *each) for each in titles.items()])
 
