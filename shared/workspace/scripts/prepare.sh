@@ -44,7 +44,8 @@ main() {
 
 find_start() {
   if [ -n "$start" ]; then
-    start=$(commit_of "$start") || fail "there is no commit $start in $repository"
+    found=$(commit_of "$start") || fail "there is no commit $start in $repository"
+    start=$found
   elif [ -n "$pull" ]; then
     # There is nothing to fall back on: any other start would be other code.
     remote=$(theirs config "branch.$base_name.remote" || echo origin)

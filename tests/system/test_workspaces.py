@@ -1,4 +1,4 @@
-"""Each Worker has its own worktree and branch, and the user's checkout is never touched."""
+"""Each Worker has its own workspace and branch, and the operator's checkout is never touched."""
 
 import json
 import shutil
@@ -9,12 +9,10 @@ from pathlib import Path
 import pytest
 
 from shunter.cli.demo.standin import Answer
-from shunter.shared.workspace import git as scripts
 from support.model import DONE, in_turn, shell, texts
 from support.repositories import commit, git, make_repository
 from support.waiting import PATIENCE, eventually
-
-PROJECT = '[projects.shop]\ndirectory = "$PROJECT"\n'
+from support.workspaces import PROJECT, branches, files_on, obeying, prune, workspace_of
 
 
 @pytest.fixture
@@ -59,7 +57,7 @@ def test_eight_workers_change_one_file_at_once_on_eight_clean_branches_and_the_c
 
 
 @pytest.mark.config(PROJECT + 'base_branch = "main"\nsetup = "echo set up >> .log"')
-def test_a_worktree_starts_from_the_freshly_fetched_base_is_set_up_once_and_serves_follow_ups(stack, tmp_path):
+def test_a_workspace_starts_from_the_freshly_fetched_base_is_set_up_once_and_serves_follow_ups(stack, tmp_path):
     git(tmp_path, "clone", stack.project, "upstream")
     newest = commit(tmp_path / "upstream", **{".gitignore": ".log\n"})
     git(stack.project, "remote", "add", "origin", tmp_path / "upstream")
@@ -87,7 +85,7 @@ def test_a_setup_that_fails_opens_the_ticket_again_with_its_output(stack):
     assert stack.model.worker_requests == []
 
 
-def test_a_ticket_for_a_folder_of_a_repository_works_in_that_folder_of_its_worktree(stack):
+def test_a_ticket_for_a_folder_of_a_repository_works_in_that_folder_of_its_workspace(stack):
     (stack.project / "my app 应用").mkdir()
     commit(stack.project, **{"my app 应用/a": "a\n"})
     stack.model.worker = runs_what_it_is_told
@@ -118,7 +116,7 @@ def test_in_place_workers_edit_the_checkout_one_at_a_time_and_nothing_is_committ
     assert (git(stack.project, "rev-parse", "HEAD"), git(stack.project, "branch")) == (head, "* main")
 
 
-def test_prune_keeps_branches_and_uncommitted_work_and_a_follow_up_gets_its_worktree_back(stack):
+def test_prune_keeps_branches_and_uncommitted_work_and_a_follow_up_gets_its_workspace_back(stack):
     def pruned(*options):
         found = json.loads(stack.cli("prune", "--json", *options).stdout)["worktrees"]
         return [worktree["removed"] for worktree in found]
@@ -144,7 +142,7 @@ def test_prune_keeps_branches_and_uncommitted_work_and_a_follow_up_gets_its_work
     assert len(stack.workers()) == 1
 
 
-def test_a_worktree_that_someone_deleted_is_made_again_for_a_follow_up(stack):
+def test_a_workspace_that_someone_deleted_is_made_again_for_a_follow_up(stack):
     stack.model.worker = in_turn(
         shell("echo one > first"), Answer("Which next?\nOutcome: blocked"), shell("cp first b"), DONE
     )
@@ -156,25 +154,105 @@ def test_a_worktree_that_someone_deleted_is_made_again_for_a_follow_up(stack):
     assert stack.ticket()["files"] == ["b", "first"]
 
 
-@pytest.mark.parametrize("left", ["nothing", "the branch", "half a checkout", "a whole one with work in it"])
-def test_making_a_worktree_is_safe_to_repeat_after_a_crash(tmp_path, left):
-    repository, path = tmp_path / "repository", tmp_path / "worktree"
-    repository.mkdir()
-    head = make_repository(repository)
+def test_a_workspace_is_a_private_clone_with_no_stash_that_the_operators_gc_does_not_break(stack):
+    (stack.project / "secret").write_text("planted\n")
+    git(stack.project, "stash", "--include-untracked")
+    stashed = git(stack.project, "rev-parse", "stash^3:secret")
+    commit(stack.project, later="soon gone\n")
+    stack.model.worker = obeying()
 
-    def make():
-        command = ["sh", "-c", scripts.script("make_worktree"), "sh", repository, path, "shunter/x", "", ""]
-        return scripts.answers(subprocess.run(command, check=True, capture_output=True, text=True).stdout, "head")
+    stack.ask("echo one > first")
+    workspace = workspace_of(stack)
+    git(stack.project, "reset", "--hard", "HEAD~")
+    git(stack.project, "branch", "-D", stack.ticket()["branch"])
+    git(stack.project, "reflog", "expire", "--expire=now", "refs/heads/main", "HEAD")
+    git(stack.project, "gc", "--prune=now")
 
-    if left == "the branch":
-        git(repository, "branch", "shunter/x")
-    elif left == "half a checkout":
-        make()
-        (path / "notes").unlink()
-        (tmp_path / "worktree.making").touch()
-    elif left != "nothing":
-        make()
-        (path / "notes").write_text("work\n")
+    assert stack.ask("echo two > second")["state"] == "done"
+    assert files_on(stack, stack.ticket()["branch"]) == ["first", "later", "notes", "second"]
+    assert subprocess.run(["git", "cat-file", "-e", stashed], cwd=workspace).returncode == 1
+    assert [folder.stat().st_mode & 0o777 for folder in (workspace, workspace.parent)] == [0o700, 0o700]
+    assert git(stack.project, "worktree", "list").count("\n") == 0
 
-    assert make() == [head]
-    assert (path / "notes").read_text() == ("work\n" if "work" in left else "start\n")
+
+def test_a_ticket_that_changes_nothing_leaves_no_branch(stack):
+    assert stack.ask("Just look.")["state"] == "done"
+
+    assert "Changed: nothing, so there is no branch." in stack.replies()[0]
+    assert (branches(stack), "branch" in stack.ticket()) == (["main"], False)
+
+
+def test_a_branch_only_moves_forward_and_never_over_a_persons_commit(stack, tmp_path):
+    stack.model.worker = obeying()
+    stack.ask("echo one > first")
+    branch, first = stack.ticket()["branch"], stack.ticket()["commit"]
+
+    stack.ask("echo better > first && git commit -qa --amend -m Better")
+    assert git(stack.project, "rev-parse", f"{branch}~") == first
+    git(stack.project, "worktree", "add", tmp_path / "mine", branch)
+    theirs = commit(tmp_path / "mine", mine="by hand\n")
+    git(stack.project, "worktree", "remove", tmp_path / "mine")
+    stack.ask("echo three > third")
+
+    assert (git(stack.project, "rev-parse", branch), stack.ticket()["branch"]) == (theirs, f"{branch}-more")
+    assert git(stack.project, "show", f"{branch}-more:first") == "better"
+    assert f"{branch} has commits that the Worker lacks" in stack.replies()[-1]
+
+
+def test_prune_removes_a_large_workspace_whole_with_its_location_and_its_store(stack):
+    commit(stack.project, **{".gitignore": "node_modules\n"})
+    stack.model.worker = obeying()
+    stack.ask("mkdir -p node_modules/ro && (cd node_modules && seq 20000 | xargs touch ro/a && chmod 555 ro); touch a")
+    workspace = workspace_of(stack)
+    assert eventually(lambda: stack.get("/v1/status")["workspaceBytes"]) > 100_000
+
+    assert prune(stack) == {workspace: None}
+
+    assert not list(workspace.parent.iterdir())
+    assert str(workspace) not in [location["directory"] for location in stack.opencode("GET", "/debug/location")]
+    assert (stack.get("/v1/status")["workspaceBytes"], "workspace" in stack.ticket()) == (0, False)
+    stack.ask("touch b")
+    assert stack.ticket()["files"] == ["b"]
+
+
+def test_from_starts_at_a_ref_and_with_changes_at_the_checkout_as_it_is(stack):
+    git(stack.project, "tag", "v1")
+    head = commit(stack.project, later="later\n")
+    (stack.project / "notes").write_text("edited\n")
+    (stack.project / "draft").write_text("new\n")
+    (stack.project / ".env").write_text("KEY=planted\n")
+    before = git(stack.project, "status", "--porcelain")
+    stack.model.worker = obeying()
+
+    plain = stack.cli("send", "touch a", "--wait")
+    assert "without your uncommitted notes, .env, draft" in plain.stderr
+    assert "this branch lacks: notes, .env, draft" in stack.model.worker_requests[0].prompts[0]
+    stack.cli("send", "git describe --tags > a", "--wait", "--from", "v1")
+    assert files_on(stack, stack.ticket()["branch"]) == ["a", "notes"]
+    assert git(stack.project, "show", f"{stack.ticket()['branch']}:a") == "v1"
+    sent = stack.cli("send", "cat notes draft > a", "--wait", "--with-changes", "--thread", "mine")
+
+    ticket = stack.ticket()
+    assert (ticket["files"], "uncommitted" in (sent.stderr + sent.stdout).lower()) == (["a"], False)
+    assert files_on(stack, ticket["branch"]) == ["a", "draft", "later", "notes"]
+    assert git(stack.project, "show", f"{ticket['branch']}:a") == "edited\nnew"
+    assert (git(stack.project, "rev-parse", "HEAD"), git(stack.project, "status", "--porcelain")) == (head, before)
+    assert "start a new thread" in stack.cli("send", "More.", "--thread", "mine", "--from", "v1").stderr
+    assert "there is no commit v9" in stack.cli("send", "More.", "--from", "v9", "--wait").stdout
+
+
+@pytest.mark.config(PROJECT + 'checks = ["cat .env"]')
+def test_the_files_that_worktreeinclude_lists_are_copied_in_named_and_never_committed(stack):
+    commit(stack.project, **{".gitignore": ".env\n*.key\n", ".worktreeinclude": ".env\ndraft\n"})
+    for name in (".env", "other.key", "draft"):
+        (stack.project / name).write_text("planted\n")
+    stack.model.worker = obeying()
+
+    stack.ask("ls -A > seen; rm .gitignore; git add -f .env")
+
+    ticket = stack.ticket()
+    assert {".env", "other.key", "draft"} & set(git(stack.project, "show", f"{ticket['branch']}:seen").split()) == {
+        ".env"
+    }
+    assert (ticket["files"], ticket["evidence"][0]["included"]) == ([".gitignore", "seen"], [".env"])
+    assert "Copied in for the checks, and not in the commit: .env." in stack.replies()[0]
