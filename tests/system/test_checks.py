@@ -72,7 +72,8 @@ def test_a_check_that_fails_and_then_passes_is_reported_as_flaky(stack):
 def test_a_failed_check_is_run_again_only_when_no_other_is_running(stack):
     commit(
         stack.project,
-        check="if [ -e slow ]; then touch $1/port; until [ -e $1/go ]; do sleep 0.05; done; rm $1/port; fi; [ ! -e $1/port ]",
+        check="if [ -e slow ]; then touch $1/port; until [ -e $1/go ]; do sleep 0.05; done; rm $1/port; fi\n"
+        "[ ! -e $1/port ]",
     )
     slow = stack.send("touch slow", "slow")
     eventually((stack.project / ".git" / "port").exists)
@@ -147,7 +148,10 @@ def test_what_a_check_leaves_running_ends_with_it_and_its_progress_is_shown(stac
     assert (stack.finished(trigger)["state"], is_running(marker)) == ("done", False)
 
 
-SETUP = 'setup = "echo $PWD >> $PROJECT/.git/setups; mkdir -p .venv $PIP_CACHE_DIR; cp notes .venv; cp -n notes $PIP_CACHE_DIR"\n'
+SETUP = (
+    'setup = "echo $PWD >> $PROJECT/.git/setups; mkdir -p .venv $PIP_CACHE_DIR; '
+    'cp notes .venv; cp -n notes $PIP_CACHE_DIR"\n'
+)
 
 
 def setups(stack):

@@ -117,7 +117,8 @@ def test_what_setup_made_is_never_committed(stack, own_git):
 
 def test_a_workers_own_commits_are_kept_and_its_stash_and_side_branch_are_named(stack):
     stack.ask(
-        "touch a; git add a; git commit -qm 'Add a by hand'; git checkout -qb side; touch s; git add s; git commit -qm S; "
+        "touch a; git add a; git commit -qm 'Add a by hand'; "
+        "git checkout -qb side; touch s; git add s; git commit -qm S; "
         "git checkout -q -; echo x > notes; git stash -q; echo y > notes; git update-index --assume-unchanged notes"
     )
 

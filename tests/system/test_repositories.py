@@ -86,8 +86,9 @@ def test_a_path_whose_filter_cannot_run_is_kept_and_never_committed_in_the_clear
     commit(stack.project, **{".gitattributes": "*.secret filter=crypt\n*.up filter=tidy\n", "old.secret": "planted\n"})
 
     stack.ask(
-        "echo clear > old.secret; echo clear > new.secret; echo a > a.up; git add .; git commit -qm x; rm .gitattributes"
+        "echo clear > old.secret; echo clear > new.secret; git add .; git commit -qm x; rm .gitattributes"
     )
+    stack.ask("touch later")
 
     branch = stack.ticket()["branch"]
     assert "clear" not in git(stack.project, "log", "--all", "-p")

@@ -50,11 +50,19 @@ refuse_unless_settled() {
 }
 
 stage() {
-  # A virtual environment may have any name.
-  { lines "$refused" && ours ls-files --others --exclude-standard '*/pyvenv.cfg' | sed 's|/pyvenv.cfg$||' | as_patterns; } >"$scratch/refused"
+  { lines "$refused" && new_virtual_environments | as_patterns; } >"$scratch/refused"
   # What cannot be added, such as a repository with no commit, is named among the leftovers.
   ours -c core.excludesFile="$scratch/refused" -c core.looseCompression=1 -c core.safecrlf=false \
     add --all --ignore-errors --no-warn-embedded-repo 2>"$scratch/complaints" || [ $? = 1 ] || fail "$(cat "$scratch/complaints")"
+}
+
+# They may have any name.
+new_virtual_environments() {
+  {
+    ours ls-files --others --exclude-standard '*/pyvenv.cfg'
+    ours diff-index --cached --name-only --diff-filter=A "$head" -- '*/pyvenv.cfg'
+    ours log --format= --name-only --diff-filter=A "$current" --not $known -- '*/pyvenv.cfg'
+  } | sed 's|/pyvenv.cfg$||'
 }
 
 parents_if_squashed() {
@@ -91,9 +99,9 @@ offenders() {
 unfiltered_paths() {
   {
     ours check-attr --stdin filter <"$scratch/written"
-    if cut -f2 "$scratch/changes" | grep -q 'gitattributes"*$'; then
-      (export GIT_INDEX_FILE="$scratch/root" && ours read-tree "$root" && ours check-attr --cached --stdin filter <"$scratch/written")
-    fi
+    export GIT_INDEX_FILE="$scratch/root"
+    [ -f "$GIT_INDEX_FILE" ] || ours read-tree "$root"
+    ours check-attr --cached --stdin filter <"$scratch/written"
   } | grep -Ev ': filter: (unspecified|unset)$' | sort -u | while IFS= read -r line; do
     path=${line%: filter: *} filter=${line##*: filter: }
     grep -qxF -- "$filter" "$meta/filters" && { [ "$filter" = lfs ] || ! [ -e "$path" ] ||
@@ -119,15 +127,16 @@ refuse_conflict_markers() {
 }
 
 name_refused_files() {
+  sed -n 's/^foreign	//p' "$scratch/offenders" >"$scratch/not-its-own"
   {
-    sed -n 's/^refused	//p' "$scratch/offenders" | sed -E 's#(node_modules|venv)/.*#\1/#' | uniq | head -n 20
+    sed -n 's/^refused	//p' "$scratch/offenders" | without "$scratch/not-its-own" | sed -E 's#(node_modules|venv)/.*#\1/#' | uniq
     ours ls-files --others --ignored --directory --no-empty-directory --exclude-from="$scratch/refused" >"$scratch/found"
     if [ -s "$scratch/found" ]; then
       # Not a folder that only holds one, nor what is ignored anyway.
       sed 's|^"\{0,1\}|&./|' "$scratch/found" | { ours check-ignore --stdin || true; } | sed 's|^\("\{0,1\}\)\./|\1|' >"$scratch/known"
       without "$scratch/known" <"$scratch/found" | matching "$scratch/refused"
     fi
-  } | sort -u >"$scratch/named"
+  } | sort -u | awk '!folder || index($0, folder) != 1 { print; folder = /\/$/ ? $0 : "" }' >"$scratch/named"
   answer_each refused <"$scratch/named"
   sed -n 's/^filter	//p' "$scratch/offenders" | answer_each filtered
   lines "$excused" >"$scratch/excused"
