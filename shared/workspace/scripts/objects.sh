@@ -13,6 +13,9 @@ make_bare() {
   mv "$1.new" "$1"
 }
 
+# Sends what a partial clone has, and does not look for the rest.
+partial_upload="git -c uploadpack.allowFilter=true -c uploadpack.packObjectsHook='\"\$@\" --missing=allow-promisor #' upload-pack"
+
 # Copies the commit $3 and its history from the repository at $2 into the bare repository $1.
 copy_commit() {
   [ ! -e "$1/refs/copied/$3" ] || return 0
@@ -20,7 +23,7 @@ copy_commit() {
   filter=$(unattended -C "$2" config --get-regexp '^remote\..*\.partialclonefilter$' 2>/dev/null | sed 's/^[^ ]* //;q')
   # A partial clone lacks the files of its history, and so must its copy.
   unattended --git-dir="$1" -c fetch.unpackLimit=1 -c fetch.fsckObjects=false -c remote.source.url="$2" \
-    fetch $quietly --update-shallow ${filter:+--filter="$filter" --upload-pack="git -c uploadpack.allowFilter=true upload-pack"} \
+    fetch $quietly --update-shallow ${filter:+--filter="$filter" --upload-pack="$partial_upload"} \
     source "+$3:refs/arriving"
   while [ -n "$filter" ]; do
     ours --git-dir="$1" rev-list --objects --no-walk --missing=print "$3" | sed -n 's/^?//p' >"$1/missing"
