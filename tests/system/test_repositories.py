@@ -147,14 +147,15 @@ def test_lfs_files_are_checked_out_and_new_ones_are_delivered(stack):
     assert (stack.project / "new.bin").read_text() == "new\n"
 
 
-@pytest.mark.config(PROJECT + 'checks = ["grep -q third notes", "test -f a"]')
-@pytest.mark.parametrize("kind", ["--depth=1", "--filter=blob:none", "--filter=tree:0"])
+@pytest.mark.config(PROJECT + 'checks = ["grep -q third notes", "test -f a", "git describe"]')
+@pytest.mark.parametrize("kind", ["--depth=1", "--filter=blob:none", "--filter=tree:0", "--filter=tree:0 --depth=2"])
 def test_shallow_and_partial_clones_work_and_stay_as_they_are(stack, upstream, kind):
     git(upstream, "config", "uploadpack.allowFilter", "true")
     old = git(upstream, "rev-parse", "HEAD:notes")
     commit(upstream, notes="second\n")
     commit(upstream, notes="third\n")
-    git(upstream, "clone", kind, f"file://{upstream}", stack.project)
+    git(upstream, "tag", "--annotate", "--message", "Release", "v3")
+    git(upstream, "clone", *kind.split(), f"file://{upstream}", stack.project)
 
     stack.ask("git log --oneline > a")
     stack.ask("touch b")

@@ -13,24 +13,29 @@ make_bare() {
   mv "$1.new" "$1"
 }
 
-# Sends what a partial clone has, and does not look for the rest.
-partial_upload="git -c uploadpack.allowFilter=true -c uploadpack.packObjectsHook='\"\$@\" --missing=allow-promisor #' upload-pack"
-
 # Copies the commit $3 and its history from the repository at $2 into the bare repository $1.
 copy_commit() {
   [ ! -e "$1/refs/copied/$3" ] || return 0
   find "$1" -name '*.lock' -exec rm -f {} + # of a copy that was killed
   filter=$(unattended -C "$2" config --get-regexp '^remote\..*\.partialclonefilter$' 2>/dev/null | sed 's/^[^ ]* //;q')
-  # A partial clone lacks the files of its history, and so must its copy.
+  [ -z "$filter" ] || copy_partly "$@"
   unattended --git-dir="$1" -c fetch.unpackLimit=1 -c fetch.fsckObjects=false -c remote.source.url="$2" \
-    fetch $quietly --update-shallow ${filter:+--filter="$filter" --upload-pack="$partial_upload"} \
+    fetch $quietly --update-shallow ${filter:+--filter="$filter" --upload-pack="git -c uploadpack.allowFilter=true upload-pack"} \
     source "+$3:refs/arriving"
-  while [ -n "$filter" ]; do
-    ours --git-dir="$1" rev-list --objects --no-walk --missing=print "$3" | sed -n 's/^?//p' >"$1/missing"
-    [ -s "$1/missing" ] || break
-    unattended -C "$2" pack-objects --quiet --stdout <"$1/missing" | ours --git-dir="$1" index-pack --stdin --promisor >/dev/null
-  done
   ours --git-dir="$1" update-ref "refs/copied/$3" "$3"
+}
+
+# A partial clone lacks the files of its history, and so must its copy. A fetch would ask it for them.
+copy_partly() {
+  limits=$(unattended -C "$2" rev-parse --path-format=absolute --git-path shallow)
+  [ ! -f "$limits" ] || cat "$limits" >>"$1/shallow"
+  { echo "$3" && ours --git-dir="$1" for-each-ref --format='^%(objectname)' refs/copied; } |
+    unattended -C "$2" rev-list --objects --no-object-names --filter="$filter" --missing=allow-any --ignore-missing --stdin >"$1/missing"
+  while [ -s "$1/missing" ]; do
+    unattended -C "$2" pack-objects --quiet --stdout <"$1/missing" | ours --git-dir="$1" index-pack --stdin --promisor >/dev/null
+    ours --git-dir="$1" rev-list --objects --no-walk --missing=print "$3" | sed -n 's/^?//p' >"$1/missing"
+  done
+  ours --git-dir="$1" update-ref refs/arriving "$3"
 }
 
 # Makes the workspace's folders, and gives the mirror the commit $1, if one is named.
