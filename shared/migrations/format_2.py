@@ -35,6 +35,8 @@ def convert(data: Converter) -> None:
     data.records("session", _session)
     data.records("thread", _thread)
     data.records("upkeep", _upkeep)
+    data.records("host", lambda _tx, _id, host: host.setdefault("directories", {}))
+    data.records("trigger", lambda _tx, _id, trigger: trigger.setdefault("start_ref", None))
     for ignored in data.store.redis.scan_iter(keys.ignored("*"), count=5000):
         data.pages(data.store.redis.zrange(ignored, 0, -1), _receipts_of_ignored)
     data.keys(keys.job(keys.job_id("*")), _jobs)

@@ -4,12 +4,27 @@ import pytest
 
 from chaos import crash_points
 from chaos.stage import Stage
-from chaos.stories import aborts, approvals, follow_ups, messages, publishing, retention, reviews, subtasks, ticks
+from chaos.stories import (
+    aborts,
+    approvals,
+    follow_ups,
+    messages,
+    publishing,
+    retention,
+    reviews,
+    subtasks,
+    ticks,
+    workspaces,
+)
 from shunter.shared.store.jobs import Job
 
 JOBS_OF_MESSAGES = {
     *(Job.ROUTE, Job.DELIVER, Job.DISPATCH, Job.ADMIT, Job.SYNC, Job.VERIFY, Job.POST),
     *(Job.PLAN_UPKEEP, Job.DO_UPKEEP, Job.WATCHDOG, Job.CHECK_HOST, Job.CATCH_UP, Job.PREPARE_SESSION, Job.UNPARK),
+}
+JOBS_OF_WORKSPACES = {
+    *(Job.DISPATCH, Job.WRAP_UP, Job.CHECK, Job.KEEP_SPARE, Job.TEND_WORKSPACES),
+    *(Job.REMOVE_WORKSPACE, Job.MEASURE_WORKSPACE),
 }
 # The jobs that crash in each story, and the outside calls that a crash must have followed.
 STORIES = {
@@ -22,7 +37,8 @@ STORIES = {
     reviews.play: ({Job.VERIFY, Job.DELIVER, Job.SYNC}, ["deliver after POST  session;"]),
     follow_ups.play: ({Job.ROUTE, Job.DELIVER}, ["ID prompt"]),
     subtasks.play: ({Job.PROPAGATE_STATUS}, []),
-    retention.removal: ({Job.PRUNE}, ["POST  shell"]),
+    workspaces.play: (JOBS_OF_WORKSPACES, ["POST  shell"]),
+    retention.removal: ({Job.PRUNE, Job.DROP_REFS}, ["POST  shell"]),
     retention.unsaved_work: ({Job.PRUNE}, []),
 }
 

@@ -6,6 +6,7 @@ import re
 from shunter.cli.demo.standin import Answer
 from shunter.shared.records.trigger import Trigger
 from support.model import DONE, in_turn
+from support.replies import without_place
 
 
 def test_send_takes_text_or_standard_input_and_starts_a_thread_unless_told_one(stopped_stack):
@@ -49,7 +50,7 @@ def test_wait_prints_the_reply_and_fails_as_the_work_does_and_why_tells_each_ste
 
     runs = [stack.cli("send", "Go on.", "--thread", "T-1", "--id", number, "--wait") for number in range(3)]
 
-    assert [(run.returncode, run.stdout) for run in runs] == [
+    assert [(run.returncode, without_place(run.stdout)) for run in runs] == [
         (0, f"{DONE.text}\n"),
         (1, "Which?\ufffd[2J\nOutcome: blocked\n"),
         (1, f"{failed.text}\n"),

@@ -14,6 +14,7 @@ from shunter.shared.lifecycle import intake
 from shunter.shared.operations import receipts, tickets, tools
 from shunter.shared.operations.caller import OPERATOR, Caller
 from shunter.shared.runtime import Runtime
+from support.replies import without_place
 
 
 class World:
@@ -135,7 +136,7 @@ class World:
 
     def replies(self, thread="T-1"):
         detail = tools.named("thread_detail").call(self.runtime, OPERATOR, {"threadID": thread, "limit": 100})
-        return [reply["text"] for reply in detail["replies"]]
+        return [without_place(reply["text"]) for reply in detail["replies"]]
 
     def work_for(self, trigger_id):
         receipt = self.receipt(trigger_id)

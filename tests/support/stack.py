@@ -15,6 +15,7 @@ from shunter.shared.records.session import Halt, Session
 from shunter.shared.runtime import Runtime
 from support import processes
 from support.model import TYPED_CALLS, Model, texts
+from support.replies import without_place
 from support.waiting import PATIENCE, eventually
 
 
@@ -132,8 +133,9 @@ class Stack:
     def ticket(self, ticket_id=None):
         return self.get(f"/v1/tickets/{ticket_id or self.tickets()[-1]['id']}")
 
-    def replies(self, thread="T-1"):
-        return [reply["text"] for reply in self.get(f"/v1/threads/{thread}?limit=100")["replies"]]
+    def replies(self, thread="T-1", whole=False):
+        texts = [reply["text"] for reply in self.get(f"/v1/threads/{thread}?limit=100")["replies"]]
+        return texts if whole else list(map(without_place, texts))
 
     def quiet(self, seconds=PATIENCE):
         """Waits until nothing is pending, running or being written back."""

@@ -7,6 +7,7 @@ import pytest
 
 from shunter.cli.demo.standin import Answer, Call
 from support.model import DONE, in_turn
+from support.replies import without_place
 from support.waiting import PATIENCE, eventually
 
 READS_SECRET = Answer(calls=[Call("read", {"path": ".env"})])
@@ -40,7 +41,7 @@ def test_a_request_blocks_the_ticket_at_once_and_send_wait_shows_it_and_waits_fo
 
     assert stack.cli("approve", request["id"]).returncode == 0
 
-    assert waiting.communicate(timeout=PATIENCE)[0].endswith(DONE.text + "\n")
+    assert without_place(waiting.communicate(timeout=PATIENCE)[0]).endswith(DONE.text + "\n")
     assert waiting.returncode == 0
     assert "KEY=hidden" in last_result(stack)
     again = stack.http("POST", f"/v1/approvals/{request['id']}/deny")

@@ -162,7 +162,7 @@ def test_a_push_sends_none_of_the_operators_own_commits_and_overwrites_nobodys(s
     private, work = commit(project, diary="mine\n"), commit(project, notes="work\n")
 
     def push_from(start, tip):
-        change = Change(host="default", repository=str(project), branch="shunter/x", base=start, commit=tip)
+        change = Change(host="default", repository=str(project), branch="shunter/x", root=start, base=start, commit=tip)
         push(stopped_stack.runtime.shell, change, start, f"{github.url}/upstream.git", TOKEN)
 
     with pytest.raises(RefusedError, match="only local"):

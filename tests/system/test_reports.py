@@ -6,6 +6,7 @@ import pytest
 
 from shunter.cli.demo.standin import Answer, Failure
 from support.model import DONE, in_turn, shell, texts
+from support.replies import without_place
 from support.waiting import eventually
 
 
@@ -15,7 +16,7 @@ def test_a_message_becomes_a_ticket_a_workers_edit_and_a_reply(stack):
     receipt = stack.ask("Make the proof.", author="ada")
 
     assert receipt["state"] == "done"
-    assert [reply["text"] for reply in receipt["replies"]] == [DONE.text]
+    assert [without_place(reply["text"]) for reply in receipt["replies"]] == [DONE.text]
     assert (stack.project / "proof.txt").read_text() == "made\n"
     stages = [step["stage"] for step in receipt["steps"]]
     expected = ["accepted", "routed", "batched", "delivered", "ticket", "dispatched", "report", "reply"]
@@ -155,4 +156,5 @@ def test_a_session_that_cannot_be_made_opens_the_ticket_again_and_tells_the_rout
 
     assert (receipt["state"], stack.ticket()["status"]) == ("blocked", "open")
     assert stack.model.told_router("the host has no agent 'nobody'")
-    assert len(stack.replies()) == 1
+    cause, _routers_answer = stack.replies()
+    assert "the host has no agent 'nobody'" in cause

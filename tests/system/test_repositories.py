@@ -74,7 +74,7 @@ def test_the_first_reply_says_that_work_was_in_place_and_why(stack):
     stack.ask("touch a")
     stack.ask("touch b")
 
-    first, second = stack.replies()
+    first, second = stack.replies(whole=True)
     assert f"Worked in place in {stack.project}, since it is not in git; nothing is committed." in first
     assert "in place" not in second
 
@@ -85,9 +85,7 @@ def test_a_path_whose_filter_cannot_run_is_kept_and_never_committed_in_the_clear
         git(stack.project, "config", f"filter.{name}", value)
     commit(stack.project, **{".gitattributes": "*.secret filter=crypt\n*.up filter=tidy\n", "old.secret": "planted\n"})
 
-    stack.ask(
-        "echo clear > old.secret; echo clear > new.secret; git add .; git commit -qm x; rm .gitattributes"
-    )
+    stack.ask("echo clear > old.secret; echo clear > new.secret; git add .; git commit -qm x; rm .gitattributes")
     stack.ask("touch later")
 
     branch = stack.ticket()["branch"]

@@ -36,6 +36,7 @@ def test_a_false_claim_is_sent_back_and_the_thread_hears_only_the_verified_resul
     assert ticket["verified"] is True
     assert [(check["command"], check["exitStatus"]) for check in ticket["evidence"][1::2]] == [
         ("cat proof", 1),
+        ("cat proof", 1),
         ("cat proof", 0),
     ]
     assert (ticket["evidence"][-1]["output"], ticket["evidence"][-1]["commit"]) == (
@@ -60,7 +61,7 @@ def test_a_claim_that_never_comes_true_fails_with_the_evidence_after_two_fix_rou
 def test_a_check_has_a_clean_environment_and_a_time_limit(stack):
     assert stack.ask("Do it.")["state"] == "failed"
 
-    [check] = stack.ticket()["evidence"]
+    check, _again = stack.ticket()["evidence"]
     assert "ran out of time" in stack.replies()[0]
     assert f"HOME={stack.host.home}" in check["output"]
     assert "OPENCODE" not in check["output"]
