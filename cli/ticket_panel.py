@@ -64,8 +64,9 @@ class Panel:
 def _row(ticket: View, columns: int) -> Text:
     look, title = LOOKS[ticket["status"]], Text(printable(ticket["title"]))
     title.truncate(max(1, columns - _SHORT_ID - 3), overflow="ellipsis", pad=True)
+    star = "☆" if ticket.get("changedChecks") else "★"
     return Text.assemble(
-        ("★" if ticket.get("verified") else look.symbol, look.colour),
+        (star if ticket.get("verified") else look.symbol, look.colour),
         " ",
         title,
         " ",

@@ -148,7 +148,7 @@ def _check(repository: str, run: Payload) -> ChannelMessage | None:
         id=f"checks-{suite['id']}",
         place=branch_place(repository, suite["head_branch"]),
         text=f"The check {run['name']!r} ended in {run['conclusion']} on your commit {run['head_sha'][:10]}. "
-        f"Find the cause and mend it. {run['html_url']}",
+        f"Find the cause and fix it. {run['html_url']}",
         about=About.FAILED_CHECK,
         detail=clip("\n".join(filter(None, map(output.get, ("title", "summary", "text")))), 6000),
         commit=run["head_sha"],

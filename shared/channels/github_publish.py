@@ -11,6 +11,7 @@ from shunter.shared.records.thread import Thread
 from shunter.shared.records.ticket import Ticket
 from shunter.shared.records.workspace import Change
 from shunter.shared.rules import addresses
+from shunter.shared.rules.verification import named
 from shunter.shared.runtime import Runtime
 from shunter.shared.store.transition import Transition, transact
 
@@ -40,7 +41,9 @@ def _publish(runtime: Runtime, name: str, place: str, ticket: Ticket, change: Ch
     project = runtime.options.projects[str(addresses.project_of(ticket.router))]
     base = conversation.head.base if conversation.head else project.base_branch or about["default_branch"]
     hidden = secret_values(runtime)
-    title, text = redact(ticket.title, hidden), redact(f"Asked for in {place}.\n\n{ticket.summary}", hidden)
+    warning = f"\n\nIt changes its checks, and passes only with its own {named(change.changed_checks)}."
+    text = f"Asked for in {place}.\n\n{ticket.summary}{warning if change.changed_checks else ''}"
+    title, text = redact(ticket.title, hidden), redact(text, hidden)
     pull = hub.open_pull_request(repository, change.branch, base, title, text)
 
     def tell(tx: Transition) -> None:

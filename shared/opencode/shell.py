@@ -4,6 +4,7 @@ import math
 import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from shunter.shared.errors import UnavailableError
 from shunter.shared.opencode.client import Client
@@ -12,7 +13,7 @@ from shunter.shared.polling import poll
 from shunter.shared.text import one_line
 
 _SECONDS = 15
-_KILLED = 137
+_KILLED, _TERMINATED = 137, 143
 _OUTPUT_BYTES = 1_000_000
 
 
@@ -20,6 +21,10 @@ _OUTPUT_BYTES = 1_000_000
 class ShellState:
     ended: bool
     exit_status: int | None  # None if it ran out of time
+
+    @property
+    def was_killed(self) -> bool:
+        return self.exit_status in (_KILLED, _TERMINATED)
 
 
 class Shell:
@@ -32,9 +37,8 @@ class Shell:
         state = poll(
             lambda: self.state(shell_id), until=lambda now: not now or now.ended, seconds=_SECONDS * 2, every=0.01
         )
-        if state is None:
+        if state is None or (output := self.tail(shell_id, _OUTPUT_BYTES)) is None:
             raise UnavailableError("OpenCode restarted while it ran a command")
-        output = self.tail(shell_id, _OUTPUT_BYTES)
         self.kill(shell_id)
         if state.exit_status != 0:
             raise HostError(500, f"a command on the host failed: {one_line(output, 300) or 'it ran out of time'}")
@@ -53,21 +57,18 @@ class Shell:
 
     def state(self, shell_id: str) -> ShellState | None:
         """None if the host has restarted since."""
-        try:
-            shell = self._client.call("GET", f"/shell/{shell_id}")["data"]
-        except HostError as error:
-            if error.host_status == 404:
-                return None
-            raise
+        if (shell := self._get(f"/shell/{shell_id}")) is None:
+            return None
         status = {"exited": shell.get("exit", _KILLED), "killed": _KILLED}.get(shell["status"])
         return ShellState(ended=shell["status"] != "running", exit_status=status)
 
-    def tail(self, shell_id: str, most_bytes: int) -> str:
+    def tail(self, shell_id: str, most_bytes: int) -> str | None:
+        """None if the host has forgotten the command, as when another job has just taken its result."""
         path = f"/shell/{shell_id}/output"
-        page = self._client.call("GET", path, limit=most_bytes)["data"]
-        if page["size"] > most_bytes:
-            page = self._client.call("GET", path, cursor=page["size"] - most_bytes, limit=most_bytes)["data"]
-        return str(page["output"]).encode(errors="replace").decode()
+        page = self._get(path, limit=most_bytes)
+        if page and page["size"] > most_bytes:
+            page = self._get(path, cursor=page["size"] - most_bytes, limit=most_bytes)
+        return str(page["output"]).encode(errors="replace").decode() if page else None
 
     def kill(self, shell_id: str) -> None:
         """Ends a command, or makes the host forget one that has ended."""
@@ -80,3 +81,11 @@ class Shell:
     def _running(self, key: str, value: str) -> list[str]:
         shells = self._client.call("GET", "/shell")["data"]
         return [shell["id"] for shell in shells if shell["metadata"].get(key) == value]
+
+    def _get(self, path: str, **query: int) -> Any:
+        try:
+            return self._client.call("GET", path, None, **query)["data"]
+        except HostError as error:
+            if error.host_status == 404:
+                return None
+            raise

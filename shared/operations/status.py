@@ -40,7 +40,7 @@ def status(store: Store, caller: Caller) -> View:
 
 
 def trigger_counts(store: Store, scope: str) -> tuple[int, int]:
-    """How many no host has admitted yet, and how many were ever accepted."""
+    """How many no host has taken yet, and how many were ever accepted."""
     names = routers.names(store) if scope == indexes.ANY else {scope}
     pending = sum(store.redis.zcard(store.keys.pending(router)) for router in names)
     return pending, sum(int(count or 0) for count in store.redis.mget(map(store.keys.accepted, names)))

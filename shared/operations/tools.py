@@ -75,7 +75,7 @@ _TOOLS = (
         "low",
         tickets.TicketCreate,
         tickets.create,
-        "Record a request before dispatching it. An unfinished twin on the same thread is returned with reused: true.",
+        "Record a request before dispatching it. Its unfinished duplicate on the thread is returned with reused: true.",
     ),
     Tool(
         "dispatch",

@@ -87,7 +87,7 @@ def named(files: Sequence[str], count: int = 0) -> str:
 
 def stated_subject(report: str) -> str | None:
     """Finds the commit subject that a report gives on a line of its own."""
-    subjects = [one_line(line.strip("`*\"' "), 100) for line in _SUBJECT_LINE.findall(report[-4_000:])]
+    subjects = [one_line(line.strip("`*\"' \r"), 100) for line in _SUBJECT_LINE.findall(report[-4_000:])]
     # A Worker that has committed for itself may give the hash there.
     return next((s for s in reversed(subjects) if s and not re.match(r"[0-9a-f]{7,}\b", s) and " " in s), None)
 

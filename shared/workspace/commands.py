@@ -44,7 +44,7 @@ def run_script(runtime: Runtime, script_name: str, name: object, /, **variables:
     result = _result_of(runtime, (script_name, name), script.text_of(script_name), arguments, seconds=_SCRIPT_SECONDS)
     answers = script.Answers(result.output)
     if result.exit_status != 0:
-        raise ScriptError(answers.one("error") or f"git failed: {answers.complaint or 'it ran out of time'}")
+        raise ScriptError(answers.one("error") or f"git failed: {answers.complaint or 'it gave no cause'}")
     return answers
 
 
@@ -112,10 +112,11 @@ def _result_of(
             seconds=_GLANCE_SECONDS * claimed,
             every=0.01,
         )
-        if state is None:  # the host has restarted
+        # The host has restarted; or a script, which unlike an owner's command is safe to repeat, was killed.
+        if state is None or (state.was_killed and not owner):
             command = transact(store, lambda tx: _lost(tx, command_id, shell_id))
-        elif state.ended:
-            result = {"ended": True, "exit_status": state.exit_status, "output": shell.tail(shell_id, most_bytes)}
+        elif state.ended and (output := shell.tail(shell_id, most_bytes)) is not None:
+            result = {"ended": True, "exit_status": state.exit_status, "output": output}
             command = transact(store, lambda tx: _update(tx, command_id, **result))
             shell.kill(shell_id)
     if command.ended:
@@ -139,7 +140,7 @@ def _lost(tx: Transition, command_id: str, shell_id: str) -> HostCommand:
     if command.shell_id != shell_id:
         return command
     if command.starts == _MOST_STARTS:
-        return _update(tx, command_id, ended=True, exit_status=1, output="The host went down each time that it ran.")
+        return _update(tx, command_id, ended=True, exit_status=1, output="It was killed each time that it ran.")
     return _update(tx, command_id, shell_id=None, starts=command.starts + 1, claimed_at=tx.now - _CLAIM_SECONDS)
 
 

@@ -3,6 +3,7 @@
 import random
 from pathlib import Path
 
+import psutil
 import pytest
 
 from shunter.cli.demo.standin import Answer, Failure
@@ -201,3 +202,23 @@ def test_done_with_a_background_server_is_asked_once_and_then_that_is_stopped_an
     assert (first.text in reply, stack.ticket()["files"], is_running(marker)) == (True, ["a"], False)
     stack.quiet()
     assert len(stack.model.worker_requests) == 3
+
+
+def test_a_script_that_is_killed_is_run_again(stack):
+    hold = stack.project / ".git" / "hold"
+    hold.touch()
+    git(
+        stack.project, "config", "filter.slow.clean", f"touch {hold}.met; while [ -e {hold} ]; do sleep 0.05; done; cat"
+    )
+    commit(stack.project, **{".gitattributes": "work filter=slow\n"})
+    trigger = stack.send("echo made > work")
+    eventually(hold.with_suffix(".met").exists)
+
+    scripts = [
+        p for p in psutil.process_iter(["cmdline"]) if f"repository={stack.project}" in (p.info["cmdline"] or [])
+    ]
+    for script in scripts:
+        script.kill()
+    hold.unlink()
+
+    assert (bool(scripts), stack.finished(trigger)["state"], stack.ticket()["files"]) == (True, "done", ["work"])
