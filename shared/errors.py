@@ -2,6 +2,8 @@
 
 from typing import Self
 
+from shunter.shared.text import without_logins
+
 
 class ShunterError(Exception):
     """The base of them all. `code` is stable, for programs; `status` is what HTTP answers with."""
@@ -10,7 +12,7 @@ class ShunterError(Exception):
     status = 500
 
     def __init__(self, message: str, *, code: str | None = None) -> None:
-        super().__init__(message)
+        super().__init__(without_logins(message))
         self.code = code or self.code
 
     def at(self, where: str) -> Self:

@@ -6,11 +6,13 @@ from collections.abc import Iterable
 from contextlib import suppress
 from datetime import UTC, datetime
 
-from shunter.shared.text import printable
+from shunter.shared.rules.secrets import blank
+from shunter.shared.text import printable, without_logins
 
 _NAMES = ("event", "route", "ticketID", "sessionID", "triggerIDs")
 
 log = logging.getLogger("shunter")
+hidden: set[str] = set()  # the process's own secrets, which a library's error may quote
 
 
 class CommitLog:
@@ -48,11 +50,15 @@ class AsJson(logging.Formatter):
         entry = {
             "at": datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds"),
             "level": record.levelname.lower(),
-            "event": record.getMessage(),
+            "event": _fit_to_log(record.getMessage()),
         }
         if record.exc_info and record.exc_info[0]:
-            entry["traceback"] = self.formatException(record.exc_info)
+            entry["traceback"] = _fit_to_log(self.formatException(record.exc_info))
         return "\n".join(json.dumps(entry | line) for line in getattr(record, "lines", [{}]))
+
+
+def _fit_to_log(text: str) -> str:
+    return blank(without_logins(text), hidden)
 
 
 class InWords(AsJson):

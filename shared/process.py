@@ -9,11 +9,14 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 
+from shunter.shared import logs
 from shunter.shared.errors import ShunterError
 from shunter.shared.logs import AsJson, InWords, log
+from shunter.shared.rules.secrets import is_distinctive
 from shunter.shared.runtime import Runtime
 from shunter.shared.store import heartbeats
 from shunter.shared.store.connection import OUTAGES
+from shunter.shared.workspace import secrets
 
 _RETRY_SECONDS = 0.5
 
@@ -36,12 +39,18 @@ def freeze_what_is_loaded() -> None:
     gc.collect()
 
 
+def get_ready(runtime: Runtime) -> None:
+    """Checks and migrates the data, and from then on keeps Shunter's secrets out of the log."""
+    runtime.check()
+    logs.hidden.update(filter(is_distinctive, secrets.held(runtime)))
+
+
 def wait_for_redis(runtime: Runtime, stopping: threading.Event) -> bool:
     """Waits for Redis; False if told to stop first. A Redis that answers but is not fit to use raises."""
     complained = False
     while not stopping.is_set():
         try:
-            runtime.check()
+            get_ready(runtime)
         except OUTAGES as error:
             if not complained:
                 log.warning("waiting for Redis: %s", error)

@@ -4,6 +4,7 @@ import re
 
 # C0 and C1 controls other than tab and newline, and the marks that reorder a line.
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_LOGIN = re.compile(r"://[^\s/]*@")
 
 
 def printable(text: str) -> str:
@@ -17,3 +18,8 @@ def clip(text: str, limit: int) -> str:
 
 def one_line(text: str, limit: int) -> str:
     return clip(" ".join(text[: limit * 8].split()), limit)
+
+
+def without_logins(text: str) -> str:
+    """Takes the user name and password out of each URL."""
+    return _LOGIN.sub("://", text)

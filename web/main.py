@@ -16,7 +16,7 @@ from shunter.web.app import build_app
 def main() -> None:
     stopping, runtime = process.begin(), Runtime.open()
     try:
-        runtime.check()
+        process.get_ready(runtime)
     except OUTAGES:
         # It serves all the same, so that senders hear 503 and not silence.
         threading.Thread(target=_check_later, args=(runtime, stopping), daemon=True).start()

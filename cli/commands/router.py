@@ -10,6 +10,7 @@ from shunter.cli.supervisor.host import v2_binary
 from shunter.shared.config import Machine
 from shunter.shared.errors import InvalidError, SetupError
 from shunter.shared.operations.routers import open_router
+from shunter.shared.text import without_logins
 from shunter.shared.workspace import host_files
 
 
@@ -39,6 +40,6 @@ def _attach(session_id: str, machine: Machine) -> None:
             f"the Router is {session_id}, but OpenCode V2 is not on PATH to open it with; "
             "install it with `npm install --global @opencode/cli`"
         ) from None
-    server = ["--server", machine.opencode_url] if machine.opencode_url else []
+    server = ["--server", without_logins(machine.opencode_url)] if machine.opencode_url else []
     password = {"OPENCODE_PASSWORD": machine.opencode_password} if server else {}
     os.execve(binary, [binary, *server, "--session", session_id], os.environ | password)

@@ -26,7 +26,7 @@ def run(on_ready: Callable[[str], None], echo: TextIO | None = None) -> None:
 def _whereabouts(supervisor: Supervisor) -> str:
     machine = supervisor.machine
     places = {
-        "URL": machine.url,
+        "URL": _without_credentials(machine.url),
         "Token": "from SHUNTER_TOKEN" if machine.token else machine.token_file,
         "Redis": _without_credentials(machine.redis_url),
         "OpenCode": ", ".join(_without_credentials(host.url) for host in supervisor.hosts),

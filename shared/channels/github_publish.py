@@ -3,17 +3,17 @@
 from shunter.shared.channels import conversations
 from shunter.shared.channels.github_heads import github, waiting_out_outages
 from shunter.shared.channels.github_push import push
-from shunter.shared.channels.posts import redact
 from shunter.shared.channels.records import Conversation
-from shunter.shared.channels.trust import secret_values
 from shunter.shared.lifecycle import alerts, mailing
 from shunter.shared.records.thread import Thread
 from shunter.shared.records.ticket import Ticket
 from shunter.shared.records.workspace import Change
 from shunter.shared.rules import addresses
+from shunter.shared.rules.secrets import blank
 from shunter.shared.rules.verification import named
 from shunter.shared.runtime import Runtime
 from shunter.shared.store.transition import Transition, transact
+from shunter.shared.workspace import secrets
 
 
 def give_up(tx: Transition, cause: str, _host: str, ticket_id: str) -> None:
@@ -40,10 +40,10 @@ def _publish(runtime: Runtime, name: str, place: str, ticket: Ticket, change: Ch
 
     project = runtime.options.projects[str(addresses.project_of(ticket.router))]
     base = conversation.head.base if conversation.head else project.base_branch or about["default_branch"]
-    hidden = secret_values(runtime)
+    hidden = secrets.held(runtime)
     warning = f"\n\nIt changes its checks, and passes only with its own {named(change.changed_checks)}."
     text = f"Asked for in {place}.\n\n{ticket.summary}{warning if change.changed_checks else ''}"
-    title, text = redact(ticket.title, hidden), redact(text, hidden)
+    title, text = blank(ticket.title, hidden), blank(text, hidden)
     pull = hub.open_pull_request(repository, change.branch, base, title, text)
 
     def tell(tx: Transition) -> None:

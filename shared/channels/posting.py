@@ -3,9 +3,7 @@
 from shunter.shared.channels import channel, outbox
 from shunter.shared.channels.interface import Channel, Post, RefusedError, VendorError
 from shunter.shared.channels.notify import NotifyCommand
-from shunter.shared.channels.posts import redact
 from shunter.shared.channels.records import Outbox, Pace, Unsent
-from shunter.shared.channels.trust import secret_values
 from shunter.shared.config import Options
 from shunter.shared.errors import RetryAt
 from shunter.shared.lifecycle import mailing
@@ -13,9 +11,11 @@ from shunter.shared.logs import log
 from shunter.shared.records.thread import Thread, ThreadReply
 from shunter.shared.records.trigger import Trigger
 from shunter.shared.rules import addresses
+from shunter.shared.rules.secrets import blank
 from shunter.shared.runtime import Runtime
 from shunter.shared.store.jobs import Job, current_job_id
 from shunter.shared.store.transition import Transition, transact
+from shunter.shared.workspace import secrets
 
 _SENDERS_SECONDS = 120
 
@@ -31,7 +31,7 @@ def post(runtime: Runtime, thread_id: str) -> None:
     if (unsent := transact(store, lambda tx: _claim(tx, thread_id, name, vendor, sender))) is None:
         return
 
-    reply, hidden = store.get(ThreadReply, unsent.reply_id), secret_values(runtime)
+    reply, hidden = store.get(ThreadReply, unsent.reply_id), secrets.held(runtime)
     asked_in = store.find(Trigger, reply.trigger_id) if reply.trigger_id else None
     outcome = _send(vendor, reply, unsent, (asked_in and asked_in.place) or place, hidden)
 
@@ -39,7 +39,7 @@ def post(runtime: Runtime, thread_id: str) -> None:
         if (box := tx.get(Outbox, thread_id)).sender != sender:
             return
         if isinstance(outcome, VendorError):
-            why, wait = redact(str(outcome), hidden), outcome.wait_after(unsent.failures)
+            why, wait = blank(str(outcome), hidden), outcome.wait_after(unsent.failures)
             outbox.hold(tx, name, wait)
             outbox.failed(tx, box, why, lasting=isinstance(outcome, RefusedError), retry_after=wait)
         else:
@@ -77,10 +77,10 @@ def _claim(tx: Transition, thread_id: str, name: str, vendor: Channel, sender: s
     return before
 
 
-def _send(vendor: Channel, reply: ThreadReply, unsent: Unsent, place: str, hidden: list[str]) -> bool | VendorError:
+def _send(vendor: Channel, reply: ThreadReply, unsent: Unsent, place: str, hidden: set[str]) -> bool | VendorError:
     """Posts a piece. Gives whether it was the reply's last, or else what went wrong."""
     try:
-        pieces = vendor.pieces(redact(reply.text, hidden))
+        pieces = vendor.pieces(blank(reply.text, hidden))
         for text in pieces[unsent.piece : unsent.piece + 1]:
             piece = Post(place, text, f"{reply.id}.{unsent.piece}", reply)
             if not (unsent.tried_at and vendor.has_posted(piece, unsent.tried_at)):

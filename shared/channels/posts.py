@@ -1,22 +1,13 @@
-"""Redacts a reply, and splits it to fit a post."""
+"""Splits a reply to fit a post."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 MOST_PIECES = 6
 
 _FENCE = re.compile(r" {0,3}(`{3,20}|~{3,20})")
 _LEFT_OUT = "[Part of this reply is left out. `shunter thread` shows it whole.]\n\n"
 _SPARE = len(_LEFT_OUT) + 50  # and a fence at each end
-
-
-def redact(text: str, secrets: Iterable[str]) -> str:
-    """Removes secrets, each line of one by itself, since a key may be quoted with other line ends."""
-    lines = {line.strip() for secret in secrets for line in secret.splitlines()}
-    for line in sorted(lines, key=len, reverse=True):
-        if len(line) >= 6:  # anything shorter would blank ordinary words
-            text = text.replace(line, "[secret]")
-    return text
 
 
 def pieces(text: str, limit: int) -> list[str]:

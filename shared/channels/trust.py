@@ -72,12 +72,3 @@ def operators_variables(environ: Mapping[str, str]) -> list[str]:
     """
     is_ours = environ.get("REDIS_URL") and not environ.get("SHUNTER_REDIS_URL")
     return ["SHUNTER_TOKEN", "SHUNTER_REDIS_URL", *(["REDIS_URL"] if is_ours else [])]
-
-
-def secret_values(runtime: Runtime) -> list[str]:
-    """Lists all that must not be posted."""
-    own, machine = runtime.installation(), runtime.machine
-    values = [runtime.environ.get(name) for name in secret_names(runtime.options.sources)]
-    values += [runtime.at(host).machine.opencode_password for host in runtime.options.host_names]
-    values += [own.api_token, own.router_token, machine.token, machine.named_redis_url]
-    return [value for value in values if value]

@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 
+from shunter.shared import ids
 from shunter.shared.lifecycle import attempts, mailing, phases, recovery, reports
 from shunter.shared.records.attempt import Phase
 from shunter.shared.records.mail import Mail, MailKind
 from shunter.shared.records.session import Session
 from shunter.shared.records.ticket import Outcome, Report, Status, Ticket
 from shunter.shared.records.trigger import Stage
-from shunter.shared.records.workspace import Finding
+from shunter.shared.records.workspace import Change, Finding
 from shunter.shared.rules.outcomes import Conclusion
 from shunter.shared.rules.verification import (
     CheckResult,
@@ -102,5 +103,17 @@ def _send_back(tx: Transition, worker: Session, mail: Mail) -> None:
     mailing.to_session(tx, worker, mail)
 
 
+def tell_of(change: Change, workspace: str | None) -> list[str]:
+    """Gives the lines of a reply that say where the work is, and notes that they have been said."""
+    lines = change_lines(change, workspace)
+    change.told = ids.digest(lines, length=12)
+    return lines
+
+
+def is_untold(change: Change, workspace: str | None) -> bool:
+    has_work = change.commit not in (None, change.base) or bool(change.undelivered)
+    return has_work and change.told != ids.digest(change_lines(change, workspace), length=12)
+
+
 def _change_lines(worker: Session, ticket: Ticket) -> list[str]:
-    return change_lines(ticket.change, worker.work.checkout.path) if ticket.change and worker.work.checkout else []
+    return tell_of(ticket.change, worker.work.checkout.path) if ticket.change and worker.work.checkout else []

@@ -82,7 +82,7 @@ def _ticket(tx: Transition, ticket_id: str, ticket: Fields) -> None:
     for evidence in ticket["evidence"]:
         evidence |= {"run": "first", "included": []}
     if change := ticket["change"]:
-        change |= {"root": _root(tx, ticket), "has_branch": True, "undelivered": [], "changed_checks": []}
+        change |= {"root": _root(tx, ticket), "has_branch": True, "undelivered": [], "changed_checks": [], "told": ""}
 
 
 def _root(tx: Transition, ticket: Fields) -> str:

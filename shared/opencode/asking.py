@@ -1,10 +1,12 @@
 """The host's permission requests and questions."""
 
 import re
+from collections.abc import Collection
 from typing import Any
 
 from shunter.shared.opencode.client import Client
 from shunter.shared.opencode.errors import HostError
+from shunter.shared.opencode.messages import fit_to_keep
 from shunter.shared.records.ask import AskAnswer, Asked, AskKind
 from shunter.shared.text import clip
 
@@ -15,13 +17,13 @@ _TRUTHS = {"yes": True, "true": True, "done": True, "no": False, "false": False}
 _NUMBER = re.compile(r"-?\d{1,15}(\.\d+)?")
 
 
-def open_asks(client: Client, session_id: str) -> list[Asked]:
+def open_asks(client: Client, session_id: str, secrets: Collection[str]) -> list[Asked]:
     """Lists the session's own open requests. A subagent's are not in its parent's lists."""
     path = f"/session/{session_id}"
     found = [(AskKind.PERMISSION, raw, _request(raw)) for raw in client.call("GET", f"{path}/permission")["data"]]
     found += [(AskKind.QUESTION, raw, _questions(raw)) for raw in client.call("GET", f"{path}/form")["data"]]
     return [
-        Asked(id=raw["id"], session_id=session_id, kind=kind, text=clip(text, 4_000).encode(errors="replace").decode())
+        Asked(id=raw["id"], session_id=session_id, kind=kind, text=clip(fit_to_keep(text, secrets), 4_000))
         for kind, raw, text in found
     ]
 

@@ -59,7 +59,10 @@ class Client:
         response = server.pool.urlopen(
             method,
             f"{server.root}{path}?{_parameters(query)}" if query else server.root + path,
-            body=None if body is None else to_json(body),
+            body=body if body is None or isinstance(body, bytes) else to_json(body),
+            headers={**server.pool.headers, "content-type": "application/octet-stream"}
+            if isinstance(body, bytes)
+            else None,
             timeout=urllib3.Timeout(connect=_CONNECT_SECONDS, read=seconds),
             preload_content=preload,
             redirect=False,

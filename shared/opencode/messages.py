@@ -1,6 +1,7 @@
 """Converts OpenCode's message shapes to Shunter's."""
 
 import re
+from collections.abc import Collection
 from typing import Any
 
 from shunter.shared import ids
@@ -16,6 +17,7 @@ from shunter.shared.records.transcript import (
     RunEnd,
     ToolCall,
 )
+from shunter.shared.rules.secrets import blank
 from shunter.shared.text import one_line
 
 _ACCOUNT_FAULTS = {
@@ -30,22 +32,24 @@ _PAUSE_SECONDS = 10
 _SLEEPS = re.compile(r"\bsleep[ (]+[\d$.]")
 
 
-def parse(raw: dict[str, Any]) -> Message:
+def parse(raw: dict[str, Any], secrets: Collection[str] = ()) -> Message:
+    """Secrets are blanked here, before any text is cut short, stored or passed on."""
     message_id, at = raw["id"], raw["time"]["created"] / 1000
     match raw["type"]:
         case "user" | "synthetic":
             by_person = raw["type"] == "user" and not ids.is_our_message(message_id)
-            return Prompt(message_id, at, _whole(raw["text"]), by_person)
+            return Prompt(message_id, at, fit_to_keep(raw["text"], secrets), by_person)
         case "assistant":
             tools = [part for part in raw["content"] if part["type"] == "tool"]
+            text = "\n\n".join(part["text"] for part in raw["content"] if part["type"] == "text")
             return ModelStep(
                 message_id,
                 at,
                 finished="completed" in raw["time"],
                 # Some providers say "stop" with tool calls too. The run goes on, unless the provider `executed` them.
                 is_answer=raw.get("finish") == "stop" and all(tool.get("executed") for tool in tools),
-                text=_whole("\n\n".join(part["text"] for part in raw["content"] if part["type"] == "text")).strip(),
-                calls=tuple(map(_call, tools)),
+                text=fit_to_keep(text, secrets).strip(),
+                calls=tuple(_call(tool, secrets) for tool in tools),
                 model=f"{raw['model']['providerID']}/{raw['model']['id']}",
                 failed="error" in raw,
                 retrying=_fault(raw["retry"]["error"]) if "retry" in raw else None,
@@ -73,14 +77,14 @@ def spend(raw: dict[str, Any]) -> Spend | None:
     )
 
 
-def _call(part: dict[str, Any]) -> ToolCall:
+def _call(part: dict[str, Any], secrets: Collection[str]) -> ToolCall:
     name, state, times = part["name"], part["state"], part["time"]
     given = state["input"] if isinstance(state["input"], dict) else {}
     subject = str(next((given[key] for key in ("command", "path", "url", "description") if key in given), ""))
     took = (times["completed"] - times.get("ran", times["completed"])) / 1000 if "completed" in times else 0
     return ToolCall(
         name,
-        summary=f"{name} {one_line(_whole(subject), 120)}".strip(),
+        summary=f"{name} {one_line(fit_to_keep(subject, secrets), 120)}".strip(),
         running=state["status"] == "running",
         failed=state["status"] == "error",
         # A shell or subagent sent to the background is a completed call whose own status is still running.
@@ -105,9 +109,9 @@ def _fault(error: dict[str, Any]) -> Fault:
         kind = FaultKind.PASSING
     else:
         kind = FaultKind.PERMANENT
-    return Fault(kind=kind, message=f"{one_line(_whole(error['message']), 300)} ({error['type']})")
+    return Fault(kind=kind, message=f"{one_line(fit_to_keep(error['message']), 300)} ({error['type']})")
 
 
-def _whole(text: str) -> str:
-    """Replaces half of a surrogate pair, which JavaScript strings can hold and UTF-8 cannot."""
-    return text.encode(errors="replace").decode()
+def fit_to_keep(text: str, secrets: Collection[str] = ()) -> str:
+    """Blanks secrets, and replaces half of a surrogate pair, which JavaScript strings can hold and UTF-8 cannot."""
+    return blank(text, secrets).encode(errors="replace").decode()

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from shunter.shared.opencode import asking, messages
@@ -32,8 +33,10 @@ def _info(raw: dict[str, Any]) -> SessionInfo:
 
 
 class HostSession:
-    def __init__(self, client: Client, session_id: str) -> None:
+    def __init__(self, client: Client, session_id: str, secrets: Collection[str] = ()) -> None:
         self.id = session_id
+        self._secrets = secrets
+        self._parse = partial(messages.parse, secrets=secrets)
         self._client = client
         self._path = f"/session/{session_id}"
 
@@ -133,7 +136,7 @@ class HostSession:
         return bool(self._client.call("POST", f"{self._path}/interrupt")["interrupted"])
 
     def open_asks(self) -> list[Asked]:
-        return asking.open_asks(self._client, self.id)
+        return asking.open_asks(self._client, self.id, self._secrets)
 
     def answer(self, asked: Asked, given: AskAnswer) -> None:
         asking.answer(self._client, asked, given)
@@ -141,7 +144,7 @@ class HostSession:
     def message(self, message_id: str) -> Message | None:
         """Reads a message from the transcript. None while it is still in the inbox."""
         try:
-            return messages.parse(self._client.call("GET", f"{self._path}/message/{message_id}")["data"])
+            return self._parse(self._client.call("GET", f"{self._path}/message/{message_id}")["data"])
         except HostError as error:
             if error.host_status == 404 and not isinstance(error, SessionGoneError):
                 return None
@@ -157,22 +160,22 @@ class HostSession:
         for raw in pages(self._client, f"{self._path}/message", first=_FIRST_PAGE):
             if cursor and raw["id"] == cursor.message_id:
                 return newer[::-1]
-            newer.append(messages.parse(raw))
+            newer.append(self._parse(raw))
         return [message for message in newer[::-1] if not cursor or message.at > cursor.at or message.id in awaited]
 
     def latest(self, count: int) -> list[Message]:
         """Gives the last messages, oldest first."""
         page = self._client.call("GET", f"{self._path}/message", limit=count)["data"]
-        return [messages.parse(raw) for raw in page[::-1]]
+        return [self._parse(raw) for raw in page[::-1]]
 
     def last_steps(self, count: int) -> list[ModelStep]:
         page = self._client.call("GET", f"{self._path}/message", type="assistant", limit=count)["data"]
-        return [step for step in map(messages.parse, page[::-1]) if isinstance(step, ModelStep)]
+        return [step for step in map(self._parse, page[::-1]) if isinstance(step, ModelStep)]
 
     def last_typed(self, among: int) -> list[Prompt]:
         """Gives what a person typed, among the last prompts."""
         page = self._client.call("GET", f"{self._path}/message", type="user", limit=among)["data"]
-        return [said for said in map(messages.parse, page[::-1]) if isinstance(said, Prompt) and said.by_person]
+        return [said for said in map(self._parse, page[::-1]) if isinstance(said, Prompt) and said.by_person]
 
 
 def pages(client: Client, path: str, *, first: int = _PAGE, **query: Any) -> Iterator[dict[str, Any]]:

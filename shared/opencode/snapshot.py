@@ -1,6 +1,6 @@
 """One look at a session and its subagents on their host."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -13,6 +13,7 @@ from shunter.shared.records.session import Role, Run, Session
 from shunter.shared.records.spend import Spend
 from shunter.shared.records.transcript import Message, ModelStep
 from shunter.shared.rules.runs import follow, settled_part
+from shunter.shared.rules.secrets import blank
 
 
 @dataclass(frozen=True)
@@ -32,8 +33,8 @@ class SessionSnapshot:
     fingerprint: str  # changes when any of their transcripts does
 
 
-def read_session(host: Host, session: Session) -> SessionSnapshot:
-    on_host = host.session(session.id)
+def read_session(host: Host, session: Session, secrets: Collection[str]) -> SessionSnapshot:
+    on_host = host.session(session.id, secrets)
     # Asked first: a run that ends between the two questions then shows its end, and is not taken for one cut off.
     active = host.active()
     new = on_host.since(session.cursor, awaited=[batch.id for batch in session.batches])
@@ -46,7 +47,7 @@ def read_session(host: Host, session: Session) -> SessionSnapshot:
     has_subagents = session.has_subagents or any(call.name == "subagent" for call in calls)
     children = on_host.descendants() if has_subagents else []
     last_steps = {session.id: [step for step in new[len(messages) :] if isinstance(step, ModelStep) and running]}
-    last_steps |= {child.id: host.session(child.id).last_steps(1) for child in children if child.id in active}
+    last_steps |= {child.id: host.session(child.id, secrets).last_steps(1) for child in children if child.id in active}
     in_hand = {member: steps[-1] for member, steps in last_steps.items() if steps and not steps[-1].finished}
     family = [session.id, *(child.id for child in children)]
     newest = new[-1].id if new else session.cursor and session.cursor.message_id
@@ -61,10 +62,10 @@ def read_session(host: Host, session: Session) -> SessionSnapshot:
         "" if running or session.role is Role.WORKER else _closing_words(on_host, run, messages),
         running,
         working_in_background=bool(shells) or has_more,
-        background_commands=[] if has_more else list(shells.values()),
+        background_commands=[] if has_more else [blank(command, secrets) for command in shells.values()],
         has_subagents=has_subagents,
         steps_in_hand=list(in_hand.values()),
-        asks=_asks(host, in_hand) if session.role is Role.WORKER else [],
+        asks=_asks(host, in_hand, secrets) if session.role is Role.WORKER else [],
         totals={member.id: member.spend for member in [*children, *own]},
         found_hidden=any(info.archived for info in own),
         fingerprint=ids.digest(newest, repr(last_steps), length=12),
@@ -78,10 +79,11 @@ def _closing_words(on_host: HostSession, run: Run, new: Sequence[Message]) -> st
     return answer.text if isinstance(answer, ModelStep) else ""
 
 
-def _asks(host: Host, in_hand: Mapping[str, ModelStep]) -> list[Asked]:
+def _asks(host: Host, in_hand: Mapping[str, ModelStep], secrets: Collection[str]) -> list[Asked]:
     """Only a tool call asks, so a session with none open is not asked about."""
     with suppress(DirectoryGoneError):
-        return [ask for member, step in in_hand.items() if step.calls for ask in host.session(member).open_asks()]
+        asking = [host.session(member, secrets) for member, step in in_hand.items() if step.calls]
+        return [ask for member in asking for ask in member.open_asks()]
     return []
 
 

@@ -11,12 +11,14 @@ from shunter.shared.records import indexes
 from shunter.shared.records.session import Session
 from shunter.shared.records.thread import Thread, ThreadReply
 from shunter.shared.records.ticket import Report
+from shunter.shared.records.transcript import ModelStep
 from shunter.shared.records.trigger import Trigger
 from shunter.shared.runtime import Runtime
 from shunter.shared.store import streams
 from shunter.shared.store.reader import Store
 from shunter.shared.text import clip, printable
 from shunter.shared.wire import Label, Request, View, view
+from shunter.shared.workspace import secrets
 
 ROUTER_CHARACTERS = 6_000
 _TRIGGER_CHARACTERS = {"router": 300, "operator": 20_000}
@@ -64,7 +66,7 @@ def worker_detail(runtime: Runtime, caller: Caller, request: WorkerDetail) -> Vi
     [found] = _with_reports(runtime.store, [worker], 1_000)
     try:
         wanted = min(request.messages, 10) if worker.made else 0
-        steps = runtime.at(worker.host).host.session(worker.id).last_steps(wanted) if wanted else []
+        steps = _last_steps(runtime.at(worker.host), worker, wanted) if wanted else []
     except ShunterError as error:
         steps, found["messagesUnavailable"] = [], str(error)
     found["messages"] = [
@@ -73,6 +75,10 @@ def worker_detail(runtime: Runtime, caller: Caller, request: WorkerDetail) -> Vi
     ]
     shortened = [f"messages to {each} characters"] if any(len(step.text) > each for step in steps) else []
     return _fitted(found, caller, shortened + _reports_cut([found]), messages=len(steps))
+
+
+def _last_steps(runtime: Runtime, worker: Session, count: int) -> list[ModelStep]:
+    return runtime.host.session(worker.id, secrets.known_to(runtime, secrets.copied_into(worker))).last_steps(count)
 
 
 class ReportRead(Request):

@@ -94,6 +94,7 @@ class Change(Data):
     file_count: int = 0
     undelivered: list[str] = Field(default_factory=list)  # what stays in the workspace, each with why
     changed_checks: list[str] = Field(default_factory=list)  # the checks pass only with its versions of these
+    told: str = ""  # a digest of what its thread last heard of it
 
 
 class CheckRunKind(StrEnum):

@@ -20,6 +20,7 @@ class ProblemKind(StrEnum):
     REBASE = "rebase"
     OFF_BASE = "off-base"
     REFUSED = "refused"
+    SECRET = "secret"
     GONE = "gone"
 
 
@@ -29,6 +30,7 @@ _PROBLEMS = {
     ProblemKind.REBASE: "a rebase is still open",
     ProblemKind.OFF_BASE: "what is checked out lacks commits of its branch, so a commit would undo them",
     ProblemKind.REFUSED: "these are secrets, dependencies or huge files: {files}",
+    ProblemKind.SECRET: "a secret from the environment or a copied file, or one of Shunter's, is written in {files}",
     ProblemKind.GONE: "its workspace has been deleted",
 }
 

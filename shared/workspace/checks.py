@@ -18,7 +18,7 @@ from shunter.shared.records.workspace import (
 from shunter.shared.rules.verification import CheckResult, first_failure
 from shunter.shared.runtime import Runtime
 from shunter.shared.store.transition import Transition, transact
-from shunter.shared.workspace import check_files, commands, leases, preparing
+from shunter.shared.workspace import check_files, commands, leases, preparing, secrets
 from shunter.shared.workspace.preparing import Overlay, Progress, Target
 from shunter.shared.workspace.projects import Recipe
 
@@ -72,9 +72,9 @@ class Checker:
 
         def run_in_place(number: int, command: str) -> HostCommand:
             where, seconds = self.recipe.directory, self.recipe.seconds
-            step = (name, kind, number, command)
+            step, hidden = (name, kind, number, command), secrets.known_to(self.runtime, None)
             return commands.run_configured(
-                self.runtime, step, command, directory=where, owner=self.owner, seconds=seconds, added={}
+                self.runtime, step, command, directory=where, owner=self.owner, seconds=seconds, added={}, hidden=hidden
             )
 
         return self._run_each(kind, run_in_place)
@@ -123,8 +123,11 @@ class Checker:
         runtime, recipe = self.runtime, self.recipe
         prepared = preparing.check_out(runtime, workspace, recipe, target)
         about = {"commit": target.start, "included": prepared.all("included")}
+        has_copies = bool(about["included"])
         if prepared.one("needs_setup"):
-            setup = preparing.set_up(runtime, workspace, recipe, owner=self.owner, progress=self.progress)
+            setup = preparing.set_up(
+                runtime, workspace, recipe, owner=self.owner, progress=self.progress, has_copies=has_copies
+            )
             if setup.exit_status != 0:
                 return [_evidence(str(recipe.project.setup), setup, kind).model_copy(update=about)]
         if not transact(runtime.store, lambda tx: _take_turn(tx, workspace, alone=kind is CheckRunKind.AGAIN)):
@@ -132,7 +135,9 @@ class Checker:
             raise RetryAt(math.floor(runtime.store.now()) + 1)
 
         def run_one(number: int, command: str) -> HostCommand:
-            return preparing.run(runtime, workspace, recipe, command, step=number, owner=self.owner)
+            return preparing.run(
+                runtime, workspace, recipe, command, step=number, owner=self.owner, has_copies=has_copies
+            )
 
         return [item.model_copy(update=about) for item in self._run_each(kind, run_one)]
 

@@ -5,13 +5,14 @@ A job that uses them reads as a plain sequence. Each command starts once, and gi
 
 import math
 import time
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import TypeVar
 
 from shunter.shared import ids
 from shunter.shared.errors import InvalidError, RetryAt
 from shunter.shared.polling import poll
 from shunter.shared.records.workspace import HostCommand
+from shunter.shared.rules.secrets import blank
 from shunter.shared.runtime import Runtime
 from shunter.shared.store.transition import Transition, transact
 from shunter.shared.workspace import host_files, script
@@ -38,10 +39,12 @@ def ask(runtime: Runtime, script_name: str, /, **variables: script.Value) -> scr
     return script.Answers(runtime.shell.run(script.text_of(script_name), *script.arguments(variables)))
 
 
-def run_script(runtime: Runtime, script_name: str, name: object, /, **variables: script.Value) -> script.Answers:
-    """Runs one of Shunter's scripts, once for each `name`. Raises RetryAt while it runs."""
-    arguments = script.arguments(variables)
-    result = _result_of(runtime, (script_name, name), script.text_of(script_name), arguments, seconds=_SCRIPT_SECONDS)
+def run_script(
+    runtime: Runtime, script_name: str, name: object, files: Mapping[str, str] = {}, /, **variables: script.Value
+) -> script.Answers:
+    """Runs one of Shunter's scripts, once for each `name`, having written `files`. Raises RetryAt while it runs."""
+    text, arguments = script.text_of(script_name), script.arguments(variables)
+    result = _result_of(runtime, (script_name, name), text, arguments, seconds=_SCRIPT_SECONDS, files=files)
     answers = script.Answers(result.output)
     if result.exit_status != 0:
         raise ScriptError(answers.one("error") or f"git failed: {answers.complaint or 'it gave no cause'}")
@@ -57,6 +60,7 @@ def run_configured(
     owner: str,
     seconds: float,
     added: Mapping[str, str],
+    hidden: Collection[str],
 ) -> HostCommand:
     """Runs one of the operator's commands, once for each `name`. What it starts ends with it, or with its `owner`."""
     task = f"{owner}/{ids.digest(name, length=12)}"
@@ -68,7 +72,9 @@ def run_configured(
         "added": [f"{variable}={value}" for variable, value in added.items()],
     }
     text, arguments = script.text_of("run"), script.arguments(variables)
-    result = _result_of(runtime, name, text, arguments, seconds=seconds, owner=owner, most_bytes=_OUTPUT_KEPT_BYTES)
+    result = _result_of(
+        runtime, name, text, arguments, seconds=seconds, owner=owner, most_bytes=_OUTPUT_KEPT_BYTES, hidden=hidden
+    )
     if result.exit_status is None:  # the host killed the script before it could clear up
         run_script(runtime, "stop", name, tasks=f"{TASK_VARIABLE}={task}")
     return result
@@ -97,12 +103,16 @@ def _result_of(
     seconds: float,
     owner: str = "",
     most_bytes: int = _OUTPUT_BYTES,
+    files: Mapping[str, str] = {},
+    hidden: Collection[str] = (),
 ) -> HostCommand:
     store, shell, command_id = runtime.store, runtime.shell, ids.digest(runtime.host_name, name)
     command, claimed = transact(store, lambda tx: _claim(tx, command_id))
     if claimed:
         # An earlier claimer may have started it and died before saying so.
         started = shell.find(command_id) if command.version > 1 else None
+        for path, contents in () if started else files.items():
+            shell.write(path, contents)
         shell_id = started or shell.start(text, arguments, seconds=seconds, name=command_id, owner=owner)
         command = transact(store, lambda tx: _update(tx, command_id, shell_id=shell_id))
     if not command.ended and (shell_id := command.shell_id or ""):
@@ -116,7 +126,7 @@ def _result_of(
         if state is None or (state.was_killed and not owner):
             command = transact(store, lambda tx: _lost(tx, command_id, shell_id))
         elif state.ended and (output := shell.tail(shell_id, most_bytes)) is not None:
-            result = {"ended": True, "exit_status": state.exit_status, "output": output}
+            result = {"ended": True, "exit_status": state.exit_status, "output": blank(output, hidden)}
             command = transact(store, lambda tx: _update(tx, command_id, **result))
             shell.kill(shell_id)
     if command.ended:

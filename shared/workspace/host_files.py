@@ -6,6 +6,8 @@ from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from shunter.shared.config import Options
+from shunter.shared.runtime import Runtime
+from shunter.shared.store.reader import Store
 
 if TYPE_CHECKING:
     from shunter.shared.opencode.shell import Shell
@@ -36,13 +38,15 @@ def state_directory(shell: "Shell", name: str) -> str:
     return shell.run(_STATE_DIRECTORY, name).splitlines()[-1]
 
 
-@lru_cache(maxsize=64)
-def clean_environment(shell: "Shell", also: tuple[str, ...], *, as_of: str | None) -> dict[str, str]:
-    """Gives the host's PATH, HOME and locale and the named variables: not its password, nor its API keys.
+def worker_environment(runtime: Runtime, store: Store | None = None) -> dict[str, str]:
+    """Gives the host's PATH, HOME and locale and the variables that `env` lists: not its password, nor its API keys."""
+    connected_at = (store or runtime.store).value(runtime.store.keys.host_connected(runtime.host_name))
+    return _variables(runtime.shell, worker_variables(runtime.options), as_of=connected_at)
 
-    The host is asked again only when `as_of` changes.
-    """
-    names = (*_BASIC_VARIABLES, *also)
+
+@lru_cache(maxsize=64)
+def _variables(shell: "Shell", names: tuple[str, ...], *, as_of: str | None) -> dict[str, str]:
+    """Asks the host again only when `as_of` changes."""
     values = _fields(shell, "printf '%s\\0' " + " ".join(f'"${name}"' for name in names))
     return {name: value for name, value in zip(names, values, strict=True) if value}
 

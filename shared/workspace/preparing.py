@@ -9,7 +9,7 @@ from shunter.shared import ids
 from shunter.shared.errors import RetryAt
 from shunter.shared.records.workspace import HostCommand, Workspace
 from shunter.shared.runtime import Runtime
-from shunter.shared.workspace import commands, patterns, projects, script
+from shunter.shared.workspace import commands, patterns, projects, script, secrets
 from shunter.shared.workspace.projects import Recipe
 
 _CACHE_KILOBYTES = 4 * 1024 * 1024
@@ -83,7 +83,7 @@ def check_out(runtime: Runtime, workspace: Workspace, recipe: Recipe, target: Ta
 
 
 def run(
-    runtime: Runtime, workspace: Workspace, recipe: Recipe, command: str, *, step: object, owner: str
+    runtime: Runtime, workspace: Workspace, recipe: Recipe, command: str, *, step: object, owner: str, has_copies: bool
 ) -> HostCommand:
     """Runs one of the project's commands in the project's directory there."""
     return commands.run_configured(
@@ -94,13 +94,16 @@ def run(
         owner=owner,
         seconds=recipe.seconds,
         added=projects.cache_variables(workspace.path, runtime.options),
+        hidden=secrets.known_to(runtime, secrets.Copies(workspace.id, workspace.path) if has_copies else None),
     )
 
 
-def set_up(runtime: Runtime, workspace: Workspace, recipe: Recipe, *, owner: str, progress: Progress) -> HostCommand:
+def set_up(
+    runtime: Runtime, workspace: Workspace, recipe: Recipe, *, owner: str, progress: Progress, has_copies: bool = False
+) -> HostCommand:
     command = str(recipe.project.setup)
     try:
-        return run(runtime, workspace, recipe, command, step="setup", owner=owner)
+        return run(runtime, workspace, recipe, command, step="setup", owner=owner, has_copies=has_copies)
     except RetryAt:
         progress(f"running the setup `{command}`")
         raise

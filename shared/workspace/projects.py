@@ -89,8 +89,7 @@ class Recipe:
         """Names all that decides what `setup` makes of a commit. None if there is no setup."""
         if self.project.setup is None:
             return None
-        connected_at = runtime.store.value(runtime.store.keys.host_connected(runtime.host_name))
-        environment = host_files.clean_environment(runtime.shell, tuple(runtime.options.env), as_of=connected_at)
+        environment = host_files.worker_environment(runtime)
         return ids.digest(runtime.installation().seed, self.directory, self.project.setup, environment)
 
 

@@ -1,5 +1,6 @@
 """Commits a Worker's work in its workspace, and delivers the commit to the operator's repository."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from shunter.shared.records.session import Session
@@ -7,7 +8,7 @@ from shunter.shared.records.ticket import Ticket
 from shunter.shared.records.workspace import Change, Checkout, Workspace
 from shunter.shared.rules.verification import Problem, ProblemKind
 from shunter.shared.runtime import Runtime
-from shunter.shared.workspace import commands, patterns, preparing, script
+from shunter.shared.workspace import commands, patterns, preparing, script, secrets
 
 _LISTED = 30
 
@@ -41,12 +42,14 @@ def save(
     assert checkout, "only a Worker that has started has work to save"
     if (workspace := runtime.store.find(Workspace, checkout.workspace_id or "")) is None:
         return Saved(change, Problem(ProblemKind.GONE))
+    searched = secrets.searched_for(runtime, secrets.copied_into(worker))
     packed = run_in_clone(
         runtime,
         workspace,
         checkout,
         "commit",
         name,
+        {f"{workspace.path}.shunter/secrets": "".join(f"{secret}\n" for secret in searched)},
         branch=checkout.name,
         root=checkout.root,
         head=checkout.head,
@@ -113,6 +116,8 @@ def undelivered(found: script.Answers) -> list[str]:
     why = dict.fromkeys(found.all("uncommitted"), "")
     for path in found.all("refused"):
         why[path] = " (a secret, dependencies or a huge file)"
+    for path in found.all("holds_secret"):
+        why[path] = " (it holds a secret)"
     for path in found.all("filtered"):
         why[path] = " (its git filter cannot run there)"
     why = dict.fromkeys(found.all("ignored"), " (ignored by git)") | why
@@ -127,12 +132,13 @@ def run_in_clone(
     checkout: Checkout | None,
     script_name: str,
     name: object,
+    files: Mapping[str, str] = {},
     /,
     **variables: script.Value,
 ) -> script.Answers:
     """Runs a script in a Worker's clone, which is first made again around its files if it is not one."""
     common = preparing.paths(workspace) | {"disposable": patterns.DISPOSABLE, "outputs": patterns.OUTPUTS}
-    found = commands.run_script(runtime, script_name, name, **common, **variables)
+    found = commands.run_script(runtime, script_name, name, files, **common, **variables)
     if found.one("problem") != "no-clone" or checkout is None:
         return found
     commands.run_script(
@@ -145,7 +151,7 @@ def run_in_clone(
         pin=checkout.pin,
         caches=patterns.CACHES,
     )
-    found = commands.run_script(runtime, script_name, (name, "rebuilt"), **common, **variables)
+    found = commands.run_script(runtime, script_name, (name, "rebuilt"), files, **common, **variables)
     if found.one("problem") == "no-clone":
         raise commands.ScriptError(f"{workspace.path} is no git clone, and could not be made one")
     return found

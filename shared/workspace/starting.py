@@ -69,7 +69,8 @@ def start(runtime: Runtime, worker: Session, recipe: Recipe, origin: Target, pro
     prepared = preparing.check_out(runtime, workspace, recipe, target)
     if prepared.one("needs_setup"):
         runtime.host.load(str(worker.directory))  # which goes on meanwhile
-        setup = preparing.set_up(runtime, workspace, recipe, owner=attempt.id, progress=progress)
+        has_copies = bool(prepared.all("included"))
+        setup = preparing.set_up(runtime, workspace, recipe, owner=attempt.id, progress=progress, has_copies=has_copies)
         if setup.exit_status != 0:
             raise InvalidError(f"the project's setup command failed: {setup.output.strip()[-1000:] or 'no output'}")
         preparing.note_setup(runtime, workspace, recipe)

@@ -57,7 +57,7 @@ class StandInHost:
 
     # As Shunter calls it
 
-    def session(self, session_id):
+    def session(self, session_id, secrets=()):
         return StandInSession(self, session_id)
 
     def version(self):

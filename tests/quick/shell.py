@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+from pathlib import Path
 
 from shunter.shared.opencode.shell import Shell, ShellState
 
@@ -28,6 +29,11 @@ class LocalShell(Shell):
     def tail(self, shell_id, most_bytes):
         self._host.reach()
         return self._ended[int(shell_id)].stdout[-most_bytes:].decode(errors="replace")
+
+    def write(self, path, text):
+        self._host.reach()
+        Path(path).parent.mkdir(parents=True, exist_ok=True)
+        Path(path).write_text(text)
 
     def find(self, name):
         self._host.reach()

@@ -21,7 +21,9 @@ _CONFIG = {
     "providers": {"anthropic": {"models": {"claude-sonnet-4-5": _model(3), "claude-haiku-4-5": _model(1)}}},
     "snapshots": False,
 }
+PLANTED_PASSWORD = "planted-fake-1"
 _VARIABLES = {
+    "PLANTED_URL": f"postgres://app:{PLANTED_PASSWORD}@localhost/shop",  # for tests that list it in `env`
     "OPENCODE_DISABLE_FILEWATCHER": "1",
     "OPENCODE_DISABLE_FFF": "1",  # its index of a directory's files
     "OPENCODE_LOG_LEVEL": "WARN",

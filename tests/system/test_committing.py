@@ -222,3 +222,14 @@ def test_a_script_that_is_killed_is_run_again(stack):
     hold.unlink()
 
     assert (bool(scripts), stack.finished(trigger)["state"], stack.ticket()["files"]) == (True, "done", ["work"])
+
+
+@pytest.mark.config(PROJECT + 'checks = ["touch $PROJECT/.git/checking; sleep 600"]')
+def test_a_commit_whose_checks_are_cut_short_is_still_named_to_the_thread(stack):
+    stack.send("touch a")
+    eventually((stack.project / ".git" / "checking").exists)
+
+    stack.post("/v1/abort", {"all": True})
+
+    ticket = stack.ticket()
+    eventually(lambda: f"{ticket['branch']} at {ticket['commit'][:10]}" in stack.replies()[-1])

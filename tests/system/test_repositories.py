@@ -128,6 +128,24 @@ def test_submodules_are_checked_out_and_an_edit_in_one_is_kept_and_named(stack, 
     assert "vendor/lib" in prune(stack)[workspace]
 
 
+@pytest.mark.parametrize(
+    ("edit", "named"),
+    [
+        ("echo x > notes; git -c user.name=w -c user.email=w@example.com stash", "vendor/lib."),
+        ("mkdir -p .git/info; echo mine > .git/info/exclude; touch mine", "vendor/lib/mine (ignored by git)"),
+    ],
+)
+def test_a_stash_or_an_ignored_file_in_a_submodule_is_kept_and_named(stack, upstream, edit, named):
+    make_repository(stack.project)
+    git(stack.project, *ALLOW_FILES, "submodule", "add", "../upstream", "vendor/lib")
+    commit(stack.project)
+
+    stack.ask(f"cd vendor/lib; {edit}")
+
+    assert named in stack.replies()[0]
+    assert "vendor/lib" in prune(stack)[workspace_of(stack)]
+
+
 @pytest.mark.config(PROJECT + 'checks = ["grep -q old old.bin", "grep -q new new.bin"]')
 def test_lfs_files_are_checked_out_and_new_ones_are_delivered(stack):
     if not (shutil.which("git-lfs") or os.environ.get("CI")):

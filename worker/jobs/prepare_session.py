@@ -27,8 +27,7 @@ def prepare(runtime: Runtime, session: Session, store: Store | None = None) -> N
     if session.role is Role.ROUTER:
         routers.prepare_router(runtime, session)
     elif session.role is Role.WORKER:
-        connected_at = store.value(store.keys.host_connected(session.host))
-        environment = host_files.clean_environment(runtime.shell, tuple(runtime.options.env), as_of=connected_at)
+        environment = host_files.worker_environment(runtime, store)
         checkout = session.work.checkout
         on_host.set_environment(
             environment | projects.cache_variables(checkout.path if checkout else None, runtime.options)

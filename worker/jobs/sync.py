@@ -26,6 +26,7 @@ from shunter.shared.store.jobs import Job, JobCall
 from shunter.shared.store.transition import Transition, transact, until_fresh
 from shunter.shared.watchdog import loops
 from shunter.shared.watchdog.verdicts import Symptoms
+from shunter.shared.workspace import secrets
 from shunter.worker.serializing import serialize_per_session
 from shunter.worker.stopping import halt, stop_lock
 
@@ -65,7 +66,9 @@ def _look(runtime: Runtime, session_id: str, *, may_halt: bool = False) -> tuple
         return session, []
     if session.halt:
         halt(runtime, session)
-    snapshot = read_session(runtime.host, session) if session.presence is Presence.PRESENT else None
+    snapshot = None
+    if session.presence is Presence.PRESENT:
+        snapshot = read_session(runtime.host, session, secrets.known_to(runtime, secrets.copied_into(session)))
     # Before the commit: after it, a job that is run again would see nothing new, and so not that it is hidden.
     if snapshot and snapshot.found_hidden and _is_at_work(session) and runtime.options.hide_workers:
         runtime.host.session(session_id).set_archived(False)

@@ -1,11 +1,10 @@
 """Clears up after an attempt that has ended: ends its processes, and commits its work as unfinished."""
 
-from shunter.shared.lifecycle import attempts, mailing
+from shunter.shared.lifecycle import attempts, mailing, verification
 from shunter.shared.records.attempt import Attempt
 from shunter.shared.records.session import Session
 from shunter.shared.records.ticket import Status, Ticket
 from shunter.shared.records.workspace import Change
-from shunter.shared.rules.verification import change_lines
 from shunter.shared.runtime import Runtime
 from shunter.shared.store.jobs import Job
 from shunter.shared.store.transition import Transition, transact
@@ -44,13 +43,13 @@ def wrap_up(runtime: Runtime, session_id: str) -> None:
             return
         if before and saved and (checkout := ended.work.checkout):
             saving.record(ended, its_ticket, saved)
-            if _is_news(before, saved.change):
+            if verification.is_untold(saved.change, checkout.path):
                 goes_on = f" `shunter retry {ticket.id}` or a follow-up goes on from it." * (
                     ticket.status is Status.FAILED
                 )
                 lines = [
                     f"Ticket {ticket.id} left unfinished work.{goes_on}",
-                    *change_lines(saved.change, checkout.path),
+                    *verification.tell_of(saved.change, checkout.path),
                 ]
                 _tell(tx, ended, attempt, "\n".join(lines))
             tx.enqueue(Job.MEASURE_WORKSPACE, ended.host, checkout.workspace_id, attempt.id)
@@ -65,11 +64,6 @@ def _change_of(worker: Session, ticket: Ticket) -> Change | None:
         return ticket.change
     root = checkout.root
     return Change(host=worker.host, repository=checkout.repository, branch=checkout.branch, root=root, base=root)
-
-
-def _is_news(before: Change, after: Change) -> bool:
-    is_new_commit = after.commit not in (None, before.commit or before.base)
-    return is_new_commit or bool(after.undelivered and after.undelivered != before.undelivered)
 
 
 def _tell(tx: Transition, worker: Session, attempt: Attempt, text: str) -> None:

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from shunter.shared.text import without_logins
+
 
 @dataclass(frozen=True)
 class Diagnosis:
@@ -12,8 +14,8 @@ class Diagnosis:
 
 
 def ok(detail: str) -> Diagnosis:
-    return Diagnosis("ok", detail)
+    return Diagnosis("ok", without_logins(detail))
 
 
 def failed(detail: str, fix: str) -> Diagnosis:
-    return Diagnosis("failed", detail, fix)
+    return Diagnosis("failed", without_logins(detail), without_logins(fix))

@@ -20,6 +20,7 @@ main() {
   unstage_offenders
   files=$(ours write-tree)
   refuse_conflict_markers
+  refuse_secrets
   name_refused_files
 
   # The Worker's own commits are kept, unless they rewrite what was delivered or hold what must not leave.
@@ -77,6 +78,7 @@ offenders() {
   # A line for each change: its kind of change, its new mode and object, a tab, and its path.
   ours log --format= --raw --no-abbrev --no-renames --diff-merges=combined --ignore-submodules=none "$@" --not $known |
     awk -F'\t' '$1 { n = split($1, part, " "); print part[n], part[(n - 1) / 2], part[n - 1] "\t" $2 }' >"$scratch/changes"
+  ! ours log --format=%B "$@" --not $known | grep -aqFf "$meta/secrets" || printf 'secret\tits message\n'
   [ -s "$scratch/changes" ] || return 0
   grep '^AA* ' "$scratch/changes" | cut -f2 >"$scratch/added"
   grep -v '^DD* ' "$scratch/changes" | cut -f2 >"$scratch/written"
@@ -87,6 +89,7 @@ offenders() {
   grep -Ev '^DD* |^[A-Z]* 160000' "$scratch/changes" | cut -d' ' -f3- | ours cat-file --batch-check='%(objectsize)	%(rest)' |
     awk -F'\t' -v limit="$huge_bytes" '$1 + 0 > limit { print "refused\t" $2 }'
   unfiltered_paths | sed 's/^/filter	/'
+  paths_with_secrets | sed 's/^/secret	/'
   grep -E '^[^D][A-Z]* 160000' "$scratch/changes" | cut -d' ' -f3- | while IFS='	' read -r commit path; do
     # A submodule's commit must be one that others can fetch.
     [ -n "$(ours config --file .gitmodules --get-regexp '\.path$' 2>/dev/null | grep -F ".path $path")" ] &&
@@ -109,6 +112,18 @@ unfiltered_paths() {
   done
 }
 
+# Prints the written paths that hold one of the secrets. What the base has already is no secret.
+paths_with_secrets() {
+  grep -Ev '^DD* |^[A-Z]* 160000' "$scratch/changes" | cut -d' ' -f3- >"$scratch/blobs"
+  cut -f1 "$scratch/blobs" | ours cat-file --batch | grep -aoFf "$meta/secrets" | sort -u >"$scratch/met"
+  [ -s "$scratch/met" ] || return 0
+  { ours grep -ahoFf "$scratch/met" "$root" || true; } >"$scratch/public"
+  without "$scratch/public" <"$scratch/met" >"$scratch/private"
+  [ ! -s "$scratch/private" ] || while IFS='	' read -r blob path; do
+    ! ours cat-file blob "$blob" | grep -aqFf "$scratch/private" || printf '%s\n' "$path"
+  done <"$scratch/blobs"
+}
+
 # Puts each offending path back as it is in `head`.
 unstage_offenders() {
   [ -s "$scratch/offenders" ] || return 0
@@ -124,6 +139,14 @@ refuse_conflict_markers() {
   ours diff-tree -r -U0 --no-renames --diff-filter="$kinds" -G'^<<<<<<< ' "$head" "$files" |
     awk '/^\+\+\+ b\// { file = substr($0, 7) } /^\+<<<<<<< / { print file }' | uniq >"$scratch/marked"
   if [ -s "$scratch/marked" ]; then answer_each file <"$scratch/marked" && problem markers; fi
+}
+
+# A file that is left out anyway may hold one.
+refuse_secrets() {
+  grep -v '^secret	' "$scratch/offenders" | cut -f2 >"$scratch/left-out"
+  sed -n 's/^secret	//p' "$scratch/offenders" | without "$scratch/left-out" >"$scratch/holders"
+  if [ -n "$strict" ] && [ -s "$scratch/holders" ]; then answer_each file <"$scratch/holders" && problem secret; fi
+  answer_each holds_secret <"$scratch/holders"
 }
 
 name_refused_files() {

@@ -50,17 +50,36 @@ as_setup_left() {
   done <"$meta/changed-by-setup"
 }
 
+# Prints each submodule that is checked out beneath the folder $1, at any depth, with a slash at its end.
+submodules_in() {
+  [ -f "$1.gitmodules" ] || return 0
+  within "./$1" ls-files --stage | sed -n 's/^160000 [0-9a-f]* 0	//p' | while IFS= read -r path; do
+    [ ! -e "$1$path/.git" ] || { echo "$1$path/" && submodules_in "$1$path/"; }
+  done
+}
+within() { (unset GIT_INDEX_FILE && ours -C "$@"); }
+
 # Answers with each thing that is not in HEAD, by kind.
 name_leftovers() {
   as_setup_left >"$scratch/by-setup"
+  submodules_in "" >"$scratch/submodules"
   ours update-index -q --refresh >/dev/null || true
   {
     ours diff-index --name-only --no-renames --ignore-submodules=none HEAD | without "$scratch/by-setup"
     ours -c core.excludesFile="$scratch/disposable" ls-files --others --exclude-standard --directory --no-empty-directory | not_disposable 1
+    while IFS= read -r path; do
+      [ -z "$(within "./$path" rev-list -n 1 --branches --glob='refs/stas[h]' --not HEAD --remotes)" ] || echo "${path%/}"
+    done <"$scratch/submodules"
   } | answer_each uncommitted
 
   lines "$outputs" >>"$scratch/disposable"
-  ours ls-files --others --ignored --exclude-standard --directory | not_disposable 2 >"$scratch/ignored"
+  {
+    ours ls-files --others --ignored --exclude-standard --directory
+    while IFS= read -r path; do
+      within "./$path" ls-files --others --ignored --exclude-standard --directory |
+        folder=$path awk '{ quote = sub(/^"/, "") ? "\"" : ""; print quote ENVIRON["folder"] $0 }'
+    done <"$scratch/submodules"
+  } | not_disposable 2 >"$scratch/ignored"
   {
     grep '^"' "$scratch/ignored" || true
     grep -v '^"' "$scratch/ignored" | sed 's|^|./|' | tr '\n' '\0' |

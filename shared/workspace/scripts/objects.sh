@@ -40,7 +40,7 @@ copy_partly() {
 
 # Makes the workspace's folders, and gives the mirror the commit $1, if one is named.
 open_stores() {
-  (umask 077 && mkdir -p "$store/users" "$meta" "$tree" && chmod 700 "$tree" "${tree%/*}")
+  (umask 077 && mkdir -p "$store/users" "$meta" "$tree" && chmod 700 "$tree" "$meta" "${tree%/*}")
   lock "$store.lock"
   (umask 077 && mkdir -p "$store/users") && : >"$store/users/${tree##*/}"
   make_bare "$mirror" "$repository"

@@ -134,6 +134,9 @@ copy_included_files() {
     mkdir -p "$(dirname "$tree/$path")"
     copy_folder "$repository/$path" "$tree/$path"
     printf '%s\n' "$path" | as_patterns | tee -a "$meta/foreign" >>"$tree/.git/info/exclude"
+    # So that its secrets can be blanked, whatever the Worker does to its copy.
+    find "$tree/$path" -name node_modules -prune -o -name site-packages -prune -o -type f -size -128 -exec awk 1 {} + |
+      tr -d '\0' | head -c 200000 >>"$meta/copied"
     answer included "$path"
   done
 }

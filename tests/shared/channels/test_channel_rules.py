@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from shunter.shared.channels.messages import About, ChannelMessage, Disposition, ThreadState, judge
-from shunter.shared.channels.posts import MOST_PIECES, pieces, redact
+from shunter.shared.channels.posts import MOST_PIECES, pieces
 from shunter.shared.rules.addresses import message_id
 
 CHECK = {"about": About.FAILED_CHECK, "commit": "abc"}
@@ -71,7 +71,3 @@ def test_a_code_block_that_is_cut_is_closed_and_opened_again_with_no_line_lost()
 
     assert [piece.count("```") for piece in found] == [2] * len(found)
     assert [line for piece in found for line in piece.splitlines() if line != "```"] == lines
-
-
-def test_each_line_of_a_secret_is_redacted():
-    assert redact("a first-line\r\nsecond-line b", ["first-line\nsecond-line", "b"]) == "a [secret]\r\n[secret] b"

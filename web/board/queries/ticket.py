@@ -1,6 +1,5 @@
 """Reads all that is known of one ticket."""
 
-import re
 import shlex
 
 from shunter.shared.operations import tickets
@@ -11,6 +10,7 @@ from shunter.shared.records.thread import ThreadReply
 from shunter.shared.records.ticket import Report, Ticket
 from shunter.shared.runtime import Runtime
 from shunter.shared.store.reader import Store
+from shunter.shared.text import without_logins
 from shunter.shared.wire import View, view
 from shunter.web.board.queries.cards import cards
 
@@ -35,7 +35,7 @@ def whole_ticket(runtime: Runtime, name: str) -> View:
 
 def _command_to_open(runtime: Runtime, worker: Session) -> str:
     url = runtime.at(worker.host).machine.opencode_url if worker.host in runtime.options.host_names else None
-    server = ["--server", re.sub(r"//[^/]*@", "//", url)] if url else []
+    server = ["--server", without_logins(url)] if url else []
     return shlex.join(["opencode", *server, "--session", worker.id])
 
 
