@@ -15,7 +15,7 @@ Words = dict[str, dict[str, str]]
 
 _OPENING = """\
 ## Shunter's options. Each is shown with its default, or with an example where it says so.
-## To set one, remove the "# " before it and before its [table], then restart Shunter.
+## To set one, remove the "# " before it and before its [table], then run `shunter restart`.
 """
 
 

@@ -1,6 +1,7 @@
 """Connects a command to the stored data, and notices processes that run with an older shunter.toml."""
 
-from collections.abc import Iterator
+import os
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 
 from shunter.cli.output import say
@@ -18,13 +19,13 @@ def connect() -> Runtime:
 
 
 @contextmanager
-def with_redis() -> Iterator[Runtime]:
+def with_redis(environ: Mapping[str, str] = os.environ) -> Iterator[Runtime]:
     """Starts Shunter's own Redis for as long as it is needed, if that is the one in use and it is not running."""
     # Imported late, for the start-up time of the commands that need neither.
     from shunter.cli.supervisor.claim import Claim
     from shunter.cli.supervisor.redis_server import PrivateRedis
 
-    runtime = Runtime.open()
+    runtime = Runtime.open(environ)
     with ExitStack() as started:
         server = PrivateRedis(runtime.machine)
         if not runtime.machine.named_redis_url and not server.is_ready():
@@ -44,7 +45,7 @@ def warn_if_outdated(runtime: Runtime) -> None:
     if changed := sorted({name for process in here for name in process.differences_from(runtime.options)}):
         say(
             f"Warning: Shunter runs with other values of {', '.join(changed)} than {runtime.machine.config_file} has. "
-            "Restart it to use them: `shunter down`, then `shunter up`.",
+            "`shunter restart` applies them.",
             err=True,
             fg="yellow",
         )

@@ -17,6 +17,7 @@ COMMANDS = {
     "Run": {
         "up": "Start Redis, OpenCode and Shunter's three processes.",
         "down": "Stop what `up` started.",
+        "restart": "Apply an edit of shunter.toml.",
         "web": "Run the HTTP API and the Router's tools.",
         "worker": "Run jobs.",
         "scheduler": "Turn timers and host events into jobs.",
@@ -66,7 +67,7 @@ COMMANDS = {
 # A command is the function of its name, in the module of its name under commands/ or else in one of these.
 _SHARED_MODULES = {
     "ticket": ("check",),
-    "processes": ("up", "down", "web", "worker", "scheduler"),
+    "processes": ("up", "down", "restart", "web", "worker", "scheduler"),
     "controls": ("approve", "deny", "grant", "pause", "resume", "drain"),
     "stored_data": ("export", "import", "prune"),
     "recall": ("thread", "report", "why"),

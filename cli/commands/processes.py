@@ -31,6 +31,18 @@ def down() -> None:
 
 
 @click.command()
+def restart() -> None:
+    """Apply an edit of shunter.toml, by restarting the three processes that `up` runs.
+
+    A config that is not valid stops nothing. Redis and OpenCode keep running, and Workers go on.
+    """
+    from shunter.cli.output import say
+    from shunter.cli.supervisor import restarts
+
+    say(restarts.request(read_machine().home))
+
+
+@click.command()
 def web() -> None:
     """Run the HTTP API and the Router's tools. It starts neither Redis nor OpenCode."""
     from shunter.web.main import main

@@ -26,7 +26,7 @@ class Claim:
 
     def __enter__(self) -> Self:
         if not self._try_lock():
-            supervisor = self.processes().get(_SUPERVISOR)
+            supervisor = self.supervisor()
             where = f"{self._home} (pid {supervisor.pid})" if supervisor else self._home
             raise ConflictError(f"Shunter is already running on {where}; `shunter down` stops it")
         try:
@@ -64,6 +64,9 @@ class Claim:
                         found[name] = running
         return found
 
+    def supervisor(self) -> psutil.Process | None:
+        return self.processes().get(_SUPERVISOR)
+
     def end_holder(self) -> bool:
         """Stops the supervisor, or what a killed one has left. Returns whether anything was running."""
         if not self._home.is_dir():
@@ -72,7 +75,7 @@ class Claim:
         if was_held:
             # One that has only just taken the lock is not on the list yet.
             process.wait_until(lambda: _SUPERVISOR in self.processes() or self._try_lock(), _SUPERVISOR_GRACE_SECONDS)
-            if supervisor := self.processes().get(_SUPERVISOR):
+            if supervisor := self.supervisor():
                 process.end([supervisor], _SUPERVISOR_GRACE_SECONDS)
             if not process.wait_until(self._try_lock, process.GRACE_SECONDS):
                 raise ConflictError(f"another process holds {self._lock.lock_file}; run `shunter down` again")

@@ -5,22 +5,24 @@ import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, closing
+from functools import partial
 from pathlib import Path
 from typing import Self, TextIO
 
 import redis
 
-from shunter.cli.supervisor import process, web_port
+from shunter.cli.supervisor import preflight, process, restarts, web_port
 from shunter.cli.supervisor.child import Child, stop_together
 from shunter.cli.supervisor.claim import REDIS, Claim
-from shunter.cli.supervisor.host import HostStatus, ensure_host, service_has_crashed
+from shunter.cli.supervisor.host import HostStatus, ensure_host, secrets_in, service_has_crashed
 from shunter.cli.supervisor.logs import Log
 from shunter.cli.supervisor.redis_server import LOAD_SECONDS, PrivateRedis
 from shunter.shared.config import Machine, read_options
-from shunter.shared.config.sources import secret_names
-from shunter.shared.errors import SetupError
+from shunter.shared.config.sources import channels_in
+from shunter.shared.errors import SetupError, ShunterError
 from shunter.shared.records.installation import FORMAT
 from shunter.shared.runtime import Runtime
+from shunter.shared.store import heartbeats
 
 PROCESSES = ("web", "worker", "scheduler")
 _START_SECONDS = 60
@@ -47,12 +49,16 @@ class Supervisor:
     ) -> None:
         self.machine = machine
         self.log_folder = machine.home / "logs"
-        self._environ = environ
+        # The processes run in the state folder, as ours may be gone by a restart; so relative paths are resolved here.
+        self._environ = {**environ, "SHUNTER_HOME": str(machine.home)}
+        if machine.named_config_file:
+            self._environ["SHUNTER_CONFIG"] = str(machine.named_config_file)
         self._processes = processes
         self._echo = echo
         self._claim = Claim(machine.home)
         self._children: list[Child] = []
         self._watcher = threading.Thread(target=self._watch, name="supervisor", daemon=True)
+        self._uses_service = False
         self._stop_requested = False  # not an Event, whose lock a signal handler could deadlock on
 
     def __enter__(self) -> Self:
@@ -94,10 +100,7 @@ class Supervisor:
         self._watcher.join()
 
     def _start(self, commands: Mapping[str, Sequence[str]], undo: ExitStack, echo: TextIO | None) -> None:
-        # They run in the state folder, as ours may be gone by a restart; so relative paths are resolved here.
-        environ = {**self._environ, "SHUNTER_HOME": str(self.machine.home), "PYTHONUNBUFFERED": "1"}
-        if self.machine.named_config_file:
-            environ["SHUNTER_CONFIG"] = str(self.machine.named_config_file)
+        environ = self._environ | {"PYTHONUNBUFFERED": "1"}
         logs = {name: undo.enter_context(closing(Log(self.log_folder, name, echo))) for name in commands}
         children = [Child(name, commands[name], environ, self.machine.home, logs[name]) for name in commands]
         self._children += children
@@ -126,9 +129,10 @@ class Supervisor:
 
     def _ensure_hosts(self) -> list[HostStatus]:
         runtime = Runtime.open(self._environ)
-        passwords = filter(None, (host.password_env for host in runtime.options.hosts.values()))
-        secrets = [*secret_names(runtime.options.sources), *passwords]
-        return [ensure_host(runtime.at(name).machine, self._environ, secrets) for name in runtime.options.host_names]
+        machines = [runtime.at(name).machine for name in runtime.options.host_names]
+        hosts = [ensure_host(machine, self._environ, secrets_in(runtime.options)) for machine in machines]
+        self._uses_service = any(machine.opencode_url is None for machine in machines)
+        return hosts
 
     def _check_redis(self) -> None:
         try:
@@ -159,21 +163,57 @@ class Supervisor:
                         self._launch(child)
                     except OSError as error:
                         self._note(f"while starting {child.name} again: {error}")
+            try:
+                restarts.serve(self.machine.home, self._restart)
+            except OSError as error:
+                self._note(f"while answering `shunter restart`: {error}")
             time.sleep(_WATCH_SECONDS)
+
+    def _restart(self) -> str:
+        """Starts the processes again with the config as it is now, unless start-up would refuse that."""
+        try:
+            runtime = Runtime.open(self._environ)
+            if unset := [name for name in secrets_in(runtime.options) if not self._environ.get(name)]:
+                raise SetupError(
+                    f"the config names {', '.join(unset)}, which was not set when `up` started; a restart keeps that "
+                    "environment, so export it and run `shunter down`, then `shunter up`"
+                )
+            self.hosts = self._ensure_hosts()
+            if channels_in(runtime.options.sources):
+                preflight.check_channels_with(self._environ)
+            self._check_redis()
+        except ShunterError as error:
+            raise SetupError(f"{error}\nNothing was stopped.") from None
+        self._note("restarting, as `shunter restart` asked")
+        children = [child for child in self._children if child.name != REDIS]
+        stop_together(children)
+        try:
+            for child in children:
+                child.last_lines.clear()
+                self._launch(child)
+            for child in children:
+                self._await(child.name, partial(self._is_ready, runtime, child), _START_SECONDS)
+        except (SetupError, OSError, redis.RedisError) as error:
+            raise SetupError(f"{error}\nIt is being started again and again; correct that, and restart.") from None
+        path = self.machine.config_file
+        return f"Shunter has restarted with {path if path.exists() else f'the defaults, as {path} is not there'}."
+
+    def _is_ready(self, runtime: Runtime, child: Child) -> bool:
+        pid = self.pids.get(child.name)
+        beats = any(beat.is_here and beat.name.endswith(f":{pid}") for beat in heartbeats.running(runtime.store))
+        return beats and (child.name != "web" or web_port.is_healthy(self.machine))
 
     def _watch_service(self) -> None:
         """Starts the user's service again if it crashes, but not if they stop it."""
-        runtime = Runtime.open(self._environ)
-        machines = [runtime.at(name).machine for name in runtime.options.host_names]
-        while any(machine.opencode_url is None for machine in machines):
+        while True:
             time.sleep(_SERVICE_SECONDS)
             if self._stop_requested:
                 return
-            if service_has_crashed(self._environ):
+            if self._uses_service and service_has_crashed(self._environ):
                 self._note("OpenCode's service has died; starting it again")
                 try:
                     self._ensure_hosts()
-                except SetupError as error:
+                except ShunterError as error:
                     self._note(str(error))
 
     def _note(self, text: str) -> None:

@@ -40,7 +40,7 @@ def dispatch(tx: Transition, thread: Thread) -> bool:
     mail = [*thread.returned, *waiting.values()]
     first = tx.store.get(Trigger, mail[0].triggers[0])
     if first.direct and first.project not in tx.options.projects:
-        why = f"the `worker` process knows no project {first.project!r}; restart it if shunter.toml has changed"
+        why = f"the `worker` process knows no project {first.project!r}; restart it (`shunter restart`) after an edit"
         threads.refuse_waiting(tx, thread, why, first_only=True)
         return True
     route = route_for(tx.options, first)

@@ -108,6 +108,30 @@ def test_the_next_up_or_down_ends_what_a_killed_up_left(environ, machine):
         assert not any(map(is_alive, left.values()))
 
 
+def test_restart_applies_an_edit_with_the_environment_of_up_and_a_bad_edit_stops_nothing(environ, machine, tmp_path):
+    (config := tmp_path / "shunter.toml").touch()
+    assert "is not running" in shunter(environ, "restart").stderr
+    environ |= {"SHUNTER_CONFIG": str(config)}
+    elsewhere = {name: environ[name] for name in ("PATH", "HOME", "SHUNTER_HOME")}
+    assert shunter(environ, "up", "--detach").returncode == 0
+    first = running(machine)
+
+    new_secret = '[hosts.far]\npassword_env = "FAR_PASSWORD"'
+    for edit, cause in (("max_worker = 2", "max_workers"), ("[", "not valid TOML"), (new_secret, "FAR_PASSWORD")):
+        config.write_text(edit)
+        refused = shunter(elsewhere, "restart")
+        assert refused.returncode == 1
+        assert cause in refused.stderr
+        assert running(machine) == first
+
+    config.write_text("max_workers = 2")
+    assert "`shunter restart`" in shunter(environ, "status").stderr
+    assert shunter(elsewhere, "restart").stdout == f"Shunter has restarted with {config}.\n"
+    assert web_port.is_healthy(machine)
+    assert {name for name, now in running(machine).items() if now == first[name]} == {"up", "redis"}
+    assert shunter(environ, "status").stderr == ""
+
+
 def test_a_port_in_use_is_named(environ, machine):
     with socket.create_server(("127.0.0.1", machine.port)):
         up = shunter(environ, "up")
