@@ -25,6 +25,7 @@ COMMANDS = {
     "Set up": {
         "demo": "See it work, with no account.",
         "init": "Write a commented shunter.toml.",
+        "project": "Add a project, with a setup and checks that were tried.",
         "doctor": "Find what is wrong, and how to fix it.",
         "completion": "Print a script for shell completion.",
     },

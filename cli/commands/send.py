@@ -1,12 +1,12 @@
 import os
 import sys
-from pathlib import Path
 from typing import Any, BinaryIO
 
 import click
 
 from shunter.cli.connecting import connect, warn_if_outdated
 from shunter.cli.output import json_option, say, show, step_line
+from shunter.cli.paths import absolute
 from shunter.cli.trigger_file import read_lines, read_text
 from shunter.shared import ids, incoming
 from shunter.shared.lifecycle.intake import accept
@@ -53,7 +53,7 @@ def send(
     as_json: bool,
 ) -> None:
     """Send TEXT, or standard input, to be worked on."""
-    here = _absolute(directory or ".")
+    here = absolute(directory or ".", "--dir")
     options = {"source": source, "threadID": thread, "author": author, "title": title, "directory": here}
     where = {"project": project, "inPlace": in_place, "from": start}
     given: dict[str, Any] = {name: value for name, value in [*options.items(), *where.items()] if value is not None}
@@ -103,15 +103,6 @@ def _name_uncommitted_files(directory: str) -> None:
             err=True,
             fg="yellow",
         )
-
-
-def _absolute(directory: str) -> str:
-    try:
-        return str(Path(directory).expanduser().absolute())
-    except (RuntimeError, FileNotFoundError):  # an unknown ~user, or a working directory that was deleted
-        raise click.BadParameter(
-            f"cannot tell where {directory!r} is; give the whole path", param_hint="--dir"
-        ) from None
 
 
 def _text(argument: str | None) -> str:

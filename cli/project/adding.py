@@ -1,0 +1,78 @@
+"""Works out the table that a directory is to have, from its manifests, the config and the operator's options."""
+
+import re
+from dataclasses import dataclass, replace
+from pathlib import PurePosixPath
+
+from shunter.cli.project import manifests
+from shunter.cli.project.config_file import Values
+from shunter.cli.project.manifests import Proposal
+from shunter.cli.project.proposal import overridden, propose
+from shunter.shared.config.sections import Project
+from shunter.shared.errors import ConflictError
+from shunter.shared.lifecycle import hosts
+from shunter.shared.runtime import Runtime
+from shunter.shared.workspace import projects, trial
+from shunter.shared.workspace.projects import Place, Recipe
+
+NAME = r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}"  # as a channel can name it
+
+
+@dataclass(frozen=True)
+class Plan:
+    name: str
+    place: Place
+    commit: str | None  # None where Workers edit the directory itself
+    recipe: Recipe
+    notes: list[str]
+
+    @property
+    def values(self) -> Values:
+        project = self.recipe.project
+        return {
+            "directory": project.directory,
+            "setup": project.setup,
+            "setup_files": project.setup_files,
+            "checks": project.checks or None,
+        }
+
+
+def plan(runtime: Runtime, directory: str, name: str | None, setup: str | None, checks: list[str]) -> Plan:
+    """The options come first, then what the project has already, and then the manifests."""
+    place, options = projects.survey(runtime, directory), runtime.options
+    name = _name_for(runtime, place, name)
+    project = options.projects.get(name) or Project(directory=place.directory)
+    proposal, commit, notes = Proposal(project.setup, project.setup_files, project.checks), None, []
+    if name in options.projects:
+        notes.append(f"{name} is a project already. What it sets stays, unless --setup or --check replaces it.")
+    if place.repository:
+        wanted = f"{manifests.READ}|{manifests.ONLY_NAMED}"
+        base = trial.find_base(runtime, place, project.base_branch, wanted, manifests.SAMPLED)
+        commit, notes = base.commit, notes + base.notes
+        if not project.checks and not (checks and (setup is not None or project.setup)):
+            found = propose(_files(runtime, place, base), is_top=place.directory == place.repository)
+            proposal = replace(proposal, checks=found.checks) if project.setup else found
+    proposal = overridden(proposal, setup, checks)
+    chosen = {"setup": proposal.setup, "setup_files": proposal.setup_files, "checks": proposal.checks}
+    recipe = Recipe(project.model_copy(update=chosen), name, place.directory, options.work_options(name).check_seconds)
+    return Plan(name, place, commit, recipe, notes + proposal.notes)
+
+
+def _files(runtime: Runtime, place: Place, base: trial.Base) -> manifests.Files:
+    return {
+        path: trial.read_file(runtime, place, base.commit, path) if re.fullmatch(manifests.READ, path) else ""
+        for path in base.paths
+    }
+
+
+def _name_for(runtime: Runtime, place: Place, asked: str | None) -> str:
+    configured = hosts.project_directories(runtime.store, runtime.host_name)
+    if here := [name for name, directory in configured.items() if directory == place.directory]:
+        if asked not in (None, *here):
+            raise ConflictError(f"{place.directory} is the project {here[0]!r} already; leave out --name")
+        return asked or here[0]
+    folder = PurePosixPath(place.directory).name
+    name = asked or re.sub(r"[^A-Za-z0-9_-]+", "-", folder).strip("-_")[:64] or "project"
+    if name in configured:
+        raise ConflictError(f"the project {name!r} is {configured[name]}; give this one another name with --name")
+    return name
