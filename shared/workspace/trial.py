@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from shunter.shared import ids
-from shunter.shared.errors import UnavailableError
+from shunter.shared.errors import ShunterError
 from shunter.shared.records.workspace import CheckRunKind, Evidence, Workspace
 from shunter.shared.runtime import Runtime
 from shunter.shared.store.transition import transact
@@ -92,21 +92,23 @@ def run(runtime: Runtime, place: Place, recipe: Recipe, commit: str, progress: P
     finally:
         progress("removing the workspace")
         _clear_up(runtime, owner, leased)
+    if len(evidence) == len(checks) + 1 and checks and not evidence[-1].passed:
+        progress("the workspace could not be emptied, so the checks were not tried on an empty tree")
     probes = zip(checks, evidence[len(checks) + 1 :], strict=False)
     return Trial(evidence[: len(checks) or 1], [check for check, probe in probes if _PASSED in probe.output])
 
 
 def _clear_up(runtime: Runtime, owner: str, leased: list[str]) -> None:
-    """Removes the workspaces here and now, since no `worker` need be running. If the host is away, one does later."""
+    """Removes the workspaces here and now, since no `worker` need be running. If that fails, one does it later."""
     try:
-        with suppress(UnavailableError):
+        with suppress(ShunterError):
             runtime.shell.kill_all_of(owner)
             commands.ask(runtime, "stop", tasks=commands.tasks_of(owner))
     finally:
         transact(runtime.store, lambda tx: [leases.release(tx, workspace_id) for workspace_id in leased])
     for workspace_id in leased:
         if workspace := runtime.store.find(Workspace, workspace_id):
-            with suppress(UnavailableError):
+            with suppress(ShunterError):  # as when a `worker` has just taken the removal's result
                 commands.wait_for(runtime, partial(removal.finish_removing, runtime, workspace))
 
 
