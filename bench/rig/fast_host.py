@@ -18,6 +18,8 @@ import httptools
 import urllib3
 import uvloop
 
+from shunter.shared.workspace import script
+
 _MARK = re.compile(r"follow-up #(\d+)\.")
 _MODEL = {"providerID": "anthropic", "id": "claude"}
 _PRICES = {"input": 3, "output": 15, "cache": {"read": 0.3, "write": 3.75}}
@@ -85,14 +87,22 @@ class _Sessions:
             case "GET", ["config"]:
                 return []
             case "POST", ["shell"]:
-                # It runs nothing. A script with arguments asks where they are, and the other for seven variables.
-                fields = shlex.split(body["command"])[4:] or ["value"] * 7
-                self._printed.append("\0".join(["", *fields, ""]))
+                self._printed.append("\0".join(["", *_fields(body["command"]), ""]))
                 return {"data": {"id": len(self._printed) - 1}}
             case "GET", ["shell", number, *_]:
                 output = self._printed[int(number)]
                 return {"data": {"status": "exited", "exit": 0, "size": len(output), "output": output}}
         return {"data": {}}
+
+
+def _fields(command: str) -> list[str]:
+    """Gives what a command would print if every directory were there, outside git. Nothing is run."""
+    _, _, text, _, *arguments = shlex.split(command)
+    if text == script.text_of("survey"):
+        given = dict(argument.split("=", 1) for argument in arguments)
+        return [f"directory={given['path']}", *(f"project={path}" for path in given["projects"].splitlines())]
+    # Any other with arguments asks where they are, and the one with none asks for seven variables.
+    return arguments or ["value"] * 7
 
 
 def _idle() -> list[dict[str, Any]]:
