@@ -12,6 +12,7 @@ from typing import Any
 from redis import Redis
 
 from shunter.shared.config import read_machine
+from shunter.shared.opencode.client import Client
 from shunter.shared.opencode.host import Host
 
 THREADS = 16  # as many as Shunter's worker has
@@ -20,7 +21,7 @@ REDIS_URL = os.environ["REDIS_URL"]
 _ENVIRONMENT = dict.fromkeys(("PATH", "HOME", "LANG", "LANGUAGE", "LC_ALL", "LC_CTYPE", "LC_MESSAGES"), "value")
 
 _redis = Redis.from_url(REDIS_URL, decode_responses=True, protocol=2)
-_host = Host(read_machine(os.environ))
+_host = Host(Client(read_machine(os.environ)))
 
 # ARGV: each trigger's name, thread and JSON
 _accept = _redis.register_script("""
