@@ -12,6 +12,7 @@ IN_THE_TABLE = (
     "delivery",
     "timers",
     "follow_up",
+    "start",
     "worker_end",
     "scaling",
     "footprint",
