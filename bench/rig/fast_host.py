@@ -24,6 +24,7 @@ _MARK = re.compile(r"follow-up #(\d+)\.")
 _MODEL = {"providerID": "anthropic", "id": "claude"}
 _PRICES = {"input": 3, "output": 15, "cache": {"read": 0.3, "write": 3.75}}
 _TOKENS = {"input": 100, "output": 500, "reasoning": 0, "cache": {"read": 80_000, "write": 0}}
+_NOT_FOUND = {"_tag": "MessageNotFoundError"}
 _PATIENCE_SECONDS = 60
 
 
@@ -78,6 +79,8 @@ class _Sessions:
                 start = int(asked.get("cursor", [0])[0])
                 end = start + int(asked["limit"][0])
                 return {"data": (self._prompts.get(session) or _idle())[::-1][start:end], "cursor": {"next": end}}
+            case "GET", ["session", session, "message", message]:  # asked before a delivery that is late
+                return next(({"data": p} for p in self._prompts.get(session, ()) if p["id"] == message), _NOT_FOUND)
             case "GET", ["session", session]:
                 return {"data": {"id": session, "time": {}, "location": {"directory": "/"}}}
             case "GET", ["info"]:
@@ -162,8 +165,8 @@ class _Connection(asyncio.Protocol):
 
     def _respond(self, answer: object) -> None:
         if not self._transport.is_closing():
-            body = json.dumps(answer).encode()
-            self._transport.write(b"HTTP/1.1 200 OK\r\ncontent-length: %d\r\n\r\n%b" % (len(body), body))
+            status, body = b"404 Not Found" if answer is _NOT_FOUND else b"200 OK", json.dumps(answer).encode()
+            self._transport.write(b"HTTP/1.1 %b\r\ncontent-length: %d\r\n\r\n%b" % (status, len(body), body))
 
 
 def _serve(listener: socket.socket) -> None:
