@@ -18,10 +18,13 @@ import httptools
 import urllib3
 import uvloop
 
+from shunter.shared.workspace import script
+
 _MARK = re.compile(r"follow-up #(\d+)\.")
 _MODEL = {"providerID": "anthropic", "id": "claude"}
 _PRICES = {"input": 3, "output": 15, "cache": {"read": 0.3, "write": 3.75}}
 _TOKENS = {"input": 100, "output": 500, "reasoning": 0, "cache": {"read": 80_000, "write": 0}}
+_NOT_FOUND = {"_tag": "MessageNotFoundError"}
 _PATIENCE_SECONDS = 60
 
 
@@ -76,6 +79,8 @@ class _Sessions:
                 start = int(asked.get("cursor", [0])[0])
                 end = start + int(asked["limit"][0])
                 return {"data": (self._prompts.get(session) or _idle())[::-1][start:end], "cursor": {"next": end}}
+            case "GET", ["session", session, "message", message]:  # asked before a delivery that is late
+                return next(({"data": p} for p in self._prompts.get(session, ()) if p["id"] == message), _NOT_FOUND)
             case "GET", ["session", session]:
                 return {"data": {"id": session, "time": {}, "location": {"directory": "/"}}}
             case "GET", ["info"]:
@@ -85,14 +90,22 @@ class _Sessions:
             case "GET", ["config"]:
                 return []
             case "POST", ["shell"]:
-                # It runs nothing. A script with arguments asks where they are, and the other for seven variables.
-                fields = shlex.split(body["command"])[4:] or ["value"] * 7
-                self._printed.append("\0".join(["", *fields, ""]))
+                self._printed.append("\0".join(["", *_fields(body["command"]), ""]))
                 return {"data": {"id": len(self._printed) - 1}}
             case "GET", ["shell", number, *_]:
                 output = self._printed[int(number)]
                 return {"data": {"status": "exited", "exit": 0, "size": len(output), "output": output}}
         return {"data": {}}
+
+
+def _fields(command: str) -> list[str]:
+    """Gives what a command would print if every directory were there, outside git. Nothing is run."""
+    _, _, text, _, *arguments = shlex.split(command)
+    if text == script.text_of("survey"):
+        given = dict(argument.split("=", 1) for argument in arguments)
+        return [f"directory={given['path']}", *(f"project={path}" for path in given["projects"].splitlines())]
+    # Any other with arguments asks where they are, and the one with none asks for seven variables.
+    return arguments or ["value"] * 7
 
 
 def _idle() -> list[dict[str, Any]]:
@@ -152,8 +165,8 @@ class _Connection(asyncio.Protocol):
 
     def _respond(self, answer: object) -> None:
         if not self._transport.is_closing():
-            body = json.dumps(answer).encode()
-            self._transport.write(b"HTTP/1.1 200 OK\r\ncontent-length: %d\r\n\r\n%b" % (len(body), body))
+            status, body = b"404 Not Found" if answer is _NOT_FOUND else b"200 OK", json.dumps(answer).encode()
+            self._transport.write(b"HTTP/1.1 %b\r\ncontent-length: %d\r\n\r\n%b" % (status, len(body), body))
 
 
 def _serve(listener: socket.socket) -> None:
