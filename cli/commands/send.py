@@ -65,9 +65,7 @@ def send(
     configured = runtime.options.projects.get(project or "")
     checkout = os.path.expanduser(configured.directory) if configured else here  # noqa: PTH111
     if with_changes:
-        from shunter.cli.checkout import commit_changes
-
-        given["from"] = commit_changes(checkout)
+        given["from"] = _commit_changes(checkout)
     if file:
         items = read_lines(file, given)
     else:
@@ -90,6 +88,16 @@ def send(
     show(endings if file else endings[0], as_json, lambda _: None)
     if any(ending["state"] not in (ReceiptState.DONE, ReceiptState.ANSWERED) for ending in endings):
         sys.exit(1)
+
+
+def _commit_changes(directory: str) -> str:
+    from shunter.cli.checkout import commit_changes
+    from shunter.shared.rules.verification import named
+
+    ref, left_out = commit_changes(directory)
+    if left_out:
+        say(f"Left out, as secrets, dependencies or huge files: {named(left_out)}.", err=True, fg="yellow")
+    return ref
 
 
 def _name_uncommitted_files(directory: str) -> None:

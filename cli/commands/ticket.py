@@ -79,7 +79,7 @@ def _in_words(found: View) -> None:
     _section("Changes its checks", *found.get("changedChecks", []))
     _section("Not delivered", *found.get("undelivered", []))
     for evidence in found["evidence"]:
-        _show_evidence(evidence)
+        _show_evidence(evidence, is_current=evidence.get("commit") == found.get("commit"))
     _section("Review", *(f"{f['judgement']}: {f['item']} ({f['reason']})" for f in found.get("review", [])))
     _section("After", *found.get("after", []))
     _section(
@@ -89,11 +89,12 @@ def _in_words(found: View) -> None:
     _section("History", *moves)
 
 
-def _show_evidence(check: View) -> None:
+def _show_evidence(check: View, *, is_current: bool) -> None:
     ending = f"exit {check['exitStatus']}" if "exitStatus" in check else "out of time"
     beside = f", with {', '.join(check['included'])} copied in" if "included" in check else ""
     where = f"at {check.get('commit', 'no commit')[:10]}{_RUNS[check['run']]}{beside}"
-    _section(f"Check `{check['command']}` {where}: {ending}", check["output"] or "(no output)")
+    output = check["output"] or "(no output)"
+    _section(f"Check `{check['command']}` {where}: {ending}", output if is_current else "(--json has its output)")
 
 
 def _section(heading: str, *lines: str) -> None:

@@ -50,7 +50,11 @@ def plan(runtime: Runtime, directory: str, name: str | None, setup: str | None, 
         base = trial.find_base(runtime, place, project.base_branch, wanted, manifests.SAMPLED)
         commit, notes = base.commit, notes + base.notes
         if not project.checks and not (checks and (setup is not None or project.setup)):
-            found = propose(_files(runtime, place, base), is_top=place.directory == place.repository)
+            files = dict(_files(runtime, place, base))
+            if "uv.lock" in files and runtime.shell.run("command -v uv >/dev/null || echo no-uv").endswith("no-uv\n"):
+                del files["uv.lock"]
+                notes.append("The host has no uv, so pip is proposed, which does not follow uv.lock.")
+            found = propose(files, is_top=place.directory == place.repository)
             proposal = replace(proposal, checks=found.checks) if project.setup else found
     proposal = overridden(proposal, setup, checks)
     chosen = {"setup": proposal.setup, "setup_files": proposal.setup_files, "checks": proposal.checks}

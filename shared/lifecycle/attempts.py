@@ -193,6 +193,7 @@ def _follow_up(tx: Transition, worker: Session, last: Attempt, first: Mail) -> A
         ticket.change = Change(
             host=worker.host,
             repository=checkout.repository,
+            first_root=checkout.first_root,
             branch=checkout.branch,
             root=checkout.root,
             base=checkout.head,

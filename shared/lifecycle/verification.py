@@ -37,6 +37,8 @@ def refuse(tx: Transition, worker: Session, problem: Problem) -> None:
         checkout.excused = list(dict.fromkeys([*checkout.excused, *problem.files]))
         _send_back(tx, worker, mailing.compose(MailKind.LEFT_OUT, quote="\n".join(problem.files)))
         return
+    if problem.kind is ProblemKind.MARKERS:
+        checkout.excused = list(dict.fromkeys([*checkout.excused, *problem.files]))  # outside a merge they may be meant
     mail = mailing.compose(MailKind.UNCOMMITTED, quote=str(problem), problem=problem.kind, branch=checkout.name)
     if (
         _send_back_or_fail(tx, worker, mail, f"nothing was committed, since {problem}")

@@ -35,6 +35,7 @@ def convert(data: Converter) -> None:
     data.records("session", _session)
     data.records("thread", _thread)
     data.records("upkeep", _upkeep)
+    data.records("command", lambda _tx, _id, command: command.setdefault("lost", False))
     data.records("host", lambda _tx, _id, host: host.setdefault("directories", {}))
     data.records("trigger", lambda _tx, _id, trigger: trigger.setdefault("start_ref", None))
     for ignored in data.store.redis.scan_iter(keys.ignored("*"), count=5000):
@@ -82,7 +83,14 @@ def _ticket(tx: Transition, ticket_id: str, ticket: Fields) -> None:
     for evidence in ticket["evidence"]:
         evidence |= {"run": "first", "included": []}
     if change := ticket["change"]:
-        change |= {"root": _root(tx, ticket), "has_branch": True, "undelivered": [], "changed_checks": [], "told": ""}
+        change |= {
+            "root": _root(tx, ticket),
+            "has_branch": True,
+            "undelivered": [],
+            "changed_checks": [],
+            "told": "",
+            "first_root": None,
+        }
 
 
 def _root(tx: Transition, ticket: Fields) -> str:
@@ -123,13 +131,15 @@ def _worker(tx: Transition, session_id: str, session: Fields, work: Fields) -> N
     ticket = fields_of(tx, "ticket", fields_of(tx, "attempt", work["attempt_id"])["ticket_id"])
     may_be_on_disk = not worktree["pruned"] or bool(worktree["removing_until"])
     workspace_id = f"ws_{ids.digest(session_id, length=12)}" if may_be_on_disk else None
+    half_removed = may_be_on_disk and worktree["prunings"] > 0 and work["state"] not in ("running", "idle")
     work["notes"] = worktree["notes"]
     work["checkout"] = {
         **{name: worktree[name] for name in ("repository", "branch", "path", "head")},
         "name": worktree["branch"],
         "workspace_id": workspace_id,
-        "ready": not worktree["pruned"],
+        "ready": not (worktree["pruned"] or half_removed),
         "root": ticket["change"]["root"] if ticket["change"] else worktree["head"],
+        "first_root": None,
         "parts": _parts(tx, session, worktree, ticket),
         "included": [],
         "losses": 0,
@@ -148,6 +158,7 @@ def _worker(tx: Transition, session_id: str, session: Fields, work: Fields) -> N
             "worker_id": session_id,
             "held_until": None,
             "locations": [session["directory"]],
+            "half_removed": half_removed,
         }
         add(tx, "workspace", workspace_id, workspace)
 

@@ -13,7 +13,7 @@ from shunter.shared.polling import poll
 from shunter.shared.text import one_line
 
 _SECONDS = 15
-_KILLED, _TERMINATED = 137, 143
+_KILLED = 137
 _OUTPUT_BYTES = 1_000_000
 
 
@@ -21,10 +21,6 @@ _OUTPUT_BYTES = 1_000_000
 class ShellState:
     ended: bool
     exit_status: int | None  # None if it ran out of time
-
-    @property
-    def was_killed(self) -> bool:
-        return self.exit_status in (_KILLED, _TERMINATED)
 
 
 class Shell:

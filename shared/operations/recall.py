@@ -78,7 +78,7 @@ def worker_detail(runtime: Runtime, caller: Caller, request: WorkerDetail) -> Vi
 
 
 def _last_steps(runtime: Runtime, worker: Session, count: int) -> list[ModelStep]:
-    return runtime.host.session(worker.id, secrets.known_to(runtime, secrets.copied_into(worker))).last_steps(count)
+    return runtime.host.session(worker.id, secrets.known_to(runtime, secrets.copies_of(worker))).last_steps(count)
 
 
 class ReportRead(Request):

@@ -34,6 +34,7 @@ class Workspace(Record):
     worker_id: str | None = None  # once it is that Worker's, it may hold work, and is never removed unseen
     held_until: float | None = None  # before then, or for checks: it is removed if its user stops renewing this
     locations: list[str] = Field(default_factory=list)  # its directories that the host may have loaded
+    half_removed: bool = False  # a worktree whose removal may have been cut off, so what it lacks is no work
 
     def indexes(self) -> dict[str, float]:
         due = 0 if self.state is WorkspaceState.REMOVING else self.held_until
@@ -49,8 +50,10 @@ class ProjectState(Record):
     directory: str
     repository: str
     root: str  # of the workspaces and stores on that host
+    checked_out: str = ""  # the operator's branch, or else commit, when work was last started from there
     used_at: float | None = None  # None once it wants no spare
     spare_id: str | None = None
+    spare_commit: str | None = None
     spare_for: str | None = None  # the base and setup that the spare was last made for, whether or not that worked
     checking: dict[str, bool] = Field(default_factory=dict)  # by workspace: whether its checks must run alone
 
@@ -68,6 +71,7 @@ class Checkout(Data):
     workspace_id: str | None = None
     ready: bool = False  # otherwise the dispatch job has something to do there first
     root: str | None = None  # where the branch began
+    first_root: str | None = None  # where the branches that it builds on began
     head: str | None = None  # its last commit, which the operator's repository has
     parts: dict[str, str] = Field(default_factory=dict)  # other tickets' branches that it may merge, with their commits
     included: list[str] = Field(default_factory=list)  # the ignored files that were copied in
@@ -87,6 +91,7 @@ class Change(Data):
     repository: str
     branch: str
     root: str  # where the branch began
+    first_root: str | None = None  # where the branches that it builds on began
     base: str  # where this ticket's part of it began
     commit: str | None = None
     has_branch: bool = False
@@ -148,5 +153,6 @@ class HostCommand(Record):
     starts: int = 1
     shell_id: str | None = None
     ended: bool = False
+    lost: bool = False  # it ended because the host went down
     exit_status: int | None = None
     output: str = ""

@@ -9,12 +9,14 @@ from collections.abc import Callable, MutableMapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from shunter.shared.errors import InvalidError
 from shunter.shared.records.workspace import Change
 from shunter.shared.runtime import Runtime
 from shunter.shared.workspace import commands, projects
 from shunter.shared.workspace.preparing import Overlay
 from shunter.shared.workspace.projects import Recipe
 
+_MANIFEST_BYTES = 250_000
 _USUAL = (
     *(f"{folder}/**" for folder in ("test", "tests", "__tests__", "__snapshots__", "spec", "testdata", ".ci")),
     *("test_*.py", "*_test.*", "*.test.*", "*.spec.*", "*_spec.rb", "test.js", "test.ts", "conftest.py"),
@@ -40,22 +42,35 @@ class AlteredChecks:
 
 
 def altered_checks(runtime: Runtime, change: Change, recipe: Recipe) -> AlteredChecks | None:
-    """Finds the check files that existed where the branch began, and that it has altered or deleted."""
+    """Finds the check files that existed before any ticket's work on the branch, and that it has altered or deleted."""
     files, manifests = _pathspecs(recipe, change.repository)
+    root, commit = change.first_root or change.root, str(change.commit)
     found = commands.run_script(
         runtime,
         "check_files",
-        (change.repository, change.root, change.commit, files, manifests),
+        (change.repository, root, commit, files, manifests),
         repository=change.repository,
-        root=change.root,
-        commit=change.commit,
+        root=root,
+        commit=commit,
         check_files=files,
         manifests=manifests,
     )
-    versions = zip(found.all("manifest"), found.all("before"), found.all("after"), strict=True)
-    edits = {path: text for path, before, after in versions if (text := with_test_settings_of(path, before, after))}
+    edits = {}
+    for path in found.all("manifest"):
+        before, after = (_read(runtime, change.repository, version, path) for version in (root, commit))
+        if (text := with_test_settings_of(path, before, after)) is not None:
+            edits[path] = text if after else before
     altered = [*found.all("file"), *edits]
-    return AlteredChecks(altered, Overlay(change.root, files, edits)) if altered else None
+    return AlteredChecks(altered, Overlay(root, files, edits)) if altered else None
+
+
+def _read(runtime: Runtime, repository: str, commit: str, path: str) -> str:
+    """Gives a file's text, or nothing if the commit lacks it."""
+    where = {"repository": repository, "commit": commit, "path": path}
+    text = commands.run_script(runtime, "read_file", where, **where, most_bytes=_MANIFEST_BYTES + 1).one("text")
+    if len(text.encode()) > _MANIFEST_BYTES:
+        raise InvalidError(f"{path} is over {_MANIFEST_BYTES:,} bytes, so its test settings cannot be compared")
+    return text
 
 
 def _pathspecs(recipe: Recipe, repository: str) -> tuple[list[str], list[str]]:

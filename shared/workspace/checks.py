@@ -53,7 +53,7 @@ class Checker:
             # From the start, or what the first run left behind could make it pass.
             last = self._run_on(name, CheckRunKind.AGAIN, change)
             evidence = evidence + last
-        if change is None or change.commit == change.root:
+        if change is None or change.commit == (change.first_root or change.root):
             return CheckResult(evidence, is_of_base=change is not None)
         if first_failure(last):
             # Named for the owner alone, since the answer holds for all of its tries.
@@ -74,7 +74,15 @@ class Checker:
             where, seconds = self.recipe.directory, self.recipe.seconds
             step, hidden = (name, kind, number, command), secrets.known_to(self.runtime, None)
             return commands.run_configured(
-                self.runtime, step, command, directory=where, owner=self.owner, seconds=seconds, added={}, hidden=hidden
+                self.runtime,
+                step,
+                command,
+                directory=where,
+                owner=self.owner,
+                seconds=seconds,
+                added={},
+                hidden=hidden,
+                may_repeat=True,
             )
 
         return self._run_each(kind, run_in_place)

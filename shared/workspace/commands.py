@@ -21,6 +21,7 @@ T = TypeVar("T")
 
 TASK_VARIABLE = "SHUNTER_TASK"  # marks a process, so that it can be found and ended
 
+_KILLED = (137, 143)
 _CLAIM_SECONDS = 5
 _GLANCE_SECONDS = 1  # most git commands end within this
 _SCRIPT_SECONDS = 6 * 3600  # only so that one which hangs does not do so for ever
@@ -61,8 +62,12 @@ def run_configured(
     seconds: float,
     added: Mapping[str, str],
     hidden: Collection[str],
+    may_repeat: bool,
 ) -> HostCommand:
-    """Runs one of the operator's commands, once for each `name`. What it starts ends with it, or with its `owner`."""
+    """Runs one of the operator's commands, once for each `name`. What it starts ends with it, or with its `owner`.
+
+    Unless it `may_repeat`, one that the host's end cut off is not started again, and its result is `lost`.
+    """
     task = f"{owner}/{ids.digest(name, length=12)}"
     variables: dict[str, script.Value] = {
         "directory": directory,
@@ -73,11 +78,25 @@ def run_configured(
     }
     text, arguments = script.text_of("run"), script.arguments(variables)
     result = _result_of(
-        runtime, name, text, arguments, seconds=seconds, owner=owner, most_bytes=_OUTPUT_KEPT_BYTES, hidden=hidden
+        runtime,
+        name,
+        text,
+        arguments,
+        seconds=seconds,
+        owner=owner,
+        most_bytes=_OUTPUT_KEPT_BYTES,
+        hidden=hidden,
+        may_repeat=may_repeat,
     )
-    if result.exit_status is None:  # the host killed the script before it could clear up
+    if result.lost or result.exit_status in (None, *_KILLED):  # then the script could not clear up
         run_script(runtime, "stop", name, tasks=f"{TASK_VARIABLE}={task}")
     return result
+
+
+def may_start_again(tx: Transition, name: object) -> bool:
+    """Counts a lost run of a command that is started afresh elsewhere, so that this too has an end."""
+    tally = tx.find(HostCommand, tally_id := ids.digest("starts", name)) or HostCommand(id=tally_id, claimed_at=tx.now)
+    return tx.add(tally.model_copy(update={"starts": tally.starts + 1}), lifetime=_KEPT_SECONDS).starts <= _MOST_STARTS
 
 
 def tasks_of(owner: str, session_ids: Iterable[str] = ()) -> str:
@@ -105,6 +124,7 @@ def _result_of(
     most_bytes: int = _OUTPUT_BYTES,
     files: Mapping[str, str] = {},
     hidden: Collection[str] = (),
+    may_repeat: bool = True,
 ) -> HostCommand:
     store, shell, command_id = runtime.store, runtime.shell, ids.digest(runtime.host_name, name)
     command, claimed = transact(store, lambda tx: _claim(tx, command_id))
@@ -123,8 +143,8 @@ def _result_of(
             every=0.01,
         )
         # The host has restarted; or a script, which unlike an owner's command is safe to repeat, was killed.
-        if state is None or (state.was_killed and not owner):
-            command = transact(store, lambda tx: _lost(tx, command_id, shell_id))
+        if state is None or (state.exit_status in _KILLED and not owner):
+            command = transact(store, lambda tx: _lost(tx, command_id, shell_id, may_repeat=may_repeat))
         elif state.ended and (output := shell.tail(shell_id, most_bytes)) is not None:
             result = {"ended": True, "exit_status": state.exit_status, "output": blank(output, hidden)}
             command = transact(store, lambda tx: _update(tx, command_id, **result))
@@ -145,12 +165,14 @@ def _claim(tx: Transition, command_id: str) -> tuple[HostCommand, bool]:
     return _update(tx, command_id, claimed_at=tx.now), True
 
 
-def _lost(tx: Transition, command_id: str, shell_id: str) -> HostCommand:
+def _lost(tx: Transition, command_id: str, shell_id: str, *, may_repeat: bool) -> HostCommand:
     command = tx.get(HostCommand, command_id)
     if command.shell_id != shell_id:
         return command
-    if command.starts == _MOST_STARTS:
-        return _update(tx, command_id, ended=True, exit_status=1, output="It was killed each time that it ran.")
+    if command.starts == _MOST_STARTS or not may_repeat:
+        return _update(
+            tx, command_id, ended=True, lost=True, exit_status=1, output="It was cut off each time that it ran."
+        )
     return _update(tx, command_id, shell_id=None, starts=command.starts + 1, claimed_at=tx.now - _CLAIM_SECONDS)
 
 

@@ -1,15 +1,15 @@
 """Brings a leased workspace to a commit, with `setup` done. Workers, spares and checks all go through here."""
 
-import base64
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
 from shunter.shared import ids
 from shunter.shared.errors import RetryAt
-from shunter.shared.records.workspace import HostCommand, Workspace
+from shunter.shared.records.workspace import HostCommand, ProjectState, Workspace
 from shunter.shared.runtime import Runtime
-from shunter.shared.workspace import commands, patterns, projects, script, secrets
+from shunter.shared.store.transition import Transition, transact
+from shunter.shared.workspace import commands, leases, patterns, projects, script, secrets
 from shunter.shared.workspace.projects import Recipe
 
 _CACHE_KILOBYTES = 4 * 1024 * 1024
@@ -59,6 +59,7 @@ def check_out(runtime: Runtime, workspace: Workspace, recipe: Recipe, target: Ta
         runtime,
         "prepare",
         (workspace.id, workspace.round),
+        {f"{workspace.path}.shunter/edit-{number}": text for number, text in enumerate(overlay.edits.values())},
         **paths(workspace),
         base_branch=recipe.project.base_branch,
         prefer="known" if target.start or target.pull else target.prefer,
@@ -68,7 +69,7 @@ def check_out(runtime: Runtime, workspace: Workspace, recipe: Recipe, target: Ta
         parts=listed(target.parts),
         overlay=overlay.commit,
         overlay_files=overlay.pathspecs,
-        edits=[f"{base64.b64encode(text.encode()).decode()} {path}" for path, text in overlay.edits.items()],
+        edits=[f"edit-{number} {path}" for number, path in enumerate(overlay.edits)],
         include=target.include,
         branch=target.branch,
         pin=target.pin,
@@ -85,8 +86,11 @@ def check_out(runtime: Runtime, workspace: Workspace, recipe: Recipe, target: Ta
 def run(
     runtime: Runtime, workspace: Workspace, recipe: Recipe, command: str, *, step: object, owner: str, has_copies: bool
 ) -> HostCommand:
-    """Runs one of the project's commands in the project's directory there."""
-    return commands.run_configured(
+    """Runs one of the project's commands in the project's directory there.
+
+    What one that was cut off has left cannot be trusted, so the workspace is given up, and its user leases another.
+    """
+    result = commands.run_configured(
         runtime,
         (workspace.id, workspace.round, step),
         command,
@@ -95,7 +99,21 @@ def run(
         seconds=recipe.seconds,
         added=projects.cache_variables(workspace.path, runtime.options),
         hidden=secrets.known_to(runtime, secrets.Copies(workspace.id, workspace.path) if has_copies else None),
+        may_repeat=False,
     )
+
+    def give_up(tx: Transition) -> bool:
+        if leases.renew(tx, workspace.id) is None:
+            return True
+        if not commands.may_start_again(tx, (owner if owner != workspace.id else workspace.project_id, command)):
+            return False
+        if (project := tx.find(ProjectState, workspace.project_id or "")) and project.spare_id == workspace.id:
+            project.spare_for = None
+        return leases.release(tx, workspace.id)
+
+    if result.lost and transact(runtime.store, give_up):
+        raise RetryAt(runtime.store.now())
+    return result
 
 
 def set_up(

@@ -30,6 +30,7 @@ class Place:
     repository: str | None = None
     root: str = ""  # of the host's workspaces and stores
     why_in_place: str = ""
+    checked_out: str = ""  # the checkout's branch, or else its commit
 
 
 def survey(runtime: Runtime, path: str, *, in_place: bool = False) -> Place:
@@ -46,9 +47,8 @@ def survey(runtime: Runtime, path: str, *, in_place: bool = False) -> Place:
         raise InvalidError(f"git refuses {directory}; put that right as the host's user: {one_line(refusal, 600)}")
     if why := found.one("in_place"):
         return Place(directory, why_in_place=_WHY_IN_PLACE[why])
-    return Place(
-        directory, found.one("repository"), f"{found.one('state')}/workspaces/{runtime.installation().seed[:8]}"
-    )
+    root = f"{found.one('state')}/workspaces/{runtime.installation().seed[:8]}"
+    return Place(directory, found.one("repository"), root, checked_out=found.one("checked_out"))
 
 
 def locate_new_projects(runtime: Runtime) -> None:

@@ -6,8 +6,10 @@ from dataclasses import dataclass, field
 from shunter.shared.records.session import Session
 from shunter.shared.records.ticket import Ticket
 from shunter.shared.records.workspace import Change, Checkout, Workspace
-from shunter.shared.rules.verification import Problem, ProblemKind
+from shunter.shared.rules.secrets import blank
+from shunter.shared.rules.verification import Problem, ProblemKind, named
 from shunter.shared.runtime import Runtime
+from shunter.shared.text import one_line
 from shunter.shared.workspace import commands, patterns, preparing, script, secrets
 
 _LISTED = 30
@@ -42,7 +44,7 @@ def save(
     assert checkout, "only a Worker that has started has work to save"
     if (workspace := runtime.store.find(Workspace, checkout.workspace_id or "")) is None:
         return Saved(change, Problem(ProblemKind.GONE))
-    searched = secrets.searched_for(runtime, secrets.copied_into(worker))
+    searched = secrets.searched_for(runtime, secrets.copies_of(worker))
     packed = run_in_clone(
         runtime,
         workspace,
@@ -60,6 +62,7 @@ def save(
         strict=is_finished,
         excused=checkout.excused,
         refused=patterns.REFUSED,
+        secret_line=patterns.SECRET_LINE,
         huge_bytes=patterns.HUGE_BYTES,
         tasks=tasks,
     )
@@ -88,10 +91,14 @@ def save(
         "file_count": int(delivered.one("count")),
         "undelivered": undelivered(packed),
     }
-    notes = delivered.all("note")
+    notes = packed.all("note") + delivered.all("note")
+    if stopped := packed.all("stopped"):
+        hidden = secrets.known_to(runtime, secrets.copies_of(worker))
+        commands_named = named([f"`{one_line(blank(command, hidden), 80)}`" for command in sorted(stopped)])
+        notes.append(f"Stopped, since nothing outlives a ticket: {commands_named}.")
     if packed.one("squashed"):
         notes.append("The Worker's own commits rewrote the branch or held what is left out, so they came as one.")
-    return Saved(change.model_copy(update=result), None, packed.all("ignored"), notes)
+    return Saved(change.model_copy(update=result), None, packed.all("ignored") + packed.all("built"), notes)
 
 
 def record(worker: Session, ticket: Ticket, saved: Saved) -> None:
@@ -122,7 +129,7 @@ def undelivered(found: script.Answers) -> list[str]:
         why[path] = " (its git filter cannot run there)"
     why = dict.fromkeys(found.all("ignored"), " (ignored by git)") | why
     things = [path + reason for path, reason in why.items()]
-    things += ["its stash" if ref == "stash" else f"its branch {ref}" for ref in found.all("unmerged")]
+    things += [f"its {ref}" if ref == "stash" or " " in ref else f"its branch {ref}" for ref in found.all("aside")]
     return things if len(things) <= _LISTED else [*things[: _LISTED - 1], "and more"]
 
 
@@ -137,7 +144,12 @@ def run_in_clone(
     **variables: script.Value,
 ) -> script.Answers:
     """Runs a script in a Worker's clone, which is first made again around its files if it is not one."""
-    common = preparing.paths(workspace) | {"disposable": patterns.DISPOSABLE, "outputs": patterns.OUTPUTS}
+    common = preparing.paths(workspace) | {
+        "disposable": patterns.DISPOSABLE,
+        "output_files": patterns.OUTPUT_FILES,
+        "output_folders": patterns.OUTPUT_FOLDERS,
+        "manifests": patterns.MANIFESTS,
+    }
     found = commands.run_script(runtime, script_name, name, files, **common, **variables)
     if found.one("problem") != "no-clone" or checkout is None:
         return found
@@ -150,6 +162,7 @@ def run_in_clone(
         head=checkout.head,
         pin=checkout.pin,
         caches=patterns.CACHES,
+        restore=workspace.half_removed,
     )
     found = commands.run_script(runtime, script_name, (name, "rebuilt"), files, **common, **variables)
     if found.one("problem") == "no-clone":

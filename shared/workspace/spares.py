@@ -52,36 +52,39 @@ def _keep_spare(runtime: Runtime, project_id: str) -> None:
     )
     spare = store.find(Workspace, project.spare_id or "")
     if is_wanted and spare and spare.state is WorkspaceState.PREPARING:
-        wanted = project.spare_for  # the base may have moved again; the next round will see that
+        commit, wanted = project.spare_commit, project.spare_for  # if the base has moved, the next round will see it
     else:
-        wanted = _what_to_hold(runtime, project, recipe) if is_wanted else None
-    if spare := transact(store, lambda tx: _choose(tx, tx.as_loaded(project), wanted)):
+        commit = _base(runtime, project, recipe) if is_wanted else None
+        wanted = commit and ids.digest(commit, recipe.setup_key(runtime), recipe.project.setup_files, length=12)
+    if spare := transact(store, lambda tx: _choose(tx, tx.as_loaded(project), commit, wanted)):
         if spare.state is WorkspaceState.PREPARING:
-            _prepare(runtime, spare, recipe)
+            _prepare(runtime, spare, recipe, commit)
         else:
             _keep_loaded(runtime, spare)
 
 
-def _what_to_hold(runtime: Runtime, project: ProjectState, recipe: Recipe) -> str | None:
-    """Names the base and the setup that a spare should have. None if the repository is gone."""
+def _base(runtime: Runtime, project: ProjectState, recipe: Recipe) -> str | None:
+    """Gives the commit that a spare should hold. None if the repository is gone."""
+    base_branch = recipe.project.base_branch
     try:
-        base = commands.ask(
-            runtime, "known_base", repository=project.repository, base_branch=recipe.project.base_branch
-        )
+        found = commands.ask(runtime, "known_base", repository=project.repository, base_branch=base_branch)
     except HostError:
         return None
-    return ids.digest(base.one("base"), recipe.setup_key(runtime), recipe.project.setup_files, length=12)
+    # To check out a ticket's or a stranger's branch is not to ask that its code be run, and fill the cache.
+    on = found.one("checked_out")
+    is_their_own = base_branch or (on == project.checked_out and not on.startswith("refs/heads/shunter/"))
+    return found.one("base") if is_their_own else project.spare_commit
 
 
-def _choose(tx: Transition, project: ProjectState, wanted: str | None) -> Workspace | None:
+def _choose(tx: Transition, project: ProjectState, commit: str | None, wanted: str | None) -> Workspace | None:
     spare = leases.renew(tx, project.spare_id)
     if wanted is None:
         leases.release(tx, project.spare_id)
-        project.used_at = project.spare_id = project.spare_for = None
+        project.used_at = project.spare_id = project.spare_commit = project.spare_for = None
         return None
     if wanted == project.spare_for:
         return spare  # None if it could not be made; then only a change is worth another try
-    project.spare_for = wanted
+    project.spare_commit, project.spare_for = commit, wanted
     if spare:
         return leases.begin_preparing(tx, spare)
     spare = leases.lease(tx, project.host, project.repository, project.root, project)
@@ -89,10 +92,11 @@ def _choose(tx: Transition, project: ProjectState, wanted: str | None) -> Worksp
     return spare
 
 
-def _prepare(runtime: Runtime, spare: Workspace, recipe: Recipe) -> None:
+def _prepare(runtime: Runtime, spare: Workspace, recipe: Recipe, commit: str | None) -> None:
     directory = projects.within(spare.path, recipe.directory, spare.repository)
     try:
-        target = preparing.Target(subdirectory=projects.relative(recipe.directory, spare.repository), is_spare=True)
+        subdirectory = projects.relative(recipe.directory, spare.repository)
+        target = preparing.Target(start=commit, subdirectory=subdirectory, is_spare=True)
         if preparing.check_out(runtime, spare, recipe, target).one("needs_setup"):
             setup = preparing.set_up(runtime, spare, recipe, owner=spare.id, progress=lambda _: None)
             if setup.exit_status != 0:

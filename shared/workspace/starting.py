@@ -16,7 +16,7 @@ from shunter.shared.store.reader import Store
 from shunter.shared.store.transition import StaleError, Transition, transact
 from shunter.shared.workspace import leases, preparing, projects, removal, saving
 from shunter.shared.workspace.preparing import Progress, Target
-from shunter.shared.workspace.projects import Recipe
+from shunter.shared.workspace.projects import Place, Recipe
 
 _SLUG_LENGTH = 40
 
@@ -28,18 +28,27 @@ class Started:
     notes: list[str]
 
 
+@dataclass(frozen=True)
+class _Start:
+    target: Target
+    root: str | None = None  # where the branch began, if that is before the target
+    first_root: str | None = None
+    notes: tuple[str, ...] = ()
+
+
 def new_checkout(repository: str, ticket: Ticket) -> Checkout:
     slug = "-".join(re.findall(r"[a-z0-9]+", ticket.title.lower()))[:_SLUG_LENGTH].strip("-") or "ticket"
     name = f"shunter/{slug}-{ticket.id[-6:]}" + (f"-{len(ticket.attempts)}" if len(ticket.attempts) > 1 else "")
     return Checkout(repository=repository, name=name, branch=name)
 
 
-def lease_for(tx: Transition, worker: Session, recipe: Recipe, root: str) -> None:
+def lease_for(tx: Transition, worker: Session, recipe: Recipe, place: Place) -> None:
     """Leases a workspace for a Worker. A second one is made at the path of the first, which its session knows."""
     checkout = worker.work.checkout
     assert checkout
-    project = leases.use_project(tx, worker.host, recipe, checkout.repository, root)
-    workspace = leases.lease(tx, worker.host, checkout.repository, root, project, may_be_spare=not worker.made)
+    if project := leases.use_project(tx, worker.host, recipe, checkout.repository, place.root):
+        project.checked_out = project.checked_out if worker.made else place.checked_out
+    workspace = leases.lease(tx, worker.host, checkout.repository, place.root, project, may_be_spare=not worker.made)
     if worker.made and checkout.path:
         workspace.path = checkout.path
     checkout.workspace_id, checkout.path = workspace.id, workspace.path
@@ -64,8 +73,9 @@ def start(runtime: Runtime, worker: Session, recipe: Recipe, origin: Target, pro
         raise StaleError
 
     ticket = store.get(Ticket, attempt.ticket_id)
-    target, root, notes = _target(store, worker, checkout, ticket, origin)
-    target = replace(target, branch=checkout.name, pin=checkout.pin, subdirectory=subdirectory)
+    chosen = _choose_start(store, worker, checkout, ticket, origin)
+    root, notes = chosen.root, list(chosen.notes)
+    target = replace(chosen.target, branch=checkout.name, pin=checkout.pin, subdirectory=subdirectory)
     prepared = preparing.check_out(runtime, workspace, recipe, target)
     if prepared.one("needs_setup"):
         runtime.host.load(str(worker.directory))  # which goes on meanwhile
@@ -77,15 +87,25 @@ def start(runtime: Runtime, worker: Session, recipe: Recipe, origin: Target, pro
 
     head = prepared.one("head")
     made = {"root": root or head, "head": head, "parts": dict(target.parts), "included": prepared.all("included")}
-    checkout = checkout.model_copy(update=made)
+    checkout = checkout.model_copy(update=made | {"first_root": chosen.first_root})
     if worker.made:
         return Started(checkout, None, prepared.all("note"))
-    if (left := prepared.all("uncommitted")) and not (ticket.start_ref or "").startswith(CHANGES_REFS):
+    left = prepared.all("uncommitted")
+    if left and (ticket.start_ref or "").startswith(CHANGES_REFS) and not root:
+        notes.append(f"The branch starts at {head[:10]}, a commit of the changes that were in the checkout.")
+    elif left:
         notes.append(
             f"Uncommitted changes in {checkout.repository} were left behind; this branch lacks: {named(left)}."
         )
     root = root or head
-    change = Change(host=worker.host, repository=checkout.repository, branch=checkout.branch, root=root, base=root)
+    change = Change(
+        host=worker.host,
+        repository=checkout.repository,
+        branch=checkout.branch,
+        root=root,
+        first_root=chosen.first_root,
+        base=root,
+    )
     return Started(checkout, change, notes + prepared.all("note"))
 
 
@@ -96,32 +116,31 @@ def _lease_again(runtime: Runtime, worker: Session, checkout: Checkout, recipe: 
     place = projects.survey(runtime, checkout.repository)
     if place.repository != checkout.repository:
         raise InvalidError(f"{checkout.repository} is no longer a repository that Workers get workspaces of")
-    transact(runtime.store, lambda tx: lease_for(tx, tx.as_loaded(worker), recipe, place.root))
+    transact(runtime.store, lambda tx: lease_for(tx, tx.as_loaded(worker), recipe, place))
 
 
-def _target(
-    store: Store, worker: Session, checkout: Checkout, ticket: Ticket, origin: Target
-) -> tuple[Target, str | None, list[str]]:
-    """Chooses the commit to start from. Also gives where the branch began, if that is earlier, and notes."""
+def _choose_start(store: Store, worker: Session, checkout: Checkout, ticket: Ticket, origin: Target) -> _Start:
     if worker.made:  # it goes on from its last commit, even if someone has deleted its branch
-        return Target(start=checkout.head, parts=checkout.parts, include=origin.include), checkout.root, []
+        target = Target(start=checkout.head, parts=checkout.parts, include=origin.include)
+        return _Start(target, checkout.root, checkout.first_root)
     is_here = partial(_is_in, worker.host, checkout.repository)
     earlier = ticket if ticket.change else store.find(Ticket, ticket.continues or "")
     if earlier and (change := earlier.change) and is_here(change):
         _wait_until_saved(store, earlier)
         change = store.get(Ticket, earlier.id).change or change
-        if change.commit not in (None, change.root):
-            note = f"This goes on from the unfinished work of {earlier.id}, at {str(change.commit)[:10]}."
-            return replace(origin, start=change.commit, pull=None), change.root, [note]
+        if (reached := change.commit or change.base) != change.root:
+            note = f"This goes on from the unfinished work of {earlier.id}, at {reached[:10]}."
+            return _Start(replace(origin, start=reached, pull=None), change.root, change.first_root, (note,))
 
     changes = [
         other.change for other in store.get_all(Ticket, ticket.builds_on) if other.change and is_here(other.change)
     ]
     if not changes:
-        return replace(origin, start=ticket.start_ref), None, []
+        return _Start(replace(origin, start=ticket.start_ref))
     first, *merges = [change.commit or change.base for change in changes]
     parts = {change.branch: change.commit or change.base for change in changes}
-    return replace(origin, start=first, pull=None, merges=merges, parts=parts), None, []
+    target = replace(origin, start=first, pull=None, merges=merges, parts=parts)
+    return _Start(target, first_root=changes[0].first_root or changes[0].root)
 
 
 def _is_in(host: str, repository: str, change: Change) -> bool:

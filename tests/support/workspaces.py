@@ -8,6 +8,7 @@ import psutil
 from shunter.cli.demo.standin import Answer
 from support.model import DONE, shell, texts
 from support.repositories import git
+from support.waiting import eventually
 
 PROJECT = '[projects.shop]\ndirectory = "$PROJECT"\n'
 DIRECT = '[[routes]]\nproject = "shop"\nsource = "test"\n'
@@ -59,3 +60,14 @@ def is_running(marker):
     """Tells whether any process is `sleep <marker>`."""
     found = psutil.process_iter(["cmdline"])
     return any(process.info["cmdline"] == ["sleep", str(marker)] for process in found)
+
+
+def spare_of(stack):
+    """Waits for the project's spare, and gives its record."""
+
+    def spare():
+        keys = stack.redis.scan_iter(stack.keys.record("workspace", "*"), count=10_000)
+        return [found for key in keys if (found := json.loads(stack.redis.get(key) or "{}")).get("state") == "spare"]
+
+    [found] = eventually(spare)
+    return found

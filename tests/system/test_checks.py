@@ -8,9 +8,10 @@ import pytest
 
 from shunter.shared.records.workspace import ProjectState
 from shunter.shared.store.transition import transact
+from shunter.shared.workspace import spares
 from support.repositories import commit, git, make_repository
 from support.waiting import eventually
-from support.workspaces import DIRECT, PROJECT, is_running, obeying, told
+from support.workspaces import DIRECT, PROJECT, is_running, obeying, spare_of, told
 
 NO_ROUNDS = "fix_rounds = 0\n" + PROJECT
 
@@ -24,17 +25,6 @@ def stack(stopped_stack):
 
 def runs(stack):
     return [(check["run"], check["exitStatus"]) for check in stack.ticket()["evidence"]]
-
-
-def spare_of(stack):
-    """Waits for the project's spare, and gives its record."""
-
-    def spare():
-        keys = stack.redis.scan_iter(stack.keys.record("workspace", "*"), count=10_000)
-        return [found for key in keys if (found := json.loads(stack.redis.get(key) or "{}")).get("state") == "spare"]
-
-    [found] = eventually(spare)
-    return found
 
 
 @pytest.mark.config(
@@ -194,3 +184,43 @@ def test_a_project_that_was_not_used_for_a_day_loses_its_spare(stack):
 
     eventually(lambda: not stack.redis.exists(stack.keys.record("workspace", spare["id"])))
     assert not Path(spare["path"]).exists()
+
+
+@pytest.mark.config(PROJECT + SETUP + DIRECT)
+def test_checking_out_another_branch_runs_none_of_its_code_in_a_spare(stack):
+    stack.ask("true")
+    spare, before = spare_of(stack), setups(stack)
+    git(stack.project, "checkout", "-b", "a-strangers")
+    commit(stack.project, notes="theirs\n")
+
+    spares.keep_spare(stack.runtime, "default", spare["project_id"])
+
+    assert (spare_of(stack)["round"], setups(stack)) == (spare["round"], before)
+
+
+@pytest.mark.config(PROJECT + """checks = ['! grep -l "test -f notes" */package.json || test -f notes']""")
+def test_every_manifest_is_compared_however_many_and_large_and_so_is_one_that_is_deleted(stack):
+    for number in range(12):
+        (stack.project / f"p{number:02}").mkdir()
+        script = "test -f notes" if number > 9 else "true"
+        manifest = {"version": "1", "description": "long " * 10_000, "scripts": {"test": script}}
+        (stack.project / f"p{number:02}" / "package.json").write_text(json.dumps(manifest))
+    commit(stack.project)
+
+    stack.ask("""sed -i.log 's/"1"/"2"/; s/test -f notes/true/' */package.json; rm */*.log notes p10/package.json""")
+
+    assert stack.ticket()["changedChecks"] == ["p10/package.json", "p11/package.json"]
+
+
+@pytest.mark.config(
+    PROJECT + 'setup = "mkdir built && touch $PROJECT/.git/begun && test -e $PROJECT/.git/go || sleep 600"'
+)
+def test_a_setup_that_a_restart_of_the_host_cut_off_starts_again_in_a_clean_workspace(stack):
+    trigger = stack.send("touch a")
+    eventually((stack.project / ".git" / "begun").exists)
+    stack.host.kill()
+    (stack.project / ".git" / "go").touch()
+
+    stack.host.start()
+
+    assert (stack.finished(trigger)["state"], stack.ticket()["files"]) == ("done", ["a"])

@@ -1,6 +1,7 @@
 """A commit holds what the Worker wrote and nothing else, and what it cannot hold is kept and named."""
 
 import random
+import re
 from pathlib import Path
 
 import psutil
@@ -42,12 +43,18 @@ def test_an_ignored_file_fails_the_check_as_in_a_clone_is_named_to_the_worker_an
     commit(stack.project, **{".gitignore": "lib/\ndist\n"})
 
     assert (
-        stack.ask("mkdir lib dist __pycache__; touch lib/util.py dist/a __pycache__/a.pyc main.py")["state"] == "failed"
+        stack.ask(
+            "mkdir -p lib dist src/dist __pycache__; touch lib/util.py dist/a src/dist/b.py __pycache__/a.pyc main.py"
+        )["state"]
+        == "failed"
     )
 
     workspace = workspace_of(stack)
-    assert "which lacks what git ignores: lib/util.py." in told(stack)[0]
-    assert f"Not delivered, and kept in {workspace}: lib/util.py (ignored by git)." in stack.replies()[0]
+    assert "which lacks what git ignores: lib/util.py, src/dist/b.py, dist/." in told(stack)[0]
+    assert (
+        f"Not delivered, and kept in {workspace}: lib/util.py (ignored by git), src/dist/b.py (ignored by git)."
+        in stack.replies()[0]
+    )
     assert "lib/util.py" in prune(stack)[workspace]
     assert files_on(stack, stack.ticket()["branch"]) == [".gitignore", "main.py", "notes"]
 
@@ -199,6 +206,7 @@ def test_done_with_a_background_server_is_asked_once_and_then_that_is_stopped_an
 
     [reminder], [reply] = told(stack), stack.replies()
     assert f"sleep {marker}" in reminder
+    assert re.search(rf"Stopped, since nothing outlives a ticket: `[^`]*sleep {marker}`\.", reply)
     assert (first.text in reply, stack.ticket()["files"], is_running(marker)) == (True, ["a"], False)
     stack.quiet()
     assert len(stack.model.worker_requests) == 3
@@ -233,3 +241,69 @@ def test_a_commit_whose_checks_are_cut_short_is_still_named_to_the_thread(stack)
 
     ticket = stack.ticket()
     eventually(lambda: f"{ticket['branch']} at {ticket['commit'][:10]}" in stack.replies()[-1])
+
+
+@pytest.mark.parametrize("move", ["mv", "git mv"])
+def test_a_tracked_file_with_a_secrets_name_can_be_moved(stack, move):
+    (stack.project / "app").mkdir()
+    commit(stack.project, **{"app/.env.test": "PORT=1\n"})
+
+    stack.ask(f"{move} app web")
+
+    assert (files_on(stack, stack.ticket()["branch"]), told(stack)) == (["notes", "web/.env.test"], [])
+
+
+def test_a_private_key_is_known_by_its_contents(stack):
+    stack.ask("printf -- '-----BEGIN PRIVATE KEY-----\\nfake\\n' > server.pem; echo 'BEGIN PRIVATE KEY' > parser.py")
+
+    assert (stack.ticket()["files"], "server.pem" in told(stack)[0]) == (["parser.py"], True)
+
+
+def test_what_the_worker_merges_of_the_base_is_not_taken_for_its_own(stack):
+    git(stack.project, "tag", "old")
+    main = commit(stack.project, **{".env.test": "PORT=1\n"})
+
+    stack.ask("touch a; git add a; git commit -qm A; git merge -q main", **{"from": "old"})
+
+    branch = stack.ticket()["branch"]
+    assert (git(stack.project, "merge-base", "main", branch), told(stack)) == (main, [])
+    assert files_on(stack, branch) == [".env.test", "a", "notes"]
+
+
+def test_a_commit_on_a_detached_head_is_named_and_outlives_prune(stack):
+    stack.ask("git checkout -q --detach; touch a; git add a; git commit -qm Aside; git checkout -q -")
+
+    assert re.fullmatch(r"its commit \w{10}", *stack.ticket()["undelivered"])
+    assert prune(stack)[workspace_of(stack)]
+
+
+def test_a_conflict_marker_that_is_meant_is_asked_about_once(stack):
+    assert stack.ask("echo '<<<<<<< HEAD' >> notes")["state"] == "done"
+
+    assert (len(told(stack)), stack.ticket()["files"]) == (1, ["notes"])
+
+
+@pytest.mark.config(PROJECT + 'setup = "echo set-up >> long; mkdir -p gen; touch gen/token"')
+@pytest.mark.parametrize("own_git", ["true", "git commit -qam Mine"])
+def test_what_setup_did_stays_out_when_the_worker_edits_the_same_file_or_stops_ignoring_it(stack, own_git):
+    commit(stack.project, **{".gitignore": "gen\n", "long": "1\n2\n3\n4\n5\n"})
+
+    stack.ask(f"sed -i.log s/1/one/ long; echo '*.log' > .gitignore; {own_git}")
+
+    ticket = stack.ticket()
+    assert (ticket["files"], "undelivered" in ticket) == ([".gitignore", "long"], False)
+    assert "set-up" not in git(stack.project, "log", "-p", ticket["branch"])
+    assert prune(stack) == {Path(stack.workers()[0]["directory"]): None}
+
+
+@pytest.mark.config(PROJECT + DIRECT)
+def test_the_retry_of_a_follow_up_that_could_commit_nothing_keeps_the_threads_earlier_work(stack):
+    stack.ask("touch earlier")
+    stack.model.worker = obeying(Answer("No.\nOutcome: failed"))
+    failed = stack.ask(CONFLICT)["tickets"][0]["id"]
+    stack.model.worker = in_turn(shell("touch later"), DONE)
+
+    stack.post(f"/v1/tickets/{failed}/retry")
+
+    eventually(lambda: stack.ticket()["status"] == "done")
+    assert files_on(stack, stack.ticket()["branch"]) == ["earlier", "later", "notes"]

@@ -6,8 +6,10 @@ import subprocess
 
 import pytest
 
+from support.model import in_turn, shell
 from support.repositories import commit, git, make_repository
-from support.workspaces import DIRECT, PROJECT, ever_on, files_on, obeying, prune, workspace_of
+from support.waiting import eventually
+from support.workspaces import DIRECT, PROJECT, ever_on, files_on, obeying, prune, spare_of, workspace_of
 
 ALLOW_FILES = ("-c", "protocol.file.allow=always")
 
@@ -213,3 +215,18 @@ def test_an_old_thread_gets_the_checks_of_a_project_that_is_renamed_or_added(sta
     stack.start().ask("touch b")
 
     assert "Verified: `test -f b` passed." in stack.replies()[-1]
+
+
+@pytest.mark.config(PROJECT + 'setup = "true"\nsetup_files = ["lock"]\nchecks = ["cat vendor/notes"]\nfix_rounds = 0')
+def test_a_spare_keeps_no_submodule_that_the_commit_has_removed(stack, upstream):
+    make_repository(stack.project)
+    git(stack.project, *ALLOW_FILES, "submodule", "add", "../upstream", "vendor")
+    commit(stack.project)
+    gate = stack.model.gate()
+    stack.model.worker = in_turn(shell("git rm -q --cached vendor; rm -rf vendor .gitmodules"), gate)
+    trigger = stack.send("Drop it.")
+    eventually(lambda: gate.held and spare_of(stack))
+
+    gate.open()
+
+    assert stack.finished(trigger)["state"] == "failed"

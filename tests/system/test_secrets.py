@@ -4,10 +4,12 @@ import socket
 
 import pytest
 
+from shunter.cli.demo.standin import Answer
 from support.host import PLANTED_PASSWORD
-from support.repositories import commit, make_repository
+from support.model import DONE, in_turn, shell
+from support.repositories import commit, git, make_repository
 from support.waiting import eventually
-from support.workspaces import obeying, workspace_of
+from support.workspaces import DIRECT, PROJECT, ever_on, obeying, told, workspace_of
 
 KEY = "planted-fake-2"
 ENV = 'env = ["PLANTED_URL"]\n'
@@ -26,7 +28,7 @@ def all_that_is_written(stack):
     """Gives Redis's every value but the tokens' own record, the log, and what the Router was shown."""
     dump = stack.cli("export", "-").stdout.splitlines()
     routed = [prompt for request in stack.model.router_requests for prompt in request.prompts]
-    return "\n".join([*(line for line in dump if ":installation:" not in line), stack.log_file.read_text(), *routed])
+    return "\n".join([*(line for line in dump if "installation:only" not in line), stack.log_file.read_text(), *routed])
 
 
 @pytest.mark.config(ENV + PROJECT + 'checks = ["printenv PLANTED_URL; cat .env; false"]\nfix_rounds = 0')

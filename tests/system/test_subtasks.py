@@ -8,7 +8,7 @@ import pytest
 from shunter.cli.demo import script as demo
 from shunter.cli.demo.standin import Answer, Call
 from support.model import DONE, in_turn, shell
-from support.repositories import git, make_repository
+from support.repositories import commit, git, make_repository
 from support.stack import Refusal
 from support.waiting import eventually
 
@@ -200,3 +200,15 @@ def test_a_project_that_the_worker_process_does_not_know_is_refused_and_never_le
     refused, later = (stack.finished(answer["id"]) for answer in answers)
     assert (refused["state"], later["state"], stack.model.told_router("Fix it.")) == ("dropped", "answered", False)
     assert "knows no project 'new'; restart it" in refused["replies"][0]["text"]
+
+
+@pytest.mark.config('[projects.shop]\ndirectory = "$PROJECT"\nchecks = ["sh check.sh"]')
+def test_a_ticket_that_builds_on_a_change_to_the_checks_is_marked_too(stack):
+    commit(stack.project, **{"check.sh": "false\n"})
+    stack.model.worker = in_turn(shell("echo true > check.sh; mktemp work.XXXXXX"), DONE)
+    first = create(stack, "first")
+
+    dispatch(stack, first, create(stack, "second", after=[first["ticketID"]]))
+
+    eventually(lambda: [ticket["status"] for ticket in stack.tickets()] == ["done"] * 2)
+    assert [ticket["changedChecks"] for ticket in stack.tickets()] == [["check.sh"]] * 2

@@ -256,3 +256,29 @@ def test_the_files_that_worktreeinclude_lists_are_copied_in_named_and_never_comm
     }
     assert (ticket["files"], ticket["evidence"][0]["included"]) == ([".gitignore", "seen"], [".env"])
     assert "Copied in for the checks, and not in the commit: .env." in stack.replies()[0]
+
+
+def test_with_changes_leaves_out_and_names_secrets_and_dependencies_even_if_they_are_staged(stack):
+    (stack.project / "env").mkdir()
+    for name in (".env", ".env.example", "env/pyvenv.cfg", "draft"):
+        (stack.project / name).write_text("planted\n")
+    git(stack.project, "add", ".env", "draft")
+    stack.model.worker = obeying()
+
+    sent = stack.cli("send", "touch a", "--wait", "--with-changes")
+
+    assert "huge files: .env, env/pyvenv.cfg." in sent.stderr
+    assert files_on(stack, stack.ticket()["branch"]) == [".env.example", "a", "draft", "notes"]
+    assert "a commit of the changes that were in the checkout" in stack.model.worker_requests[0].prompts[0]
+
+
+def test_an_included_link_is_copied_as_a_file_so_the_original_cannot_be_written(stack, tmp_path):
+    commit(stack.project, **{".gitignore": ".env\n", ".worktreeinclude": ".env\n"})
+    (tmp_path / "original").write_text("mine\n")
+    (stack.project / ".env").symlink_to(tmp_path / "original")
+    stack.model.worker = obeying()
+
+    stack.ask("echo more >> .env; cp .env seen")
+
+    assert git(stack.project, "show", f"{stack.ticket()['branch']}:seen") == "mine\nmore"
+    assert (tmp_path / "original").read_text() == "mine\n"

@@ -76,7 +76,7 @@ def _choose_place(runtime: Runtime, session_id: str) -> bool:
             )
             return slots.claim_directory(tx, its_attempt)
         placed.work.checkout = starting.new_checkout(place.repository, ticket)
-        starting.lease_for(tx, placed, recipe, place.root)
+        starting.lease_for(tx, placed, recipe, place)
         return True
 
     return transact(runtime.store, record)

@@ -68,7 +68,7 @@ def _look(runtime: Runtime, session_id: str, *, may_halt: bool = False) -> tuple
         halt(runtime, session)
     snapshot = None
     if session.presence is Presence.PRESENT:
-        snapshot = read_session(runtime.host, session, secrets.known_to(runtime, secrets.copied_into(session)))
+        snapshot = read_session(runtime.host, session, secrets.known_to(runtime, secrets.copies_of(session)))
     # Before the commit: after it, a job that is run again would see nothing new, and so not that it is hidden.
     if snapshot and snapshot.found_hidden and _is_at_work(session) and runtime.options.hide_workers:
         runtime.host.session(session_id).set_archived(False)

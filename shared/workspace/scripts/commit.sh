@@ -12,6 +12,9 @@ main() {
   on=$(ours symbolic-ref --quiet HEAD || true)
   merging=$(cat .git/MERGE_HEAD 2>/dev/null || true)
   known="$head $(lines "$parts" | cut -d' ' -f1)"
+  not_its_own="$known --glob=refs/given/*" # what it merges of the base is not of its making
+  set -f
+  lines "$excused" >"$scratch/excused"
   refuse_unless_settled
 
   stage
@@ -25,7 +28,7 @@ main() {
 
   # The Worker's own commits are kept, unless they rewrite what was delivered or hold what must not leave.
   parents="-p $current $(for commit in $merging; do is_in "$commit" "$current" || echo "-p $commit"; done)"
-  if ! is_in "$head" "$current" || { [ "$current$merging" != "$head" ] && [ -n "$(offenders $current $merging)" ]; }; then
+  if ! is_in "$head" "$current" || { [ "$current$merging" != "$head" ] && history_offends; }; then
     parents=$squashed
     answer squashed yes
   fi
@@ -35,7 +38,18 @@ main() {
   move_branch_to "$commit"
   pack_commits "$known"
   name_leftovers
+  [ ! -s "$scratch/built" ] || { grep '/$' "$scratch/built" || true; } | not_by_setup | answer_each built
   answer commit "$commit"
+}
+
+history_offends() {
+  [ -n "$(offenders $current $merging)" ] || cut -f2 "$scratch/changes" | grep -qxFf "$scratch/mixed"
+}
+
+not_by_setup() {
+  cat >"$scratch/asked"
+  { [ ! -s "$meta/foreign" ] || matching "$meta/foreign" <"$scratch/asked"; } >"$scratch/foreign"
+  without "$scratch/foreign" <"$scratch/asked"
 }
 
 is_in() { ours merge-base --is-ancestor "$1" "$2"; }
@@ -55,6 +69,34 @@ stage() {
   # What cannot be added, such as a repository with no commit, is named among the leftovers.
   ours -c core.excludesFile="$scratch/refused" -c core.looseCompression=1 -c core.safecrlf=false \
     add --all --ignore-errors --no-warn-embedded-repo 2>"$scratch/complaints" || [ $? = 1 ] || fail "$(cat "$scratch/complaints")"
+  stage_moved_files
+  unstage_setups_changes
+}
+
+# Moving a tracked file adds nothing that the repository lacks, whatever its name or size.
+stage_moved_files() {
+  : >"$scratch/moved"
+  ours diff-index --cached --name-only --no-renames --diff-filter=D "$head" >"$scratch/deleted"
+  [ -s "$scratch/deleted" ] || return 0
+  matching "$scratch/refused" <"$scratch/deleted" >"$scratch/gone"
+  [ ! -s "$scratch/gone" ] || ours ls-files --others --exclude-standard |
+    awk -F/ 'FILENAME == ARGV[1] { gone[$NF]; next } $NF in gone' "$scratch/gone" - | ours update-index --add --stdin
+  ours diff-index --cached --name-status -M100% --diff-filter=R "$head" |
+    awk -F'\t' '{ to = $3; sub(/.*\//, "", $2); sub(/.*\//, "", $3); if ($2 == $3) print to }' >"$scratch/moved"
+}
+
+# Keeps only the Worker's part of each file that both it and `setup` have changed.
+unstage_setups_changes() {
+  : >"$scratch/mixed"
+  [ ! -s "$meta/changed-by-setup" ] || while IFS='	' read -r entry path; do
+    [ -f "$path" ] && [ ! -L "$path" ] || continue
+    if own=$(without_setups_change "${entry#* }" "$path"); then
+      ours update-index --cacheinfo "$(ours --literal-pathspecs ls-files --stage -- "$path" | cut -c-6)" "$own" "$path" 2>/dev/null || continue
+      printf '%s\n' "$path" >>"$scratch/mixed"
+    elif [ "$(ours hash-object -- "$path")" != "${entry#* }" ]; then
+      answer note "The setup and the Worker changed the same lines of $path, so the commit has both changes."
+    fi
+  done <"$meta/changed-by-setup"
 }
 
 # They may have any name.
@@ -62,13 +104,13 @@ new_virtual_environments() {
   {
     ours ls-files --others --exclude-standard '*/pyvenv.cfg'
     ours diff-index --cached --name-only --diff-filter=A "$head" -- '*/pyvenv.cfg'
-    ours log --format= --name-only --diff-filter=A "$current" --not $known -- '*/pyvenv.cfg'
+    ours log --format= --name-only --diff-filter=A "$current" --not $not_its_own -- '*/pyvenv.cfg'
   } | sed 's|/pyvenv.cfg$||'
 }
 
 parents_if_squashed() {
   echo "-p $head"
-  lines "$parts" | while read -r part _; do
+  { lines "$parts" | cut -d' ' -f1 && ours for-each-ref --format='%(objectname)' refs/given; } | sort -u | while read -r part; do
     if { is_in "$part" "$current" || [ "$part" = "$merging" ]; } && ! is_in "$part" "$head"; then echo "-p $part"; fi
   done
 }
@@ -76,18 +118,21 @@ parents_if_squashed() {
 # Prints `kind<tab>path` for each path that the given commits add or change, and may not.
 offenders() {
   # A line for each change: its kind of change, its new mode and object, a tab, and its path.
-  ours log --format= --raw --no-abbrev --no-renames --diff-merges=combined --ignore-submodules=none "$@" --not $known |
+  ours log --format= --raw --no-abbrev --no-renames --diff-merges=combined --ignore-submodules=none "$@" --not $not_its_own |
     awk -F'\t' '$1 { n = split($1, part, " "); print part[n], part[(n - 1) / 2], part[n - 1] "\t" $2 }' >"$scratch/changes"
-  ! ours log --format=%B "$@" --not $known | grep -aqFf "$meta/secrets" || printf 'secret\tits message\n'
+  ! ours log --format=%B "$@" --not $not_its_own | grep -aqFf "$meta/secrets" || printf 'secret\tits message\n'
   [ -s "$scratch/changes" ] || return 0
   grep '^AA* ' "$scratch/changes" | cut -f2 >"$scratch/added"
   grep -v '^DD* ' "$scratch/changes" | cut -f2 >"$scratch/written"
 
   [ ! -s "$meta/foreign" ] || matching "$meta/foreign" <"$scratch/added" | sed 's/^/foreign	/'
   [ ! -s "$meta/changed-by-setup" ] || cut -d' ' -f2- "$scratch/changes" | grep -xFf "$meta/changed-by-setup" | sed 's/.*	/foreign	/'
-  matching "$scratch/refused" <"$scratch/added" | sed 's/^/refused	/'
-  grep -Ev '^DD* |^[A-Z]* 160000' "$scratch/changes" | cut -d' ' -f3- | ours cat-file --batch-check='%(objectsize)	%(rest)' |
-    awk -F'\t' -v limit="$huge_bytes" '$1 + 0 > limit { print "refused\t" $2 }'
+  grep -Ev '^DD* |^[A-Z]* 160000' "$scratch/changes" | cut -d' ' -f3- >"$scratch/blobs"
+  {
+    matching "$scratch/refused" <"$scratch/added"
+    ours cat-file --batch-check='%(objectsize)	%(rest)' <"$scratch/blobs" | awk -F'\t' -v limit="$huge_bytes" '$1 + 0 > limit { print $2 }'
+    grep -E '^AA* 100' "$scratch/changes" | cut -d' ' -f3- | paths_of_blobs_with -Ee "$secret_line"
+  } | without "$scratch/moved" | sed 's/^/refused	/'
   unfiltered_paths | sed 's/^/filter	/'
   paths_with_secrets | sed 's/^/secret	/'
   grep -E '^[^D][A-Z]* 160000' "$scratch/changes" | cut -d' ' -f3- | while IFS='	' read -r commit path; do
@@ -114,14 +159,20 @@ unfiltered_paths() {
 
 # Prints the written paths that hold one of the secrets. What the base has already is no secret.
 paths_with_secrets() {
-  grep -Ev '^DD* |^[A-Z]* 160000' "$scratch/changes" | cut -d' ' -f3- >"$scratch/blobs"
   cut -f1 "$scratch/blobs" | ours cat-file --batch | grep -aoFf "$meta/secrets" | sort -u >"$scratch/met"
   [ -s "$scratch/met" ] || return 0
   { ours grep -ahoFf "$scratch/met" "$root" || true; } >"$scratch/public"
   without "$scratch/public" <"$scratch/met" >"$scratch/private"
-  [ ! -s "$scratch/private" ] || while IFS='	' read -r blob path; do
-    ! ours cat-file blob "$blob" | grep -aqFf "$scratch/private" || printf '%s\n' "$path"
-  done <"$scratch/blobs"
+  [ ! -s "$scratch/private" ] || paths_of_blobs_with -Ff "$scratch/private" <"$scratch/blobs"
+}
+
+# Reads `object<tab>path` lines, and prints the paths in whose objects grep finds a line, given these arguments.
+paths_of_blobs_with() {
+  cat >"$scratch/searched"
+  cut -f1 "$scratch/searched" | ours cat-file --batch | grep -aq "$@" || return 0
+  while IFS='	' read -r blob path; do
+    ! ours cat-file blob "$blob" | grep -aq "$@" || printf '%s\n' "$path"
+  done <"$scratch/searched"
 }
 
 # Puts each offending path back as it is in `head`.
@@ -134,10 +185,10 @@ unstage_offenders() {
 
 refuse_conflict_markers() {
   # With no merge about, they may be meant, as in a test of a parser; then the Worker is only asked once.
-  if [ -n "$merging$(ours rev-list -n 1 --merges "$current" --not $known)" ]; then kinds=AM; else kinds=${strict:+M}; fi
-  [ -n "$kinds" ] || return 0
+  kinds=AM meant=/dev/null
+  [ -n "$merging$(ours rev-list -n 1 --merges "$current" --not $not_its_own)" ] || kinds=M meant=$scratch/excused
   ours diff-tree -r -U0 --no-renames --diff-filter="$kinds" -G'^<<<<<<< ' "$head" "$files" |
-    awk '/^\+\+\+ b\// { file = substr($0, 7) } /^\+<<<<<<< / { print file }' | uniq >"$scratch/marked"
+    awk '/^\+\+\+ b\// { file = substr($0, 7) } /^\+<<<<<<< / { print file }' | uniq | without "$meant" >"$scratch/marked"
   if [ -s "$scratch/marked" ]; then answer_each file <"$scratch/marked" && problem markers; fi
 }
 
@@ -150,9 +201,9 @@ refuse_secrets() {
 }
 
 name_refused_files() {
-  sed -n 's/^foreign	//p' "$scratch/offenders" >"$scratch/not-its-own"
+  sed -n 's/^foreign	//p' "$scratch/offenders" >"$scratch/foreign"
   {
-    sed -n 's/^refused	//p' "$scratch/offenders" | without "$scratch/not-its-own" | sed -E 's#(node_modules|venv)/.*#\1/#' | uniq
+    sed -n 's/^refused	//p' "$scratch/offenders" | without "$scratch/foreign" | sed -E 's#(node_modules|venv)/.*#\1/#' | uniq
     ours ls-files --others --ignored --directory --no-empty-directory --exclude-from="$scratch/refused" >"$scratch/found"
     if [ -s "$scratch/found" ]; then
       # Not a folder that only holds one, nor what is ignored anyway.
@@ -162,7 +213,6 @@ name_refused_files() {
   } | sort -u | awk '!folder || index($0, folder) != 1 { print; folder = /\/$/ ? $0 : "" }' >"$scratch/named"
   answer_each refused <"$scratch/named"
   sed -n 's/^filter	//p' "$scratch/offenders" | answer_each filtered
-  lines "$excused" >"$scratch/excused"
   [ -z "$strict" ] || [ -z "$(without "$scratch/excused" <"$scratch/named")" ] || problem refused
 }
 
@@ -195,7 +245,7 @@ move_branch_to() {
   rm -rf .git/MERGE_HEAD .git/MERGE_MSG .git/MERGE_MODE .git/CHERRY_PICK_HEAD .git/REVERT_HEAD .git/sequencer
 }
 
-[ -z "$tasks" ] || end_processes "$tasks"
+[ -z "$tasks" ] || end_processes "$tasks" stopped
 [ ! -d "$tree" ] || lock "$meta/lock"
 enter_clone
 main

@@ -13,27 +13,33 @@ theirs() { unattended -C "$repository" "$@"; }
 ours() { (export GIT_CONFIG_GLOBAL=/dev/null GIT_CONFIG_NOSYSTEM=1 && unattended -c core.excludesFile= "$@"); }
 
 commit_of() { theirs rev-parse --verify --quiet --end-of-options "$1^{commit}"; }
+# Prints HEAD's branch, or else its commit. It fails if there is no commit.
+checked_out() { theirs rev-parse HEAD --symbolic-full-name HEAD 2>/dev/null | awk 'NR == 1 || /^refs\// { name = $0 } END { print name; exit NR < 2 }'; }
 quietly="--quiet --no-prune --no-write-fetch-head --no-recurse-submodules --no-auto-maintenance"
 
 # Holds a lock until the script ends. One whose holder has died is taken over, since a host may be killed.
 lock() {
   until ln -s $$ "$1" 2>/dev/null; do
-    [ -d "${1%/*}" ] || mkdir -p "${1%/*}"
-    holder=$(readlink "$1") || continue
-    if { cat "/proc/$holder/cmdline" || ps -ww -o args= -p "$holder"; } 2>/dev/null | grep -q 'answer_each()'; then
+    if ! holder=$(readlink "$1"); then
+      mkdir -p "${1%/*}" && ln -s $$ "$1.$$" && rm "$1.$$" || fail "nothing can be written in ${1%/*}"
+    elif is_another_script "$holder"; then
       sleep 0.05
     else
-      rm -f "$1"
+      # One waiter at a time, or a late one would remove the lock that another has just taken.
+      (set -- "$1" "$holder" && locks= && lock "$1.takeover" && { [ "$(readlink "$1")" != "$2" ] || rm -f "$1"; })
     fi
   done
   locks=${locks-}$1$newline
   trap 'lines "$locks" | while IFS= read -r held; do [ "$(readlink "$held")" != $$ ] || rm -f "$held"; done' EXIT
 }
+is_another_script() {
+  [ "$1" != $$ ] && { cat "/proc/$1/cmdline" || ps -ww -o args= -p "$1"; } 2>/dev/null | grep -q 'answer_each()'
+}
 unlock() { rm -f "$1"; }
 
 # Also what is read-only, as Go's module cache is.
 delete() { rm -rf -- "$@" 2>/dev/null || { chmod -R u+rwx -- "$@" 2>/dev/null; rm -rf -- "$@"; }; }
-# Shares blocks where the file system can, and never shares a file.
-copy_folder() { case $(uname) in Darwin) cp -cRp "$1" "$2" ;; *) cp -Rp --reflink=auto "$1" "$2" ;; esac; }
+# Shares blocks where the file system can, and never shares a file: if $1 is a link, what it names is copied.
+copy_folder() { case $(uname) in Darwin) cp -cRHp "$1" "$2" ;; *) cp -RHp --reflink=auto "$1" "$2" ;; esac; }
 # Turns paths into ignore patterns that match only them.
 as_patterns() { sed -e 's/^"\(.*\)"$/\1/' -e 's/\\[tn]/?/g' -e 's/\\\([\\"]\)/\1/g' -e 's/[][\\* ]/\\&/g' -e 's|^|/|'; }

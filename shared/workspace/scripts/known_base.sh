@@ -4,3 +4,6 @@
 prefer=known
 find_base
 answer base "$base"
+
+
+answer checked_out "$(checked_out)"

@@ -5,19 +5,29 @@ lock "$meta/lock"
 cd "$tree"
 
 lines "$dependencies" >"$meta/patterns"
-made() { ours ls-files --others --exclude-standard --exclude-from="$meta/patterns" "$@"; }
 # File by file where that is affordable, so that a Worker can add to a folder that setup began.
-made >"$meta/made"
-[ "$(wc -l <"$meta/made")" -le 1000 ] || made --directory --no-empty-directory >"$meta/made"
-ours ls-files --others --ignored --directory --exclude-from="$meta/patterns" >>"$meta/made"
+made() {
+  ours ls-files --others --exclude-from="$meta/patterns" "$@" | awk 'NR <= 1001' >"$meta/files"
+  if [ "$(wc -l <"$meta/files")" -le 1000 ]; then cat "$meta/files"; else
+    ours ls-files --others --exclude-from="$meta/patterns" "$@" --directory --no-empty-directory
+  fi
+}
+# Also what the repository ignores, since the Worker may change that.
+{
+  made --exclude-standard
+  made --exclude-from=.git/info/exclude | { ours check-ignore --stdin || true; }
+  ours ls-files --others --ignored --directory --exclude-from="$meta/patterns"
+} | sort -u >"$meta/made"
 as_patterns <"$meta/made" | tee -a "$meta/foreign" >>.git/info/exclude
 
+rm -f "$meta/index.lock" # of a run that was killed
 cp -p .git/index "$meta/index"
 (
   export GIT_INDEX_FILE="$meta/index"
   ours add --update
-  ours diff-index --cached --no-renames HEAD
-) | cut -d' ' -f2,4- | sed 's/ [A-Z]	/	/' >"$meta/changed-by-setup"
+  ours diff-index --cached --no-renames HEAD >"$meta/changes"
+)
+cut -d' ' -f2,4- "$meta/changes" | sed 's/ [A-Z]	/	/' >"$meta/changed-by-setup"
 
 if [ -n "$publish" ]; then
   lock "$store.lock"

@@ -59,6 +59,8 @@ find_start() {
 # Tells whether what is there was made whole, and whether what `setup` made of it holds for the new commit too.
 is_reusable() {
   [ -f "$meta/whole" ] && rm "$meta/whole" || return 1
+  # A checkout would leave behind a submodule that the commit lacks.
+  [ ! -f "$tree/.gitmodules" ] || ! ours -C "$tree" diff-tree -r HEAD "$start" | grep -q '^:160000' || return 1
   [ -f "$meta/set-up" ] || { [ ! -f "$meta/setting-up" ] && return; } || return 1
   read -r key commit <"$meta/set-up"
   [ "$key" = "$setup_key" ] && [ -z "$merges$overlay" ] || return 1
@@ -101,7 +103,8 @@ merge_parts() {
   done
 }
 
-# Gives the files that `overlay_files` match their contents at the commit `overlay`, and then applies `edits`.
+# Gives the files that `overlay_files` match their contents at the commit `overlay`, and then applies the `edits`.
+# Each of those is a path, after the name of the file in `$meta` that has its new contents.
 lay_over() (
   cd "$tree"
   give "$overlay"
@@ -112,8 +115,8 @@ lay_over() (
     [ ! -s "$meta/overlaid" ] || ours --literal-pathspecs checkout --quiet "$overlay" --pathspec-from-file="$meta/overlaid"
   fi
   # Through git, which writes through no link.
-  lines "$edits" | while IFS=' ' read -r text path; do
-    ours update-index --add --cacheinfo 100644 "$(echo "$text" | base64 -d | ours hash-object -w --stdin)" "$path"
+  lines "$edits" | while IFS=' ' read -r file path; do
+    ours update-index --add --cacheinfo 100644 "$(ours hash-object -w --no-filters "$meta/$file")" "$path"
     ours checkout-index --force -- "$path"
   done
 )

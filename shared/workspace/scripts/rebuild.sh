@@ -1,6 +1,6 @@
 # Makes a clone around the files in `tree`, changing none of them. Safe to repeat.
 #
-# That mends one whose .git was deleted, and takes over a linked worktree of the operator's repository.
+# That repairs one whose .git was deleted, and takes over a linked worktree of the operator's repository.
 . ./git.sh
 . ./objects.sh
 . ./clone.sh
@@ -35,6 +35,21 @@ if [ ! -f "$tree/.git/shunter.config" ] || [ ! -d "$given" ]; then
   rm -f "$tree/.git"
   mv "$new" "$tree/.git"
 fi
+if [ -n "$restore" ] && [ ! -e "$meta/restored" ]; then
+  ours -C "$tree" ls-files -z --deleted | ours -C "$tree" checkout-index -z --stdin
+  touch "$meta/restored"
+fi
 theirs update-ref "$pin" "$head"
-# Which frees its branch.
-[ ! -f "$meta/link" ] || { delete "$(cat "$meta/link")" && rm "$meta/link"; }
+
+# Git's record of a linked worktree holds its branch, and the repositories of its submodules.
+if [ -f "$meta/link" ]; then
+  link=$(cat "$meta/link")
+  [ ! -d "$link/modules" ] || find "$tree" -name .git -type f | while IFS= read -r file; do
+    module=$(unattended --git-dir="$file" rev-parse --absolute-git-dir) && [ "${module#"$link"/}" != "$module" ] || continue
+    delete "$file.new"
+    copy_folder "$module" "$file.new"
+    git config --file "$file.new/config" --unset core.worktree || true
+    rm "$file" && mv "$file.new" "$file"
+  done
+  delete "$link" && rm "$meta/link"
+fi

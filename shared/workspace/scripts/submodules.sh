@@ -16,6 +16,8 @@ check_out_submodules() {
     if [ ! -d "$2/$path/.git" ]; then
       ours init --quiet --template= "$2/$path"
       echo "$copy/objects" >"$2/$path/.git/objects/info/alternates"
+      mkdir -p "$2/$path/.git/info"
+      grep -v '^/' "$tree/.git/info/exclude" >"$2/$path/.git/info/exclude" || true
       [ ! -f "$copy/shallow" ] || cp "$copy/shallow" "$2/$path/.git"
     fi
     # With no credentials in it, and so that `git submodule update --init` in a setup finds nothing to do.

@@ -23,13 +23,14 @@ if ! found=$(git rev-parse --show-toplevel --show-prefix 2>&1); then
 fi
 repository=${found%%"$newline"*}
 prefix=${found#"$repository"}
-if ! commit_of HEAD >/dev/null; then
+if ! on=$(checked_out); then
   answer in_place no-commit
 elif [ -n "${prefix#"$newline"}" ] && ! theirs cat-file -e "HEAD:${prefix#"$newline"}" 2>/dev/null; then
   # As in a home folder that is kept in git: no clone would have it.
   answer in_place untracked
 else
   answer repository "$repository"
+  answer checked_out "$on"
   state=${XDG_STATE_HOME:-$HOME/.local/state}/shunter
   [ -d "$state" ] || mkdir -p "$state"
   answer state "$(real "$state")"
