@@ -10,7 +10,6 @@ from shunter.cli.paths import absolute
 from shunter.cli.trigger_file import read_lines, read_text
 from shunter.shared import ids, incoming
 from shunter.shared.lifecycle.intake import accept
-from shunter.shared.operations import receipts
 from shunter.shared.records.trigger import Stage
 from shunter.shared.rules.receipts import ReceiptState
 from shunter.shared.store.reader import Store
@@ -129,6 +128,8 @@ def _announce(answers: list[View], *, err: bool) -> None:
 
 def _wait(store: Store, trigger_id: str, told: set[str], *, print_replies: bool) -> View:
     """Progress goes to standard error, so that standard output holds the replies alone."""
+    from shunter.shared.operations import receipts  # late, since a message need not wait for its import
+
     shown, trouble = 0, None
     for receipt in receipts.follow(store, trigger_id):
         for step in receipt["steps"][shown:]:

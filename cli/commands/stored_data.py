@@ -63,6 +63,8 @@ def _show_prune(found: View) -> None:
             if worktree["removed"]
             else f"Kept {worktree['path']}: {worktree['keptBecause']}"
         )
+    if not all(worktree["removed"] for worktree in found["worktrees"]):
+        say("Take what you need from a folder that was kept, and then delete it.", dim=True)
     for thread in found["threads"]:
         say(f"{removed} thread {thread['threadID']}: {thread['triggers']} triggers, {thread['tickets']} tickets")
     if not found["worktrees"] and not found["threads"]:

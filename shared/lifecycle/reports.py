@@ -14,6 +14,7 @@ from shunter.shared.records.transcript import FaultKind, ModelStep
 from shunter.shared.records.trigger import Stage
 from shunter.shared.records.wait import Wait, WaitKind
 from shunter.shared.rules.outcomes import Conclusion, conclude, stated_outcome
+from shunter.shared.rules.verification import stopped_line
 from shunter.shared.store import receipts, streams
 from shunter.shared.store.jobs import Job
 from shunter.shared.store.transition import Transition
@@ -99,6 +100,8 @@ def gives_up_background(tx: Transition, worker: Session, commands: Sequence[str]
         listed = "\n".join(one_line(command, 200) for command in commands[:10])
         mailing.to_session(tx, worker, mailing.compose(MailKind.STILL_RUNNING, quote=listed))
     elif attempt.told_of_background != report.id:
+        if (note := stopped_line(commands)) not in worker.work.notes:
+            worker.work.notes.append(note)
         worker.request_interrupt()
     return worker.halt is not None
 

@@ -110,6 +110,10 @@ def failure_summary(checks: CheckResult, findings: Sequence[Finding], ignored: S
     return None
 
 
+def stopped_line(commands: Iterable[str]) -> str:
+    return f"Stopped, since nothing outlives a ticket: {named([f'`{one_line(c, 80)}`' for c in sorted(commands)])}."
+
+
 def change_lines(change: Change, workspace: str | None) -> list[str]:
     """Says what was committed, and what stays in the workspace."""
     lines = []

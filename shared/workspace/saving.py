@@ -7,9 +7,8 @@ from shunter.shared.records.session import Session
 from shunter.shared.records.ticket import Ticket
 from shunter.shared.records.workspace import Change, Checkout, Workspace
 from shunter.shared.rules.secrets import blank
-from shunter.shared.rules.verification import Problem, ProblemKind, named
+from shunter.shared.rules.verification import Problem, ProblemKind, stopped_line
 from shunter.shared.runtime import Runtime
-from shunter.shared.text import one_line
 from shunter.shared.workspace import commands, patterns, preparing, script, secrets
 
 _LISTED = 30
@@ -57,7 +56,6 @@ def save(
         head=checkout.head,
         parts=preparing.listed(checkout.parts),
         subject=subject,
-        subject_prefix="" if is_finished else "Unfinished: ",
         trailer=f"Shunter-Ticket: {ticket.id}",
         strict=is_finished,
         excused=checkout.excused,
@@ -94,8 +92,7 @@ def save(
     notes = packed.all("note") + delivered.all("note")
     if stopped := packed.all("stopped"):
         hidden = secrets.known_to(runtime, secrets.copies_of(worker))
-        commands_named = named([f"`{one_line(blank(command, hidden), 80)}`" for command in sorted(stopped)])
-        notes.append(f"Stopped, since nothing outlives a ticket: {commands_named}.")
+        notes.append(stopped_line(blank(command, hidden) for command in stopped))
     if packed.one("squashed"):
         notes.append("The Worker's own commits rewrote the branch or held what is left out, so they came as one.")
     return Saved(change.model_copy(update=result), None, packed.all("ignored") + packed.all("built"), notes)

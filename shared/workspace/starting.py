@@ -93,10 +93,8 @@ def start(runtime: Runtime, worker: Session, recipe: Recipe, origin: Target, pro
     left = prepared.all("uncommitted")
     if left and (ticket.start_ref or "").startswith(CHANGES_REFS) and not root:
         notes.append(f"The branch starts at {head[:10]}, a commit of the changes that were in the checkout.")
-    elif left:
-        notes.append(
-            f"Uncommitted changes in {checkout.repository} were left behind; this branch lacks: {named(left)}."
-        )
+    elif left and not ticket.start_ref:
+        notes.append(f"Uncommitted changes in {checkout.repository} were left behind, to: {named(left)}.")
     root = root or head
     change = Change(
         host=worker.host,

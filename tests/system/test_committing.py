@@ -307,3 +307,23 @@ def test_the_retry_of_a_follow_up_that_could_commit_nothing_keeps_the_threads_ea
 
     eventually(lambda: stack.ticket()["status"] == "done")
     assert files_on(stack, stack.ticket()["branch"]) == ["earlier", "later", "notes"]
+
+
+@pytest.mark.config(PROJECT + DIRECT)
+def test_a_retry_that_finds_the_work_complete_does_not_deliver_it_as_unfinished(stack):
+    stack.model.worker = in_turn(shell("touch work"), Failure(400, "invalid_request_error", "Bad."))
+    failed = stack.ask("Do it.")["tickets"][0]["id"]
+    stack.model.worker = in_turn(DONE)
+
+    stack.post(f"/v1/tickets/{failed}/retry")
+
+    eventually(lambda: stack.ticket()["status"] == "done")
+    assert git(stack.project, "log", "-1", "--format=%s", stack.ticket()["branch"]) == "Add work"
+
+
+def test_the_reply_names_a_server_that_was_stopped_though_the_worker_says_that_it_runs(stack):
+    marker = random.randrange(10**6, 10**7)
+
+    stack.ask(f"nohup sleep {marker} >/dev/null 2>&1 &")
+
+    assert f"Stopped, since nothing outlives a ticket: `sleep {marker}`." in stack.replies()[0]

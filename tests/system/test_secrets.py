@@ -101,7 +101,7 @@ def test_a_password_inside_a_url_is_never_printed(stopped_stack):
         url = f"http://ann:{KEY}@127.0.0.1:{bound.getsockname()[1]}"
         stopped_stack.environ |= {"OPENCODE_URL": url, "SHUNTER_URL": url}
 
-        runs = [stopped_stack.cli(*command) for command in (["doctor"], ["doctor", "--json"], ["router"])]
+        runs = [stopped_stack.cli(*command) for command in (["doctor"], ["doctor", "--json"], ["router", "--json"])]
 
     for run in runs:
         assert ("127.0.0.1" in run.stdout + run.stderr, KEY in run.stdout + run.stderr) == (True, False)

@@ -6,6 +6,7 @@
 . ./processes.sh
 . ./leftovers.sh
 . ./transfer.sh
+unfinished="Unfinished: "
 
 main() {
   current=$(ours rev-parse --verify --quiet HEAD || true)
@@ -33,7 +34,7 @@ main() {
     answer squashed yes
   fi
   set -- $parents
-  if [ $# = 2 ] && [ "$(ours rev-parse "$2^{tree}")" = "$files" ]; then commit=$2; else commit=$(commit_files "$@"); fi
+  if [ $# = 2 ] && [ "$(ours rev-parse "$2^{tree}")" = "$files" ] && ! completes_unfinished "$2"; then commit=$2; else commit=$(commit_files "$@"); fi
 
   move_branch_to "$commit"
   pack_commits "$known"
@@ -216,9 +217,16 @@ name_refused_files() {
   [ -z "$strict" ] || [ -z "$(without "$scratch/excused" <"$scratch/named")" ] || problem refused
 }
 
+# Finished work gets a commit that says so, even if all of it was there already.
+completes_unfinished() {
+  [ -n "$strict" ] && [ "$1" != "$root" ] && last=$(ours log -1 --format=%s "$1") && [ "${last#"$unfinished"}" != "$last" ] &&
+    : "${subject:=${last#"$unfinished"}}"
+}
+
 commit_files() {
   : "${subject:=$(describe "$2")}"
-  ours commit-tree "$@" -m "$subject_prefix$subject" -m "$trailer" "$files"
+  [ -n "$strict" ] || subject=$unfinished$subject
+  ours commit-tree "$@" -m "$subject" -m "$trailer" "$files"
 }
 
 # Describes the change by its files, for when nobody has put it into words.

@@ -10,6 +10,8 @@
 . ./transfer.sh
 
 main() {
+  # Meanwhile, since in a large checkout it takes as long as all the rest.
+  { [ -z "$branch" ] || name_uncommitted_files; } >"$meta/uncommitted" &
   find_base
   find_start
   open_stores "$base"
@@ -23,7 +25,6 @@ main() {
   [ -z "$overlay" ] || lay_over
   check_out_submodules "$repository" "$tree"
   [ -z "$include" ] || copy_included_files
-  [ -z "$branch" ] || name_uncommitted_files
 
   head=$(ours -C "$tree" rev-parse HEAD)
   if [ -n "$pin" ]; then
@@ -38,6 +39,7 @@ main() {
     touch "$meta/setting-up"
     answer needs_setup yes
   fi
+  wait && cat "$meta/uncommitted"
   answer base "$base"
   answer head "$head"
 }
@@ -72,8 +74,14 @@ is_reusable() {
 move_to_start() {
   note_limits "$tree/.git"
   copy_habits "$tree/.git"
-  if [ -n "$branch" ]; then set -- -B "$branch"; else set -- --detach; fi
-  ours -C "$tree" -c checkout.workers=0 checkout --quiet "$@" "$start"
+  read -r at <"$tree/.git/HEAD"
+  if [ "$at" != "$start" ]; then
+    ours -C "$tree" -c checkout.workers=0 checkout --quiet --detach "$start"
+  fi
+  if [ -n "$branch" ]; then
+    ours -C "$tree" update-ref "refs/heads/$branch" "$start"
+    ours -C "$tree" symbolic-ref HEAD "refs/heads/$branch"
+  fi
 }
 
 clone_afresh() {
