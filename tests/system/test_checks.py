@@ -2,6 +2,7 @@
 
 import json
 import random
+import shutil
 from pathlib import Path
 
 import pytest
@@ -224,3 +225,13 @@ def test_a_setup_that_a_restart_of_the_host_cut_off_starts_again_in_a_clean_work
     stack.host.start()
 
     assert (stack.finished(trigger)["state"], stack.ticket()["files"]) == ("done", ["a"])
+
+
+@pytest.mark.config(PROJECT + DIRECT)
+def test_a_spare_that_someone_has_deleted_is_cloned_again(stack):
+    stack.ask("true", "first")
+    shutil.rmtree(spare_of(stack)["path"])
+
+    stack.ask("cp notes seen", "second")
+
+    assert stack.ticket()["files"] == ["seen"]

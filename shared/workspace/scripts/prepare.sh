@@ -74,14 +74,12 @@ is_reusable() {
 move_to_start() {
   note_limits "$tree/.git"
   copy_habits "$tree/.git"
-  read -r at <"$tree/.git/HEAD"
+  read -r at <"$tree/.git/HEAD" || return
   if [ "$at" != "$start" ]; then
-    ours -C "$tree" -c checkout.workers=0 checkout --quiet --detach "$start"
+    ours -C "$tree" -c checkout.workers=0 checkout --quiet --detach "$start" || return
+    rm -f "$tree/.git/logs/HEAD" # or the commit that it left would be taken for the Worker's
   fi
-  if [ -n "$branch" ]; then
-    ours -C "$tree" update-ref "refs/heads/$branch" "$start"
-    ours -C "$tree" symbolic-ref HEAD "refs/heads/$branch"
-  fi
+  [ -z "$branch" ] || { ours -C "$tree" update-ref "refs/heads/$branch" "$start" && ours -C "$tree" symbolic-ref HEAD "refs/heads/$branch"; }
 }
 
 clone_afresh() {
