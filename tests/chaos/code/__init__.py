@@ -1,0 +1,1 @@
+"""The kill test for code, and its judge. docs/reliability.md says what it proves."""

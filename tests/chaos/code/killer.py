@@ -1,0 +1,98 @@
+"""Runs a stack's `worker` and `shunter prune` with the traps laid, and kills what a sprung trap asks for."""
+
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from functools import partial
+
+import psutil
+
+from chaos.cluster import start_patched
+from chaos.code import traps
+from chaos.code.cases import Victim
+from shunter.cli.supervisor import process
+from support import processes
+
+_PRUNE = ["prune", "--worktrees-older-than", "0s"]
+_PRUNE_SECONDS = 300
+
+
+class Killer:
+    def __init__(self, stack, laid, sabotage=None):
+        self._stack, self._traps, self._patch = stack, laid, partial(_patch, sabotage)
+        self._lock, self._pruning, self._strikes = threading.Lock(), None, 0
+
+    @contextmanager
+    def watching(self):
+        done = threading.Event()
+        self.restart_worker()
+        with ThreadPoolExecutor(1) as pool:
+            watch = pool.submit(self._watch, done)
+            try:
+                yield
+            finally:
+                done.set()
+                for trap in self._traps:
+                    trap.release()
+                watch.result()
+
+    def restart_worker(self):
+        stack = self._stack
+        with self._lock:
+            stack.kill("worker")
+            # Every lease is the dead worker's. Ending them early only saves the wait.
+            for lease in stack.redis.zrange(stack.keys.leases, 0, -1):
+                stack.redis.zadd(stack.keys.leases, {lease: 0}, xx=True)
+            stack.processes["worker"].append(start_patched("worker", stack.environ, stack.log_file, self._patch))
+
+    def prune(self):
+        """Runs `shunter prune`, and again for as long as a kill has struck meanwhile."""
+        stack, strikes = self._stack, None
+        streams = [stack.log_file.with_name(f"prune.{name}") for name in ("stdin", "stdout", "stderr")]
+        while strikes != self._strikes:
+            with self._lock:
+                strikes = self._strikes
+                self._pruning = processes._fork(_run_patched, self._patch, stack.environ, stack.project, streams)
+            self._pruning.join(_PRUNE_SECONDS)
+            self._pruning.kill()
+        assert self._pruning.exitcode == 0, streams[2].read_text()
+
+    def _watch(self, done):
+        while not done.wait(0.02):
+            for trap in self._traps:
+                if not trap.has_struck and (script := trap.caught()):
+                    trap.has_struck = True
+                    self._strike(trap.kill.victim, script)
+                    trap.release()
+
+    def _strike(self, victim, script):
+        host = self._stack.host
+        with self._lock:
+            self._strikes += 1
+            if victim is Victim.SCRIPT:
+                self._kill_script(script)
+            elif victim is Victim.HOST:
+                host._child.kill()
+                host._child.wait()
+                host.start()
+            elif self._pruning:
+                self._pruning.kill()
+        if victim is Victim.WORKER:
+            self.restart_worker()
+
+    def _kill_script(self, pid):
+        with suppress(psutil.Error):
+            # One that was not held may have ended, and its ID may be another process's by now.
+            if (script := psutil.Process(pid)).environ().get("HOME") == str(self._stack.host.home):
+                process.kill([script])
+
+
+def _patch(sabotage):
+    if sabotage:
+        sabotage()
+    traps.lay_in_scripts()
+
+
+def _run_patched(patch, environ, directory, streams):
+    patch()
+    processes._run_command(_PRUNE, environ, directory, streams)

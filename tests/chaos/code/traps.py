@@ -1,0 +1,58 @@
+"""Catches a case's scripts at a chosen step, so that something can be killed just then."""
+
+import shlex
+from functools import cache
+
+from shunter.shared.workspace import script
+
+# A step is a command that may change something. The count is kept in a file, since many run in subshells.
+_TRAP = """
+trap_step() {{
+  [ -e {folder}/armed ] || return 0
+  echo >>{folder}/steps
+  trap_count=0
+  while read -r _; do trap_count=$((trap_count + 1)); done <{folder}/steps
+  [ $trap_count -ge {step} ] && command rm {folder}/armed 2>/dev/null || return 0
+  echo "$1" >{folder}/caught
+  while {holds} && [ -e {folder}/caught ]; do sleep 0.02; done
+}}
+"""
+_STEPS = "".join(f'{name}() {{ trap_step $$; command {name} "$@"; }}\n' for name in ("git", "mv", "rm", "cp", "ln"))
+
+
+class Trap:
+    def __init__(self, folder, kill):
+        self.kill, self.has_struck, self._folder = kill, False, folder
+        text = _TRAP.format(folder=shlex.quote(str(folder)), step=kill.step, holds=str(kill.holds).lower())
+        # A project's command is one step, and the script to kill is the one that runs it.
+        steps = "trap_step $PPID\n" if kill.script in ("setup", "check") else _STEPS
+        (folder / f"trap-{kill.script}").write_text(text + steps)
+        (folder / "armed").touch()
+
+    def caught(self):
+        """Gives the ID of the script's process, once it has reached the step."""
+        file = self._folder / "caught"
+        return int(file.read_text() or 0) if file.exists() else None
+
+    def release(self):
+        for name in ("armed", "caught"):
+            (self._folder / name).unlink(missing_ok=True)
+
+
+def with_trap(folder, name, command):
+    """Gives one of the project's commands, with a step before it that can be caught."""
+    trap = shlex.quote(str(folder / f"trap-{name}"))
+    return f"[ ! -f {trap} ] || . {trap}; {command}"
+
+
+def lay_in_scripts():
+    """Runs in Shunter's processes. Each script then reads its trap, if there is one beside its repository."""
+    text_of, prelude = script.text_of, (script._FOLDER / "prelude.sh").read_text()
+
+    @cache
+    def trapped(name):
+        assert text_of(name).startswith(prelude)
+        trap = f'"${{repository-}}/../trap-{name}"'
+        return f"{prelude}[ ! -f {trap} ] || . {trap}\n{text_of(name).removeprefix(prelude)}"
+
+    script.text_of = trapped
