@@ -72,7 +72,7 @@ def drawn(seed, number):
     """Gives a case that depends on its seed and number alone, so that it can be played by itself."""
     chance = random.Random(f"{seed}-{number}")
     habits = tuple(habit for habit in HABITS if chance.random() < 0.2)
-    has_setup, has_checks = chance.random() < 0.5, chance.random() < 0.6
+    has_setup, has_checks = chance.random() < 0.5, chance.random() < 0.7
     first = _turn(chance, habits, opening=(chance.choice(OPENING_DEEDS),) * (chance.random() < 0.08))
     # A blocked ticket cannot be retried.
     is_retry = first.ending is not Ending.BLOCKED and chance.random() < 0.4
@@ -82,7 +82,7 @@ def drawn(seed, number):
     [victim] = chance.choices(list(Victim), weights=(12, 12, 1))
     return Case(
         name=f"{seed}-{number}",
-        turns=(first, second) if chance.random() < 0.4 else (first,),
+        turns=(first, second) if chance.random() < 0.35 else (first,),
         origin=chance.choice(["plain"] * 5 + list(ORIGINS)),
         habits=habits,
         has_setup=has_setup,
@@ -100,5 +100,5 @@ def _turn(chance, habits, *, opening, is_retry=False):
     # Often, since what was written before it is then in the Worker's own history.
     deeds += ["own_commit"] * (chance.random() < 0.2)
     deeds += [chance.choice(CLOSING_DEEDS)] * (chance.random() < 0.15)
-    [ending] = chance.choices(list(Ending), weights=(3, 1, 1, 1))
+    [ending] = chance.choices(list(Ending), weights=(4, 1, 1, 1))
     return Turn((*opening, *deeds), ending, is_retry)

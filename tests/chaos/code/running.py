@@ -21,9 +21,9 @@ from support.stack import Stack
 
 STUCK = "cases that never ended"
 
-_AT_ONCE = 16
+_AT_ONCE = 10
 # Each project keeps a spare workspace loaded on the host, so a long run begins a new namespace now and then.
-_CASES_A_NAMESPACE = 64
+_CASES_A_NAMESPACE = 40
 _CLEARING_SECONDS = 90
 _CONFIG = f"max_workers = {_AT_ONCE}\nidle.policy = 'off'\nbudget = {{ day_dollars = 1e6 }}\n"
 
