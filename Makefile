@@ -19,9 +19,9 @@ upgrade: .venv/installed
 	$(BIN)/python tests/upgrade/release.py
 	$(BIN)/pytest -rfEs tests/upgrade/full_*.py
 
-# Shows that the kill test's judge can fail, on builds that are broken on purpose.
+# Shows that the judges of messages and of code can fail, on builds that are broken on purpose.
 judge: .venv/installed
-	$(BIN)/pytest -rfEs tests/chaos/full_sabotage.py
+	$(BIN)/pytest -rfEs tests/chaos/full_sabotage.py tests/chaos/code/full_sabotage.py
 
 lint: .venv/installed
 	$(BIN)/ruff check .
@@ -37,7 +37,8 @@ SEED ?= 1
 
 chaos: .venv/installed
 	PYTHONPATH=tests $(BIN)/python -m chaos $(SEED)
-	$(BIN)/pytest -s -rs --timeout 900 tests/chaos/full_*.py
+	PYTHONPATH=tests $(BIN)/python -m chaos.code $(SEED)
+	$(BIN)/pytest -s -rs --timeout 900 tests/chaos/full_*.py tests/chaos/code/full_*.py
 
 soak: .venv/installed
 	PYTHONPATH=tests $(BIN)/python -m chaos.soak

@@ -14,7 +14,7 @@ _SENT_BACK = "could not be committed"
 
 
 class Agent:
-    """Does the current turn's deeds, and ends as the turn says. It goes by the disk, since a kill can lose an answer."""
+    """Does the turn's deeds, and ends as the turn says. It goes by the disk, since a kill can lose an answer."""
 
     def __init__(self, folder):
         self.folder, self.ledger = folder, folder / "ledger"

@@ -97,7 +97,9 @@ def marks_in_workspace(workspace):
 
 
 def _output(directory, *arguments, given=""):
-    return subprocess.run(["git", *arguments], cwd=directory, input=given.encode(), capture_output=True, check=True).stdout
+    return subprocess.run(
+        ["git", *arguments], cwd=directory, input=given.encode(), capture_output=True, check=True
+    ).stdout
 
 
 def _files_in(folder):

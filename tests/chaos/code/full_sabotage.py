@@ -1,0 +1,26 @@
+"""Each count of the judge for code can rise."""
+
+import pytest
+
+from chaos.code import judge, running, sabotage
+from chaos.code.cases import Case, Turn
+
+
+@pytest.mark.parametrize(
+    ("patch", "deeds", "count"),
+    [
+        (sabotage.prune_without_looking, ("stash", "ignored_source"), judge.WORK_LOST),
+        (sabotage.refuse_no_file, ("dot_env", "node_modules"), judge.FOREIGN),
+        (sabotage.check_the_base_and_not_the_commit, ("break_a_test",), judge.WRONGLY_VERIFIED),
+        (sabotage.merge_what_is_delivered, ("edit",), judge.OPERATORS_CHANGED),
+        (sabotage.end_no_process_of_a_worker, ("serve",), judge.LEFT_BEHIND),
+        (sabotage.leave_half_of_a_workspace, ("edit",), judge.LEFT_BEHIND),
+    ],
+)
+def test_a_broken_build_raises_its_count_and_no_other(tmp_path, patch, deeds, count):
+    case = Case("broken", (Turn(deeds),), has_checks=count == judge.WRONGLY_VERIFIED)
+
+    verdict = running.run(tmp_path, [case], sabotage=patch)
+
+    print(f"\n{patch.__name__}: {verdict.failures}")
+    assert list(verdict.failures) == [count]
