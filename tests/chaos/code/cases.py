@@ -1,7 +1,7 @@
 """What a case is made of, and how a seed chooses one."""
 
 import random
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 
 from chaos.code.repository import HABITS, ORIGINS
@@ -17,6 +17,7 @@ class Ending(StrEnum):
 class Victim(StrEnum):
     WORKER = "worker"  # the process, and a `shunter prune` that is under way
     SCRIPT = "script"  # with its children
+    SHELL = "script's shell"  # alone, so that its children run on
     HOST = "host"  # alone, so that its scripts run on
 
 
@@ -25,6 +26,7 @@ class Turn:
     deeds: tuple[str, ...]  # functions of deeds.sh
     ending: Ending = Ending.DONE
     is_retry: bool = False  # or else a message on the thread
+    after_review: bool = False  # the operator has checked out the ticket's branch, and run `git gc --prune=now`
 
 
 @dataclass(frozen=True)
@@ -51,11 +53,12 @@ class Case:
 DEEDS = (
     *("edit", "add_file", "delete", "rename", "odd_names", "hide_an_edit", "nested_repository"),
     *("own_commit", "force_add", "amend", "reset", "rebase", "side_branch", "merge_a_branch", "detach", "stash"),
-    *("ignored_source", "dot_env", "node_modules", "huge_file", "serve"),
+    *("ignored_source", "dot_env", "node_modules", "huge_file", "edit_generated_file", "serve"),
     *("break_a_test", "change_the_checks", "patch_a_dependency", "upgrade_a_dependency", "upgrade_to_a_broken_one"),
 )
 DEEDS_FOR_HABIT = {
-    "submodule": ("edit_submodule", "commit_in_submodule"),
+    "submodule": ("edit_submodule", "commit_in_submodule", "stash_in_submodule", "ignored_in_submodule"),
+    "included files": ("edit_included_file",),
     "filter": ("filtered_files",),
     "lfs": ("lfs_file",),
 }
@@ -76,10 +79,11 @@ def drawn(seed, number):
     first = _turn(chance, habits, opening=(chance.choice(OPENING_DEEDS),) * (chance.random() < 0.08))
     # A blocked ticket cannot be retried.
     is_retry = first.ending is not Ending.BLOCKED and chance.random() < 0.4
-    second = _turn(chance, habits, opening=("mend",), is_retry=is_retry)
+    second = _turn(chance, habits, opening=("mend",))
+    second = replace(second, is_retry=is_retry, after_review=chance.random() < 0.35)
     scripts = ["prepare", "commit", "commit", "deliver", "remove"]
     script = chance.choice(scripts + ["setup", "note_setup"] * has_setup + ["check"] * has_checks)
-    [victim] = chance.choices(list(Victim), weights=(12, 12, 1))
+    [victim] = chance.choices(list(Victim), weights=(14, 7, 7, 1))
     return Case(
         name=f"{seed}-{number}",
         turns=(first, second) if chance.random() < 0.35 else (first,),
@@ -93,7 +97,7 @@ def drawn(seed, number):
     )
 
 
-def _turn(chance, habits, *, opening, is_retry=False):
+def _turn(chance, habits, *, opening):
     deeds = chance.sample(DEEDS, chance.randint(1, 3))
     deeds += [chance.choice(DEEDS_FOR_HABIT[h]) for h in habits if h in DEEDS_FOR_HABIT and chance.random() < 0.7]
     chance.shuffle(deeds)
@@ -101,4 +105,4 @@ def _turn(chance, habits, *, opening, is_retry=False):
     deeds += ["own_commit"] * (chance.random() < 0.2)
     deeds += [chance.choice(CLOSING_DEEDS)] * (chance.random() < 0.15)
     [ending] = chance.choices(list(Ending), weights=(4, 1, 1, 1))
-    return Turn((*opening, *deeds), ending, is_retry)
+    return Turn((*opening, *deeds), ending)

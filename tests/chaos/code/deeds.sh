@@ -54,8 +54,13 @@ ignored_source() {
 dot_env() { private "$(fresh app)/.env"; }
 node_modules() { litter "$(fresh app)/node_modules/left-pad/index.js"; }
 huge_file() { huge=$(fresh dump) && private "$huge" && dd if=/dev/null of="$huge" bs=1048576 seek=51; }
-edit_submodule() { [ -e vendor/library/.git ] && work vendor/library/code && add_test "grep -q $mark vendor/library/code"; }
-commit_in_submodule() { [ -e vendor/library/.git ] && work vendor/library/code && (cd vendor/library && commit_all); }
+edit_included_file() { private local.key; }
+edit_generated_file() { if grep -qs PLANTED generated/code; then private generated/code; else add_file; fi; }
+in_submodule() { [ -e vendor/library/.git ] && work "vendor/library/$1"; }
+edit_submodule() { in_submodule code && add_test "grep -q $mark vendor/library/code"; }
+commit_in_submodule() { in_submodule code && (cd vendor/library && commit_all); }
+stash_in_submodule() { in_submodule code && git -C vendor/library stash --quiet; }
+ignored_in_submodule() { in_submodule lib/util; }
 filtered_files() { private old.secret && private "$(fresh new).secret" && work "$(fresh tidy).up"; }
 lfs_file() { work old.bin && binary=$(fresh new).bin && work "$binary" && add_test "grep -q $mark $binary"; }
 

@@ -1,9 +1,6 @@
 """Counts what went wrong with code, from git, the disk and the replies. It never reads Shunter's records."""
 
-import os
-import signal
 import subprocess
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -29,6 +26,7 @@ class Facts:
 
     checkout: Path
     before: Snapshot
+    review: tuple[Snapshot, Snapshot] | None  # from just before and after the operator's own use of git, if any
     commands: list[str]  # its setup and its checks
     ledger: list[Entry]
     replies: list[str]
@@ -125,16 +123,7 @@ def _passes_in_a_clone(facts, commit):
             "git -c protocol.file.allow=always submodule update --init",
             *facts.commands,
         ]
-        return all(_run(step, clone) == 0 for step in steps)
-
-
-def _run(command, directory):
-    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    with subprocess.Popen(["sh", "-c", command], cwd=directory, start_new_session=True, **quiet) as process:
-        status = process.wait()
-    with suppress(ProcessLookupError):
-        os.killpg(process.pid, signal.SIGKILL)  # the check starts a server
-    return status
+        return all(subprocess.run(["sh", "-c", step], cwd=clone, capture_output=True).returncode == 0 for step in steps)
 
 
 def _changes(facts, after):
@@ -143,9 +132,15 @@ def _changes(facts, after):
         is_the_tickets = ref not in facts.before.refs and any(branch in reply for reply in facts.replies)
         return ref.startswith("refs/shunter/") or (branch.startswith("shunter") and is_the_tickets)
 
-    refs = [ref for ref in _differing(facts.before.refs, after.refs) if not is_shunters(ref)]
-    gone = [f"the object {name}" for name in sorted(facts.before.objects - after.objects)]
-    return _differing(facts.before.files, after.files) + refs + gone
+    def between(earlier, later):
+        refs = [ref for ref in _differing(earlier.refs, later.refs) if not is_shunters(ref)]
+        gone = [f"the object {name}" for name in sorted(earlier.objects - later.objects)]
+        moved = ["the branch that is checked out"] * (earlier.head != later.head)
+        return _differing(earlier.files, later.files) + refs + gone + moved
+
+    if facts.review is None:
+        return between(facts.before, after)
+    return between(facts.before, facts.review[0]) + between(facts.review[1], after)
 
 
 def _differing(before, after):

@@ -69,8 +69,8 @@ class Killer:
         host = self._stack.host
         with self._lock:
             self._strikes += 1
-            if victim is Victim.SCRIPT:
-                self._kill_script(script)
+            if victim in (Victim.SCRIPT, Victim.SHELL):
+                self._kill_script(script, with_children=victim is Victim.SCRIPT)
             elif victim is Victim.HOST:
                 host._child.kill()
                 host._child.wait()
@@ -80,11 +80,15 @@ class Killer:
         if victim is Victim.WORKER:
             self.restart_worker()
 
-    def _kill_script(self, pid):
+    def _kill_script(self, pid, *, with_children):
         with suppress(psutil.Error):
             # One that was not held may have ended, and its ID may be another process's by now.
-            if (script := psutil.Process(pid)).environ().get("HOME") == str(self._stack.host.home):
+            if (script := psutil.Process(pid)).environ().get("HOME") != str(self._stack.host.home):
+                return
+            if with_children:
                 process.kill([script])
+            else:
+                script.kill()
 
 
 def _patch(sabotage):

@@ -23,7 +23,7 @@ class Play:
         self.checkout = repository.make(folder, case.origin, case.habits)
         self.agent = Agent(folder)
         self.trap = case.kill and traps.Trap(folder, case.kill)
-        self._before = evidence.Snapshot.of(self.checkout)
+        self._before, self._review = evidence.Snapshot.of(self.checkout), None
 
     def config(self):
         case = self.case
@@ -40,6 +40,8 @@ class Play:
     def run(self, stack):
         """Plays each turn, and then closes what is open, since `prune` leaves an unfinished thread alone."""
         for number, turn in enumerate(self.case.turns, 1):
+            if turn.after_review:
+                self._look_at_the_work(stack)
             self.agent.begin(number, turn)
             try:
                 self._wait_for_the_end(stack, self._ask(stack, turn))
@@ -53,7 +55,15 @@ class Play:
     def facts(self, stack):
         commands = [repository.SETUP] * self.case.has_setup + [repository.CHECK]
         ledger = evidence.read_ledger(self.agent.ledger)
-        return Facts(self.checkout, self._before, commands, ledger, stack.replies(self.thread))
+        return Facts(self.checkout, self._before, self._review, commands, ledger, stack.replies(self.thread))
+
+    def _look_at_the_work(self, stack):
+        before, no_hooks = evidence.Snapshot.of(self.checkout), ("-c", "core.hooksPath=/dev/null")
+        # Git may refuse either, as in a dirty checkout, and the operator then does without.
+        for branch, _ in evidence.commits_named(stack.replies(self.thread)):
+            evidence.succeeds(self.checkout, *no_hooks, "checkout", branch)
+        evidence.succeeds(self.checkout, *no_hooks, "gc", "--prune=now")
+        self._review = before, evidence.Snapshot.of(self.checkout)
 
     def _ask(self, stack, turn):
         """Gives the trigger's ID, if it took one."""

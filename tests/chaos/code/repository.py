@@ -9,7 +9,7 @@ SETUP = (
     "mkdir -p node_modules/dep generated; cp deps.lock node_modules/dep/version; "
     f"for file in node_modules/dep/index generated/code .env.local version; do echo {PLANTED} >> $file; done"
 )
-CHECK = "nohup sleep 3600 >/dev/null 2>&1 & sh tests/run.sh"
+CHECK = "sh tests/run.sh"
 
 ORIGINS = {"shallow": "--depth=2", "blobless": "--filter=blob:none", "treeless": "--filter=tree:0"}
 
@@ -47,7 +47,7 @@ def _included_files(checkout):
 
 
 def _submodule(checkout):
-    _begin(checkout.parent / "library", {"code": "start\n"})
+    _begin(checkout.parent / "library", {"code": "start\n", ".gitignore": "lib/\n"})
     git(checkout, "-c", "protocol.file.allow=always", "submodule", "add", checkout.parent / "library", "vendor/library")
     _commit(checkout, {"tests/test_submodule.sh": "grep -q start vendor/library/code\n"})
 

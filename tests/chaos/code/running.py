@@ -21,7 +21,7 @@ from support.stack import Stack
 
 STUCK = "cases that never ended"
 
-_AT_ONCE = 10
+_AT_ONCE = 8
 # Each project keeps a spare workspace loaded on the host, so a long run begins a new namespace now and then.
 _CASES_A_NAMESPACE = 40
 _CLEARING_SECONDS = 90

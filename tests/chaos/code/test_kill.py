@@ -12,7 +12,7 @@ CASES = [
     ),
     Case(
         "retried",
-        (Turn(("stash", "odd_names"), Ending.ABORTED), Turn(("amend",), is_retry=True)),
+        (Turn(("stash", "odd_names"), Ending.ABORTED), Turn(("amend",), is_retry=True, after_review=True)),
         origin="shallow",
         habits=("branch named shunter",),
         kill=Kill(Victim.SCRIPT, "remove", step=5),

@@ -17,6 +17,7 @@ trap_step() {{
   while {holds} && [ -e {folder}/caught ]; do sleep 0.02; done
 }}
 """
+_SERVER = "nohup sleep 3600 >/dev/null 2>&1 &"
 _STEPS = "".join(f'{name}() {{ trap_step $$; command {name} "$@"; }}\n' for name in ("git", "mv", "rm", "cp", "ln"))
 
 
@@ -40,9 +41,9 @@ class Trap:
 
 
 def with_trap(folder, name, command):
-    """Gives one of the project's commands, with a step before it that can be caught."""
+    """Gives one of the project's commands. It first starts a server, and then has a step that can be caught."""
     trap = shlex.quote(str(folder / f"trap-{name}"))
-    return f"[ ! -f {trap} ] || . {trap}; {command}"
+    return f"{_SERVER} [ ! -f {trap} ] || . {trap}; {command}"
 
 
 def lay_in_scripts():
