@@ -43,7 +43,10 @@ rebase() { own_commit && own_commit && git rebase --quiet --force-rebase HEAD~2;
 side_branch() { side=$(fresh side) && git checkout --quiet -b "$side" && own_commit && git checkout --quiet -; }
 merge_a_branch() { side_branch && git merge --quiet --no-ff "$side"; }
 detach() { git checkout --quiet --detach && own_commit; }
-stash() { edit && add_file && git stash --quiet --include-untracked; }
+stash() {
+  git update-index --no-assume-unchanged hidden # or git itself would throw that edit away
+  edit && add_file && git stash --quiet --include-untracked
+}
 
 # What a commit cannot hold. Where a test depends on it, the checks pass only in the Worker's own workspace.
 
