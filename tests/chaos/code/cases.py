@@ -19,6 +19,7 @@ class Victim(StrEnum):
     SCRIPT = "script"  # with its children
     SHELL = "script's shell"  # alone, so that its children run on
     HOST = "host"  # alone, so that its scripts run on
+    TICKET = "ticket"  # by an abort, while its work is being committed or checked
 
 
 @dataclass(frozen=True)
@@ -81,9 +82,6 @@ def drawn(seed, number):
     is_retry = first.ending is not Ending.BLOCKED and chance.random() < 0.4
     second = _turn(chance, habits, opening=("mend",))
     second = replace(second, is_retry=is_retry, after_review=chance.random() < 0.35)
-    scripts = ["prepare", "commit", "commit", "deliver", "remove"]
-    script = chance.choice(scripts + ["setup", "note_setup"] * has_setup + ["check"] * has_checks)
-    [victim] = chance.choices(list(Victim), weights=(14, 7, 7, 1))
     return Case(
         name=f"{seed}-{number}",
         turns=(first, second) if chance.random() < 0.35 else (first,),
@@ -93,7 +91,7 @@ def drawn(seed, number):
         has_setup_files=has_setup and chance.random() < 0.5,
         has_checks=has_checks,
         fix_rounds=int(chance.random() < 0.3),
-        kill=Kill(victim, script, chance.randint(1, STEPS[script]), holds=chance.random() < 0.7),
+        kill=_kill(chance, has_setup=has_setup, has_checks=has_checks),
     )
 
 
@@ -106,3 +104,15 @@ def _turn(chance, habits, *, opening):
     deeds += [chance.choice(CLOSING_DEEDS)] * (chance.random() < 0.15)
     [ending] = chance.choices(list(Ending), weights=(4, 1, 1, 1))
     return Turn((*opening, *deeds), ending)
+
+
+def _kill(chance, *, has_setup, has_checks):
+    [victim] = chance.choices(list(Victim), weights=(14, 7, 7, 1, 4))
+    scripts = ["commit", "commit", "deliver", *["check"] * has_checks]
+    # The others can run while the Worker does, and a deed that an abort cut short would be missing from the ledger.
+    if victim is not Victim.TICKET:
+        scripts += ["prepare", "prepare", "remove", *["setup", "note_setup"] * has_setup]
+    script = chance.choice(scripts)
+    return Kill(
+        victim, script, chance.randint(1, STEPS[script]), holds=victim is Victim.TICKET or chance.random() < 0.7
+    )

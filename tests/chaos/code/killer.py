@@ -62,11 +62,11 @@ class Killer:
             for trap in self._traps:
                 if not trap.has_struck and (script := trap.caught()):
                     trap.has_struck = True
-                    self._strike(trap.kill.victim, script)
+                    self._strike(trap, script)
                     trap.release()
 
-    def _strike(self, victim, script):
-        host = self._stack.host
+    def _strike(self, trap, script):
+        stack, host, victim = self._stack, self._stack.host, trap.kill.victim
         with self._lock:
             self._strikes += 1
             if victim in (Victim.SCRIPT, Victim.SHELL):
@@ -75,6 +75,9 @@ class Killer:
                 host._child.kill()
                 host._child.wait()
                 host.start()
+            elif victim is Victim.TICKET:
+                worker = stack.get(f"/v1/threads/{trap.thread}")["workers"][-1]
+                stack.post("/v1/abort", {"sessionID": worker["sessionID"]})
             elif self._pruning:
                 self._pruning.kill()
         if victim is Victim.WORKER:

@@ -22,7 +22,7 @@ class Play:
         self.case, self.folder, self.thread = case, folder, f"case-{case.name}"
         self.checkout = repository.make(folder, case.origin, case.habits)
         self.agent = Agent(folder)
-        self.trap = case.kill and traps.Trap(folder, case.kill)
+        self.trap = case.kill and traps.Trap(folder, self.thread, case.kill)
         self._before, self._review = evidence.Snapshot.of(self.checkout), None
 
     def config(self):

@@ -22,8 +22,8 @@ _STEPS = "".join(f'{name}() {{ trap_step $$; command {name} "$@"; }}\n' for name
 
 
 class Trap:
-    def __init__(self, folder, kill):
-        self.kill, self.has_struck, self._folder = kill, False, folder
+    def __init__(self, folder, thread, kill):
+        self.thread, self.kill, self.has_struck, self._folder = thread, kill, False, folder
         text = _TRAP.format(folder=shlex.quote(str(folder)), step=kill.step, holds=str(kill.holds).lower())
         # A project's command is one step, and the script to kill is the one that runs it.
         steps = "trap_step $PPID\n" if kill.script in ("setup", "check") else _STEPS
