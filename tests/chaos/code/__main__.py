@@ -16,6 +16,8 @@ from chaos.code import cases, running
 @click.option("--cases", "count", default=320, type=click.IntRange(1))
 @click.option("--only", multiple=True, type=int, help="Play just the case with this number.")
 def main(seeds, count, only):
+    if not shutil.which("git-lfs"):
+        raise click.ClickException("some cases use Git LFS; install git-lfs")
     failed = [seed for seed in seeds if not _passes(seed, only or range(count))]
     if failed:
         raise click.ClickException(f"failed with the seeds {failed}")

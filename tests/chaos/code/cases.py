@@ -33,7 +33,7 @@ class Turn:
 @dataclass(frozen=True)
 class Kill:
     victim: Victim
-    script: str
+    script: str  # one of Shunter's, or the project's setup or check
     step: int  # counted over all of the case's runs of that script
     holds: bool = True  # the script waits for the kill; or else it goes on, and is hit in the middle of a command
 
@@ -42,8 +42,8 @@ class Kill:
 class Case:
     name: str
     turns: tuple[Turn, ...]
-    origin: str = "plain"
-    habits: tuple[str, ...] = ()
+    origin: str = "plain"  # or a kind of clone
+    habits: tuple[str, ...] = ()  # of the operator's, in repository.py
     has_setup: bool = False
     has_setup_files: bool = False
     has_checks: bool = False

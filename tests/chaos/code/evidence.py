@@ -13,7 +13,7 @@ _MARK = re.compile(rf"MARK-\w+-\d+-END|{PLANTED}".encode())
 _LFS_POINTER = re.compile(rb"^oid sha256:((..)(..)\w{60})$", re.MULTILINE)
 _COMMIT = re.compile(r"Branch: (\S+) at ([0-9a-f]{10})\b")
 _WORKSPACE = re.compile(r"/\S+/ws_[0-9a-f]+")
-# What delivering a commit adds to, and refs, which are compared by their values.
+# Delivering a commit writes to these. The refs among them are compared by their values instead.
 _MAY_CHANGE = re.compile(r"\.git/(objects/|lfs/|packed-refs$|(logs/)?refs/(shunter/|heads/shunter[-/]))")
 _HEAD_BYTES = 65_536  # a huge file has its mark at the start
 
@@ -52,7 +52,7 @@ class Snapshot:
     @classmethod
     def of(cls, checkout):
         paths = {str(path.relative_to(checkout)): path for path in _files_in(checkout)}
-        # A lock that is left stops the operator's own git, wherever it is.
+        # A lock left on a ticket's branch would stop the operator's own git.
         watched = [name for name in paths if not _MAY_CHANGE.match(name) or re.fullmatch(r".*/heads/.*\.lock", name)]
         return cls(
             head=git(checkout, "rev-parse", "HEAD"),

@@ -83,7 +83,7 @@ def _failing_hooks(checkout):
         hook.chmod(0o755)
 
 
-# In the order in which they are taken up: nothing can be committed after the last two.
+# In the order in which they are taken up, since the last two would get in the way of the others' commits.
 HABITS = {
     "ignore rules": _ignore_rules,
     "included files": _included_files,
