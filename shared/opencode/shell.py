@@ -13,7 +13,7 @@ from shunter.shared.polling import poll
 from shunter.shared.text import one_line
 
 _SECONDS = 15
-_KILLED, _TERMINATED = 137, 143
+_KILLED = 137
 _OUTPUT_BYTES = 1_000_000
 
 
@@ -21,10 +21,6 @@ _OUTPUT_BYTES = 1_000_000
 class ShellState:
     ended: bool
     exit_status: int | None  # None if it ran out of time
-
-    @property
-    def was_killed(self) -> bool:
-        return self.exit_status in (_KILLED, _TERMINATED)
 
 
 class Shell:
@@ -51,6 +47,10 @@ class Shell:
             "metadata": {"shunterCommand": name, "shunterOwner": owner},
         }
         return str(self._client.call("POST", "/shell", body)["data"]["id"])
+
+    def write(self, path: str, text: str) -> None:
+        """Writes a file, for data that must not stand in a command line, which every user of the machine can read."""
+        self._client.call("POST", "/experimental/fs/write", text.encode(), path=path)
 
     def find(self, name: str) -> str | None:
         return next(iter(self._running("shunterCommand", name)), None)

@@ -5,13 +5,14 @@ A job that uses them reads as a plain sequence. Each command starts once, and gi
 
 import math
 import time
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import TypeVar
 
 from shunter.shared import ids
 from shunter.shared.errors import InvalidError, RetryAt
 from shunter.shared.polling import poll
 from shunter.shared.records.workspace import HostCommand
+from shunter.shared.rules.secrets import blank
 from shunter.shared.runtime import Runtime
 from shunter.shared.store.transition import Transition, transact
 from shunter.shared.workspace import host_files, script
@@ -20,6 +21,7 @@ T = TypeVar("T")
 
 TASK_VARIABLE = "SHUNTER_TASK"  # marks a process, so that it can be found and ended
 
+_KILLED = (137, 143)
 _CLAIM_SECONDS = 5
 _GLANCE_SECONDS = 1  # most git commands end within this
 _SCRIPT_SECONDS = 6 * 3600  # only so that one which hangs does not do so for ever
@@ -38,10 +40,12 @@ def ask(runtime: Runtime, script_name: str, /, **variables: script.Value) -> scr
     return script.Answers(runtime.shell.run(script.text_of(script_name), *script.arguments(variables)))
 
 
-def run_script(runtime: Runtime, script_name: str, name: object, /, **variables: script.Value) -> script.Answers:
-    """Runs one of Shunter's scripts, once for each `name`. Raises RetryAt while it runs."""
-    arguments = script.arguments(variables)
-    result = _result_of(runtime, (script_name, name), script.text_of(script_name), arguments, seconds=_SCRIPT_SECONDS)
+def run_script(
+    runtime: Runtime, script_name: str, name: object, files: Mapping[str, str] = {}, /, **variables: script.Value
+) -> script.Answers:
+    """Runs one of Shunter's scripts, once for each `name`, having written `files`. Raises RetryAt while it runs."""
+    text, arguments = script.text_of(script_name), script.arguments(variables)
+    result = _result_of(runtime, (script_name, name), text, arguments, seconds=_SCRIPT_SECONDS, files=files)
     answers = script.Answers(result.output)
     if result.exit_status != 0:
         raise ScriptError(answers.one("error") or f"git failed: {answers.complaint or 'it gave no cause'}")
@@ -57,8 +61,13 @@ def run_configured(
     owner: str,
     seconds: float,
     added: Mapping[str, str],
+    hidden: Collection[str],
+    may_repeat: bool,
 ) -> HostCommand:
-    """Runs one of the operator's commands, once for each `name`. What it starts ends with it, or with its `owner`."""
+    """Runs one of the operator's commands, once for each `name`. What it starts ends with it, or with its `owner`.
+
+    Unless it `may_repeat`, one that the host's end cut off is not started again, and its result is `lost`.
+    """
     task = f"{owner}/{ids.digest(name, length=12)}"
     variables: dict[str, script.Value] = {
         "directory": directory,
@@ -68,10 +77,26 @@ def run_configured(
         "added": [f"{variable}={value}" for variable, value in added.items()],
     }
     text, arguments = script.text_of("run"), script.arguments(variables)
-    result = _result_of(runtime, name, text, arguments, seconds=seconds, owner=owner, most_bytes=_OUTPUT_KEPT_BYTES)
-    if result.exit_status is None:  # the host killed the script before it could clear up
+    result = _result_of(
+        runtime,
+        name,
+        text,
+        arguments,
+        seconds=seconds,
+        owner=owner,
+        most_bytes=_OUTPUT_KEPT_BYTES,
+        hidden=hidden,
+        may_repeat=may_repeat,
+    )
+    if result.lost or result.exit_status in (None, *_KILLED):  # then the script could not clear up
         run_script(runtime, "stop", name, tasks=f"{TASK_VARIABLE}={task}")
     return result
+
+
+def may_start_again(tx: Transition, name: object) -> bool:
+    """Counts a lost run of a command that is started afresh elsewhere, so that this too has an end."""
+    tally = tx.find(HostCommand, tally_id := ids.digest("starts", name)) or HostCommand(id=tally_id, claimed_at=tx.now)
+    return tx.add(tally.model_copy(update={"starts": tally.starts + 1}), lifetime=_KEPT_SECONDS).starts <= _MOST_STARTS
 
 
 def tasks_of(owner: str, session_ids: Iterable[str] = ()) -> str:
@@ -97,12 +122,17 @@ def _result_of(
     seconds: float,
     owner: str = "",
     most_bytes: int = _OUTPUT_BYTES,
+    files: Mapping[str, str] = {},
+    hidden: Collection[str] = (),
+    may_repeat: bool = True,
 ) -> HostCommand:
     store, shell, command_id = runtime.store, runtime.shell, ids.digest(runtime.host_name, name)
     command, claimed = transact(store, lambda tx: _claim(tx, command_id))
     if claimed:
         # An earlier claimer may have started it and died before saying so.
         started = shell.find(command_id) if command.version > 1 else None
+        for path, contents in () if started else files.items():
+            shell.write(path, contents)
         shell_id = started or shell.start(text, arguments, seconds=seconds, name=command_id, owner=owner)
         command = transact(store, lambda tx: _update(tx, command_id, shell_id=shell_id))
     if not command.ended and (shell_id := command.shell_id or ""):
@@ -113,10 +143,10 @@ def _result_of(
             every=0.01,
         )
         # The host has restarted; or a script, which unlike an owner's command is safe to repeat, was killed.
-        if state is None or (state.was_killed and not owner):
-            command = transact(store, lambda tx: _lost(tx, command_id, shell_id))
+        if state is None or (state.exit_status in _KILLED and not owner):
+            command = transact(store, lambda tx: _lost(tx, command_id, shell_id, may_repeat=may_repeat))
         elif state.ended and (output := shell.tail(shell_id, most_bytes)) is not None:
-            result = {"ended": True, "exit_status": state.exit_status, "output": output}
+            result = {"ended": True, "exit_status": state.exit_status, "output": blank(output, hidden)}
             command = transact(store, lambda tx: _update(tx, command_id, **result))
             shell.kill(shell_id)
     if command.ended:
@@ -135,12 +165,14 @@ def _claim(tx: Transition, command_id: str) -> tuple[HostCommand, bool]:
     return _update(tx, command_id, claimed_at=tx.now), True
 
 
-def _lost(tx: Transition, command_id: str, shell_id: str) -> HostCommand:
+def _lost(tx: Transition, command_id: str, shell_id: str, *, may_repeat: bool) -> HostCommand:
     command = tx.get(HostCommand, command_id)
     if command.shell_id != shell_id:
         return command
-    if command.starts == _MOST_STARTS:
-        return _update(tx, command_id, ended=True, exit_status=1, output="It was killed each time that it ran.")
+    if command.starts == _MOST_STARTS or not may_repeat:
+        return _update(
+            tx, command_id, ended=True, lost=True, exit_status=1, output="It was cut off each time that it ran."
+        )
     return _update(tx, command_id, shell_id=None, starts=command.starts + 1, claimed_at=tx.now - _CLAIM_SECONDS)
 
 

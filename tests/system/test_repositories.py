@@ -6,8 +6,10 @@ import subprocess
 
 import pytest
 
+from support.model import in_turn, shell
 from support.repositories import commit, git, make_repository
-from support.workspaces import DIRECT, PROJECT, ever_on, files_on, obeying, prune, workspace_of
+from support.waiting import eventually
+from support.workspaces import DIRECT, PROJECT, ever_on, files_on, obeying, prune, spare_of, workspace_of
 
 ALLOW_FILES = ("-c", "protocol.file.allow=always")
 
@@ -128,6 +130,24 @@ def test_submodules_are_checked_out_and_an_edit_in_one_is_kept_and_named(stack, 
     assert "vendor/lib" in prune(stack)[workspace]
 
 
+@pytest.mark.parametrize(
+    ("edit", "named"),
+    [
+        ("echo x > notes; git -c user.name=w -c user.email=w@example.com stash", "vendor/lib."),
+        ("mkdir -p .git/info; echo mine > .git/info/exclude; touch mine", "vendor/lib/mine (ignored by git)"),
+    ],
+)
+def test_a_stash_or_an_ignored_file_in_a_submodule_is_kept_and_named(stack, upstream, edit, named):
+    make_repository(stack.project)
+    git(stack.project, *ALLOW_FILES, "submodule", "add", "../upstream", "vendor/lib")
+    commit(stack.project)
+
+    stack.ask(f"cd vendor/lib; {edit}")
+
+    assert named in stack.replies()[0]
+    assert "vendor/lib" in prune(stack)[workspace_of(stack)]
+
+
 @pytest.mark.config(PROJECT + 'checks = ["grep -q old old.bin", "grep -q new new.bin"]')
 def test_lfs_files_are_checked_out_and_new_ones_are_delivered(stack):
     if not (shutil.which("git-lfs") or os.environ.get("CI")):
@@ -195,3 +215,18 @@ def test_an_old_thread_gets_the_checks_of_a_project_that_is_renamed_or_added(sta
     stack.start().ask("touch b")
 
     assert "Verified: `test -f b` passed." in stack.replies()[-1]
+
+
+@pytest.mark.config(PROJECT + 'setup = "true"\nsetup_files = ["lock"]\nchecks = ["cat vendor/notes"]\nfix_rounds = 0')
+def test_a_spare_keeps_no_submodule_that_the_commit_has_removed(stack, upstream):
+    make_repository(stack.project)
+    git(stack.project, *ALLOW_FILES, "submodule", "add", "../upstream", "vendor")
+    commit(stack.project)
+    gate = stack.model.gate()
+    stack.model.worker = in_turn(shell("git rm -q --cached vendor; rm -rf vendor .gitmodules"), gate)
+    trigger = stack.send("Drop it.")
+    eventually(lambda: gate.held and spare_of(stack))
+
+    gate.open()
+
+    assert stack.finished(trigger)["state"] == "failed"
