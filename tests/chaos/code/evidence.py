@@ -89,10 +89,11 @@ def marks_on_commit(repository, commit):
 def marks_in_workspace(workspace):
     """Finds those in its files, branches and stashes. One that only a reflog leads to is as good as lost."""
     marks = _marks_in_files(_files_in(workspace))
-    if succeeds(workspace, "--git-dir=.git", "rev-parse", "HEAD"):
-        stashes = git(workspace, "stash", "list", "--format=%H").split()
-        listing = git(workspace, "rev-list", "--objects", "--no-object-names", "--missing=allow-any", "--all", *stashes)
-        marks |= marks_in_objects(workspace, listing.split())
+    for clone in (path.parent for path in workspace.rglob(".git")):  # its submodules too
+        if succeeds(clone, "--git-dir=.git", "rev-parse", "HEAD"):
+            stashes = git(clone, "stash", "list", "--format=%H").split()
+            listing = git(clone, "rev-list", "--objects", "--no-object-names", "--missing=allow-any", "--all", *stashes)
+            marks |= marks_in_objects(clone, listing.split())
     return marks
 
 
