@@ -33,7 +33,7 @@ def is_distinctive(value: str) -> bool:
 
 def credentials_in(name: str, value: str) -> set[str]:
     """Gives the parts of a variable's value that look like credentials, by its name or by their own shape."""
-    found = set()
+    found: set[str] = set()
     for password in _URL_PASSWORD.findall(value):
         # A password that is a plain word is known only by its place.
         found |= {password, unquote(password)} if is_distinctive(password) else {f":{password}@"}
