@@ -61,7 +61,7 @@ def test_the_calls_of_a_sessions_life_have_documented_routes_parameters_and_bodi
     session.set_tools({"skill": True})
     session.set_agent("build")
     session.set_model(model)
-    session.set_environment(host_files.clean_environment(stack.runtime.shell, (), as_of=None))
+    session.set_environment(host_files.worker_environment(stack.runtime))
     session.instruct("shunter", "Be brief.")
     run(stack, session)
     stack.runtime.caches.keep_alive(session.id, caching.WARMING_PROMPT)
