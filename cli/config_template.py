@@ -27,7 +27,7 @@ def template() -> str:
 def _table(model: type[BaseModel], words: Words, *, key: str, heading: str) -> Iterator[str]:
     """Writes one TOML table. Plain options come first, since all that follows a heading belongs to it."""
     for name, field in sorted(model.model_fields.items(), key=lambda item: bool(_section_in(item[1].annotation))):
-        said = words.get(key + name) or words.get(name, {})  # a table may repeat an option of the top level
+        said = words.get(key + name) or words.get((key + name).partition(".")[2], {})  # a project repeats some
         if section := _section_in(field.annotation):
             kind = get_origin(field.annotation)
             table = heading + name + (f".{said.get('example', 'name')}" if kind is dict else "")

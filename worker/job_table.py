@@ -10,6 +10,7 @@ from shunter.shared.operations import pruning
 from shunter.shared.store.jobs import Job
 from shunter.shared.watchdog import rounds, sweeps
 from shunter.shared.workspace import disk, removal, spares
+from shunter.shared.workspace.sandbox import self_test
 from shunter.worker.jobs import (
     check,
     deliver,
@@ -49,6 +50,8 @@ HANDLERS = {
     Job.VERIFY: Handler(verify.verify, JobScope.SESSION, verify.give_up),
     Job.WRAP_UP: Handler(wrap_up.wrap_up, JobScope.SESSION, wrap_up.give_up),
     Job.CHECK: Handler(check.check, JobScope.HOST, check.give_up),
+    Job.CHECK_SANDBOX: Handler(self_test.check_sandbox, JobScope.HOST),
+    Job.EXPIRE_ASK: Handler(queueing.expire_ask),
     Job.KEEP_SPARE: Handler(spares.keep_spare, JobScope.HOST),
     Job.TEND_WORKSPACES: Handler(spares.tend_workspaces, JobScope.HOST),
     Job.REMOVE_WORKSPACE: Handler(removal.remove_workspace, JobScope.HOST),

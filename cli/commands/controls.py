@@ -6,6 +6,7 @@ from shunter.cli.connecting import connect
 from shunter.cli.output import json_option, say, show
 from shunter.shared.operations import controls
 from shunter.shared.operations.controls import answer
+from shunter.shared.runtime import Runtime
 from shunter.shared.validation import validated
 from shunter.shared.wire import View
 
@@ -13,11 +14,23 @@ from shunter.shared.wire import View
 @click.command()
 @click.argument("name", metavar="ID")
 @click.argument("words", metavar="[ANSWER]", nargs=-1)
+@click.option("--always", is_flag=True, help="Add the domain to its project's allow_hosts in shunter.toml.")
 @json_option
-def approve(name: str, words: tuple[str, ...], as_json: bool) -> None:
-    """Allow what a Worker asks for, this once, or ANSWER its question."""
-    given = answer(connect().store, name, granted=True, text=" ".join(words))
-    show(given, as_json, lambda _: say(f"Approved {given['id']}."))
+def approve(name: str, words: tuple[str, ...], always: bool, as_json: bool) -> None:
+    """Allow what a Worker asks for, this once, or ANSWER its question. A domain is allowed for its ticket."""
+    runtime = connect()
+    lasting = _allow_always(runtime, name) if always else ""
+    given = answer(runtime.store, name, granted=True, text=" ".join(words))
+    show(given, as_json, lambda _: say(f"Approved {given['id']}.{lasting}"))
+
+
+def _allow_always(runtime: Runtime, name: str) -> str:
+    from shunter.cli.project import config_file  # late, since it is slow to import
+
+    project, domain = controls.domain_asked_for(runtime.store, name)
+    listed, path = runtime.options.projects[project].sandbox.allow_hosts, runtime.machine.config_file
+    config_file.write(path, project, {"sandbox": {"allow_hosts": list(dict.fromkeys([*listed, domain]))}})
+    return f" {path} now lists {domain} for {project}; `shunter restart` applies that to other tickets."
 
 
 @click.command()

@@ -9,13 +9,15 @@ from tempfile import TemporaryDirectory
 
 import click
 
-from shunter.cli.demo import sandbox, story
+from shunter.cli.demo import isolation, story
 from shunter.cli.demo.opencode import VERSION, PrivateOpenCode, install
 from shunter.cli.demo.script import script
 from shunter.cli.demo.standin import StandIn
 from shunter.cli.output import say
 from shunter.cli.supervisor.supervisor import Supervisor
+from shunter.shared.errors import SetupError
 from shunter.shared.runtime import Runtime
+from shunter.shared.workspace.sandbox import self_test
 from shunter.web.board import sign_in
 
 
@@ -38,7 +40,8 @@ def demo(model: str | None, keep: bool) -> None:
         else:
             host = PrivateOpenCode(folder / "opencode", stack.enter_context(StandIn(script)).url)
         repository = story.make_repository(folder / "shop")
-        environ = sandbox.environment(folder, stack.enter_context(host), story.config(repository))
+        environ = isolation.environment(folder, stack.enter_context(host), story.config(repository))
+        _settle_sandbox(Runtime.open(environ), is_scripted=not model)
         runtime = Runtime.open(environ)
         supervisor = stack.enter_context(Supervisor(runtime.machine, environ))
 
@@ -52,6 +55,17 @@ def demo(model: str | None, keep: bool) -> None:
                 _say_where(runtime, environ)
                 supervisor.wait()
     sys.exit(0 if passes and answered == 3 else 1)
+
+
+def _settle_sandbox(runtime: Runtime, *, is_scripted: bool) -> None:
+    """Lets a scripted model, and no other, do without a sandbox that does not work here."""
+    _, problem, _ = self_test.try_sandbox(runtime, None)
+    if problem and not is_scripted:
+        raise SetupError(problem)
+    if problem:
+        say(f"{problem}\nThe demo goes on with the sandbox off, since its model is scripted.", fg="yellow")
+        with runtime.machine.config_file.open("a") as config:
+            config.write('[sandbox]\nmode = "off"\n')
 
 
 def _say_where(runtime: Runtime, environ: Mapping[str, str]) -> None:

@@ -39,6 +39,7 @@ def project() -> None:
 @click.option("--name", help="What to call it.  [default: the folder's name]")
 @click.option("--setup", metavar="COMMAND", help="Use this setup, not the proposed one. '' means none.")
 @click.option("--check", "checks", metavar="COMMAND", multiple=True, help="Use this check. Repeat it for more.")
+@click.option("--allow-host", "domains", metavar="NAME", multiple=True, help="Let its sandbox reach this domain.")
 @click.option("--dry-run", is_flag=True, help="Propose and try, but write nothing.")
 @click.option("--no-trial", is_flag=True, help="Run neither the setup nor the checks.")
 @click.option("--force", is_flag=True, help="Write it even if the trial fails, or there are no checks.")
@@ -48,6 +49,7 @@ def add(
     name: str | None,
     setup: str | None,
     checks: tuple[str, ...],
+    domains: tuple[str, ...],
     dry_run: bool,
     no_trial: bool,
     force: bool,
@@ -61,7 +63,7 @@ def add(
         raise click.BadParameter("it is empty", param_hint="--check")
     path, directory = read_machine().config_file, absolute(directory, "DIR")
     with _connected(path, name) as runtime:
-        plan = adding.plan(runtime, directory, name, setup, list(checks))
+        plan = adding.plan(runtime, directory, name, setup, list(checks)).allowing(domains)
         _refuse_if_unfit(plan, no_trial=no_trial, force=force)
         config_file.draft(path, plan.name, plan.values)  # so that no trial is run in vain
         notes = plan.notes + _uncommitted(plan)
@@ -70,6 +72,9 @@ def add(
             for note in notes:
                 say(note, fg="yellow")
         tried = None if no_trial else _try(runtime, plan)
+        while tried and (needed := tried.needed_domains) and not as_json and _is_allowed(needed):
+            plan = plan.allowing(needed)
+            tried = _try(runtime, plan)
         is_running = bool(heartbeats.running(runtime.store))
 
     failure = tried.failure if tried else None
@@ -149,9 +154,19 @@ def _try(runtime: Runtime, plan: adding.Plan) -> trial.Trial:
     return trial.run(runtime, plan.place, plan.recipe, str(plan.commit), progress)
 
 
+def _is_allowed(domains: list[str]) -> bool:
+    question = f"It failed, and the sandbox refused it {named(domains)}. Allow that for this project, and try again?"
+    return sys.stdin.isatty() and click.confirm(question, err=True)
+
+
 def _trial_view(tried: trial.Trial) -> View:
     evidence = [view(command=e.command, exit_status=e.exit_status, output=e.output) for e in tried.evidence]
-    return view(passed=not tried.failure, evidence=evidence, pass_on_empty_tree=tried.pass_when_empty)
+    return view(
+        passed=not tried.failure,
+        evidence=evidence,
+        pass_on_empty_tree=tried.pass_when_empty,
+        needed_domains=tried.needed_domains or None,
+    )
 
 
 def _say_trial(plan: adding.Plan, tried: trial.Trial | None) -> None:
@@ -162,10 +177,12 @@ def _say_trial(plan: adding.Plan, tried: trial.Trial | None) -> None:
         late = f"out of time after {plan.recipe.seconds:g} s; see check_seconds"
         say(f"failed  {item.command}  ({late if item.exit_status is None else f'exit {item.exit_status}'})", fg="red")
         say(indent("\n".join(item.output.rstrip().splitlines()[-_TAIL_LINES:]) or "(no output)", "  "))
-        if item.exit_status == _NOT_FOUND:
-            say("A program is missing from the PATH of the OpenCode host.")
+        if tried and tried.needed_domains:
+            say("To allow what it was refused, add" + "".join(f" --allow-host {it}" for it in tried.needed_domains))
+        elif item.exit_status == _NOT_FOUND:
+            say("A program is missing from the PATH of the OpenCode host, or its folder from `read` under [sandbox].")
         elif item.command == plan.recipe.project.setup:
-            say("It had only the host's PATH, HOME and locale, and the variables that `env` in shunter.toml lists.")
+            say("It had only the variables that `env` in shunter.toml lists, and the files that [sandbox] gives.")
     for check in tried.pass_when_empty if tried else []:
         say(
             f"Warning: `{check}` also passes on an empty tree, so it may be testing something else than a Worker's "

@@ -10,6 +10,7 @@ from shunter.cli.paths import absolute
 from shunter.cli.trigger_file import read_lines, read_text
 from shunter.shared import ids, incoming
 from shunter.shared.lifecycle.intake import accept
+from shunter.shared.records.sandbox import SandboxState
 from shunter.shared.records.trigger import Stage
 from shunter.shared.rules.receipts import ReceiptState
 from shunter.shared.store.reader import Store
@@ -79,6 +80,7 @@ def send(
     if starts_work and not (in_place or "from" in given) and runtime.options.work_options(project).isolation != "none":
         _name_uncommitted_files(checkout)
     if not wait:
+        _warn_if_sandbox_fails(store, project)
         show(answers if file else answers[0], as_json, lambda _: _announce(answers, err=False))
         return
     _announce(answers, err=True)
@@ -87,6 +89,14 @@ def send(
     show(endings if file else endings[0], as_json, lambda _: None)
     if any(ending["state"] not in (ReceiptState.DONE, ReceiptState.ANSWERED) for ending in endings):
         sys.exit(1)
+
+
+def _warn_if_sandbox_fails(store: Store, project: str | None) -> None:
+    """With --wait, the thread's own reply says so."""
+    if store.options.sandbox_of(project).is_on:
+        for state in store.get_all(SandboxState, store.options.host_names):
+            if state.problem:
+                say(state.problem, err=True, fg="yellow")
 
 
 def _commit_changes(directory: str) -> str:

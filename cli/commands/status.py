@@ -30,6 +30,8 @@ def _in_words(found: View) -> None:
     say(f"Triggers  {found['pending']} pending of {found['triggers']}")
     say(f"Tickets   {tickets or 'none'}")
     say(f"Today     {found['today']['total']['text']}, of which Routers {found['today']['routers']['text']}")
+    if "sandboxOff" in found:
+        say(f"Sandbox   off for {found['sandboxOff']}", fg="yellow")
     if found["workspaceBytes"]:
         say(f"Disk      {found['workspaceBytes'] / 1e6:,.1f} MB in workspaces; `shunter prune` removes old ones")
     if found["failedJobs"] or found["deadLetters"]:

@@ -78,6 +78,7 @@ def _in_words(found: View) -> None:
     _section("Changed", *found.get("files", []))
     _section("Changes its checks", *found.get("changedChecks", []))
     _section("Not delivered", *found.get("undelivered", []))
+    _section("Refused by the sandbox", *map(_refusal_line, found.get("refusals", [])))
     for evidence in found["evidence"]:
         _show_evidence(evidence, is_current=evidence.get("commit") == found.get("commit"))
     _section("Review", *(f"{f['judgement']}: {f['item']} ({f['reason']})" for f in found.get("review", [])))
@@ -87,6 +88,11 @@ def _in_words(found: View) -> None:
     )
     _section("Attempts", *attempts)
     _section("History", *moves)
+
+
+def _refusal_line(refusal: View) -> str:
+    then = "then approved" if refusal.get("approved") else f"`{refusal['option']}` under [sandbox] would allow it"
+    return f"{refusal['subject']}  ({then})"
 
 
 def _show_evidence(check: View, *, is_current: bool) -> None:

@@ -29,6 +29,14 @@ QUIET_CONFIG = {
     # These three poll local ports for model servers.
     "plugins": [f"-opencode.provider.{name}" for name in ("ollama", "lmstudio", "vllm")],
 }
+# So that Shunter asks no registry where its downloads are.
+_PACKAGE_TOOLS_OFFLINE = {
+    "PIP_NO_INDEX": "1",
+    "UV_OFFLINE": "1",
+    "npm_config_offline": "true",
+    "CARGO_NET_OFFLINE": "true",
+    "GOPROXY": "off",
+}
 _ALWAYS_PASSED_ON = ("PATH", "LANG", "LC_", "TZ", "TMPDIR", "BUN_")
 _NEVER_PASSED_ON = ("SHUNTER_", "OPENCODE_", "REDIS_URL", "PORT")
 
@@ -129,6 +137,7 @@ class PrivateOpenCode(process.ServerProcess):
         if self._model_url:
             inherited = {name: value for name, value in os.environ.items() if name.startswith(_ALWAYS_PASSED_ON)}
             inherited["PATH"] = f"{inherited.get('PATH', os.defpath)}{os.pathsep}{self._folder_with_last_resort_rg()}"
+            inherited |= _PACKAGE_TOOLS_OFFLINE
         else:  # each provider has variables of its own, for keys, regions and proxies
             inherited = {name: value for name, value in os.environ.items() if not name.startswith(_NEVER_PASSED_ON)}
         return {

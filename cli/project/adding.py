@@ -1,17 +1,20 @@
 """Works out the table that a directory is to have, from its manifests, the config and the operator's options."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
+from typing import Self
 
 from shunter.cli.project import manifests
 from shunter.cli.project.config_file import Values
 from shunter.cli.project.manifests import Proposal
 from shunter.cli.project.proposal import overridden, propose
-from shunter.shared.config.sections import Project
+from shunter.shared.config.sections import Project, SandboxOptions
 from shunter.shared.errors import ConflictError
 from shunter.shared.lifecycle import hosts
 from shunter.shared.runtime import Runtime
+from shunter.shared.validation import validated
 from shunter.shared.workspace import projects, trial
 from shunter.shared.workspace.projects import Place, Recipe
 
@@ -29,12 +32,21 @@ class Plan:
     @property
     def values(self) -> Values:
         project = self.recipe.project
-        return {
+        values: Values = {
             "directory": project.directory,
             "setup": project.setup,
             "setup_files": project.setup_files,
             "checks": project.checks or None,
         }
+        domains = project.sandbox.allow_hosts
+        return {**values, "sandbox": {"allow_hosts": domains}} if domains else values
+
+    def allowing(self, domains: Sequence[str]) -> Self:
+        new = validated(
+            SandboxOptions, {"allow_hosts": [it for it in domains if it not in self.recipe.sandbox.allow_hosts]}
+        )
+        project = self.recipe.project.model_copy(update={"sandbox": self.recipe.project.sandbox.plus(new)})
+        return replace(self, recipe=replace(self.recipe, project=project, sandbox=self.recipe.sandbox.plus(new)))
 
 
 def plan(runtime: Runtime, directory: str, name: str | None, setup: str | None, checks: list[str]) -> Plan:
@@ -58,7 +70,8 @@ def plan(runtime: Runtime, directory: str, name: str | None, setup: str | None, 
             proposal = replace(proposal, checks=found.checks) if project.setup else found
     proposal = overridden(proposal, setup, checks)
     chosen = {"setup": proposal.setup, "setup_files": proposal.setup_files, "checks": proposal.checks}
-    recipe = Recipe(project.model_copy(update=chosen), name, place.directory, options.work_options(name).check_seconds)
+    seconds = options.work_options(name).check_seconds
+    recipe = Recipe(project.model_copy(update=chosen), name, place.directory, seconds, options.sandbox_of(name))
     return Plan(name, place, commit, recipe, notes + proposal.notes)
 
 

@@ -17,7 +17,7 @@ from shunter.shared.config import Options
 from shunter.shared.errors import SetupError
 from shunter.shared.validation import validated
 
-Values = Mapping[str, str | list[str] | None]  # None removes the option
+Values = Mapping[str, "str | list[str] | Values | None"]  # None removes the option
 
 _BOM = "\ufeff"
 
@@ -34,7 +34,7 @@ def edited(text: str, name: str, values: Values) -> str:
 
     wanted = tomllib.loads(text)
     own = wanted.setdefault("projects", {}).get(name, {})
-    wanted["projects"][name] = {key: value for key, value in {**own, **values}.items() if value is not None}
+    wanted["projects"][name] = _merged(own, values)
 
     document: Any = tomlkit.parse(text)
     if own:
@@ -51,7 +51,12 @@ def edited(text: str, name: str, values: Values) -> str:
     return bom + (text.replace("\n", "\r\n") if is_crlf else text)
 
 
-def _update(project: Any, own: Values, values: Values) -> None:
+def _merged(own: Mapping[str, Any], values: Values) -> dict[str, Any]:
+    new = {key: _merged(own.get(key, {}), it) if isinstance(it, Mapping) else it for key, it in values.items()}
+    return {key: value for key, value in {**own, **new}.items() if value is not None}
+
+
+def _update(project: Any, own: Mapping[str, Any], values: Values) -> None:
     # Comments at a table's end are about the next one, so new options go before them.
     body, ending = project.value.body if isinstance(project, Table) else [], []
     while body and isinstance(body[-1][1], Comment | Whitespace):
@@ -59,6 +64,11 @@ def _update(project: Any, own: Values, values: Values) -> None:
     for key, value in values.items():
         if value is None and key in own:
             del project[key]
+        elif isinstance(value, Mapping) and key in own:
+            _update(project[key], own[key], value)
+        elif isinstance(value, Mapping):
+            project[key] = tomlkit.inline_table()  # which fits wherever the project's table does
+            project[key].update(value)
         elif value != own.get(key):
             project[key] = value
     body.extend(reversed(ending))

@@ -2,12 +2,16 @@
 
 import os
 import signal
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from typing import TextIO
 from urllib.parse import urlsplit
 
 from shunter.cli.supervisor.supervisor import Supervisor
 from shunter.shared.config import read_machine
+from shunter.shared.errors import UnavailableError
+from shunter.shared.runtime import Runtime
+from shunter.shared.workspace.sandbox import self_test
 
 
 def run(on_ready: Callable[[str], None], echo: TextIO | None = None) -> None:
@@ -19,7 +23,7 @@ def run(on_ready: Callable[[str], None], echo: TextIO | None = None) -> None:
     for ending in endings:
         signal.signal(ending, lambda *_: supervisor.request_stop())
     with supervisor:
-        on_ready(_whereabouts(supervisor))
+        on_ready("\n".join([_whereabouts(supervisor), *_sandbox_warnings(supervisor)]))
         supervisor.wait()
 
 
@@ -39,6 +43,16 @@ def _whereabouts(supervisor: Supervisor) -> str:
     for url in (_without_credentials(host.url) for host in supervisor.hosts if not host.is_up):
         lines.append(f"Warning: OpenCode does not answer at {url}. Triggers will wait until it does.")
     return "\n".join(lines)
+
+
+def _sandbox_warnings(supervisor: Supervisor) -> Iterator[str]:
+    runtime = Runtime.open()
+    if off := runtime.options.unconfined:
+        yield f"Warning: the sandbox is off for {off}."
+    for name, host in zip(runtime.options.host_names, supervisor.hosts, strict=True):
+        with suppress(UnavailableError):  # then it is tried when the host is back
+            if host.is_up and runtime.options.uses_sandbox and (problem := self_test.test(runtime.at(name)).problem):
+                yield problem
 
 
 def _without_credentials(url: str) -> str:

@@ -53,15 +53,21 @@ def check_worker(runtime: Runtime, thread_id: str) -> None:
 def check_host(runtime: Runtime, name: str) -> None:
     options, machine = runtime.options, runtime.machine
     source = channels_in(options.sources)[name]
-    if source.trust_workers or not any(runtime.host_name in options.hosts_with(p) for p in source.projects):
+    projects = [project for project in source.projects if runtime.host_name in options.hosts_with(project)]
+    if source.trust_workers or not projects:
+        return
+    variables = [*operators_variables(runtime.environ), *secret_names(options.sources)]
+    # Where the sandbox is on and does not work, no Worker starts.
+    if all(options.sandbox_of(project).is_on for project in projects):
+        if given := [variable for variable in variables if variable in options.env]:
+            raise SetupError(f"sources.{name} does not start, since its Workers get {given[0]}; take that out of `env`")
         return
     private = [machine.home, machine.token_file, machine.redis_socket, machine.config_file]
-    variables = [*operators_variables(runtime.environ), *secret_names(options.sources)]
     if found := runtime.shell.run(_WITHIN_REACH, *map(str, private), *variables).split("\0")[1:-1]:
         where = f" on {runtime.host_name}" if options.hosts else ""
         raise SetupError(
-            f"sources.{name} does not start, since its Workers{where} could read {', '.join(found)}; run OpenCode as "
-            "another user or on another machine, without that access, or set trust_workers = true to accept the risk"
+            f"sources.{name} does not start, since its Workers{where} could read {', '.join(found)}; turn the sandbox "
+            "on, run OpenCode as another user or on another machine, or set trust_workers = true to accept the risk"
         )
 
 

@@ -20,6 +20,7 @@ from shunter.shared.config.sections import (
     ModelName,
     Name,
     Project,
+    SandboxOptions,
     Seconds,
     Section,
     VariableName,
@@ -57,6 +58,7 @@ class Options(WorkOptions):
     router: SessionDefaults = Field(default_factory=SessionDefaults)
     worker: SessionDefaults = Field(default_factory=SessionDefaults)
     reviewer_model: ModelName | None = None
+    sandbox: SandboxOptions = Field(default_factory=SandboxOptions)
     watchdog: Watchdog = Field(default_factory=Watchdog)
     billing: Literal["metered", "subscription"] = "metered"
     budget: Budget = Field(default_factory=Budget)
@@ -90,6 +92,21 @@ class Options(WorkOptions):
     def work_options(self, project: str | None) -> WorkOptions:
         own = self.projects[project].model_dump(exclude_unset=True) if project in self.projects else {}
         return WorkOptions(**{name: own.get(name, getattr(self, name)) for name in WorkOptions.model_fields})
+
+    def sandbox_of(self, project: str | None) -> SandboxOptions:
+        return self.sandbox.plus(self.projects[project].sandbox) if project in self.projects else self.sandbox
+
+    @property
+    def uses_sandbox(self) -> bool:
+        return any(self.sandbox_of(project).is_on for project in [None, *self.projects])
+
+    @property
+    def unconfined(self) -> str | None:
+        """Says for which work the sandbox is off, if it is for any."""
+        if not self.uses_sandbox:
+            return "all work"
+        projects = [name for name in self.projects if not self.sandbox_of(name).is_on]
+        return ", ".join(projects + ["work outside projects"] * (not self.sandbox.is_on)) or None
 
     def checks_of(self, project: str | None) -> list[str]:
         return self.projects[project].checks if project in self.projects else []

@@ -1,5 +1,6 @@
 """The tables of shunter.toml, but for the sources, and the kinds of value that they share."""
 
+import re
 from pathlib import Path, PurePosixPath
 from typing import Annotated, Literal, Self
 
@@ -97,6 +98,33 @@ def _inside_the_project(pattern: str) -> str:
 PathPattern = Annotated[str, AfterValidator(_inside_the_project)]
 
 
+def _host_pattern(given: str) -> str:
+    pattern = given.strip().lower().removesuffix(".")
+    if not re.fullmatch(r"((\*\.)?[a-z0-9_-]+(\.[a-z0-9_-]+)*|\[[0-9a-f:]+\])(:\d{1,5})?", pattern):
+        raise ValueError(f"{given!r} must be a name such as example.com, *.example.com or example.com:8443, and no URL")
+    return pattern
+
+
+class SandboxOptions(Section):
+    mode: Literal["on", "off"] = "on"
+    allow_hosts: list[Annotated[str, AfterValidator(_host_pattern)]] = Field(default_factory=list)
+    read: list[HostPath] = Field(default_factory=list)
+    write: list[HostPath] = Field(default_factory=list)
+    # Nothing in a sandbox may listen on a lower one, which it must do to pass a port on.
+    host_ports: list[Annotated[int, Field(ge=1024, le=65535)]] = Field(default_factory=list)
+    tools: list[Annotated[str, Field(pattern=r"^[A-Za-z0-9-][\w-]*_[\w*-]+$")]] = Field(default_factory=list)
+
+    @property
+    def is_on(self) -> bool:
+        return self.mode == "on"
+
+    def plus(self, own: Self) -> Self:
+        """Adds a project's lists to these. Its mode holds if it sets one."""
+        given = own.model_dump(exclude_unset=True)
+        added = {name: value if name == "mode" else getattr(self, name) + value for name, value in given.items()}
+        return self.model_copy(update=added)
+
+
 class Project(WorkOptions):
     directory: HostPath
     base_branch: Annotated[str, Field(pattern=r"^[^\s-]\S*$")] | None = None
@@ -104,6 +132,7 @@ class Project(WorkOptions):
     setup_files: list[PathPattern] | None = None
     checks: list[Command] = Field(default_factory=list)
     check_files: list[PathPattern] | None = None
+    sandbox: SandboxOptions = Field(default_factory=SandboxOptions)
 
 
 class DirectRoute(Section):

@@ -1,25 +1,25 @@
 """Puts a Worker's permission requests and questions to its thread, and takes the answers."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from shunter.shared import ids
 from shunter.shared.errors import ConflictError
 from shunter.shared.lifecycle import alerts, attempts, hosts, mailing, tickets, waits
-from shunter.shared.records.ask import Ask, AskAnswer, Asked, AskKind
+from shunter.shared.records.ask import CLOSED_KEPT_SECONDS, Ask, AskAnswer, Asked, AskKind
 from shunter.shared.records.attempt import Phase
+from shunter.shared.records.mail import MailKind
 from shunter.shared.records.session import Role, Session
 from shunter.shared.records.thread import Thread
 from shunter.shared.store.jobs import Job
 from shunter.shared.store.transition import Transition
-
-_CLOSED_SECONDS = 7 * 24 * 3600
 
 
 def reconcile(tx: Transition, worker: Session, on_host: Sequence[Asked]) -> list[Ask]:
     """Brings Shunter's record in line with what the host has open. Gives the answers that are to be sent there."""
     was_asking = bool(worker.work.asks)
     known = {ask.asked.id: ask for ask in tx.get_all(Ask, worker.work.asks)}
-    asks = [known.pop(asked.id) if asked.id in known else _put(tx, worker, asked) for asked in on_host]
+    asks = [known.pop(asked.id) if asked.id in known else put(tx, worker, asked) for asked in on_host]
     for settled in known.values():
         close(tx, settled)
     worker.work.asks = [ask.id for ask in asks]
@@ -31,8 +31,7 @@ def reconcile(tx: Transition, worker: Session, on_host: Sequence[Asked]) -> list
     limit = tx.options.watchdog.approval_seconds
     for ask in asks:
         if ask.answer is None and hosts.awake_time(tx, worker.host) - ask.awake_at >= limit:
-            reason = f"Nobody answered within {limit:g} s. Go on without it, or report that you are blocked."
-            answer(tx, ask, AskAnswer(granted=False, text=reason, by="the deadline"))
+            expire(tx, ask)
     answered = [ask for ask in asks if ask.answer]
     if not answered:
         waits.await_answer(tx, worker)
@@ -41,6 +40,13 @@ def reconcile(tx: Transition, worker: Session, on_host: Sequence[Asked]) -> list
     for ask in answered:
         ask.sent = True
     return answered
+
+
+def expire(tx: Transition, ask: Ask) -> None:
+    if not (ask.closed or ask.answer):
+        limit = tx.options.watchdog.approval_seconds
+        reason = f"Nobody answered within {limit:g} s. Go on without it, or report that you are blocked."
+        answer(tx, ask, AskAnswer(granted=False, text=reason, by="the deadline"))
 
 
 def drop_all(tx: Transition, session: Session) -> None:
@@ -62,24 +68,43 @@ def answer(tx: Transition, ask: Ask, given: AskAnswer) -> None:
     said = f"{ask.id} was {verb} by {given.by}" + (f": {given.text}" if given.text else ".")
     mailing.to_thread(tx, ask.thread_id, said, triggers, ask.ticket_id)
     tickets.annotate(tx, attempts.ticket_of(tx, worker), given.by, f"{verb} {ask.id}")
-    waits.request_resume(tx, worker)
-    tx.enqueue(Job.SYNC, worker.id)
+    if ask.domain:
+        _settle_domain(tx, worker, ask, given)
+    else:
+        waits.request_resume(tx, worker)
+        tx.enqueue(Job.SYNC, worker.id)
+
+
+def _settle_domain(tx: Transition, worker: Session, ask: Ask, given: AskAnswer) -> None:
+    """Has what was refused tried again: the setup or check that waits, or else whatever the Worker was doing."""
+    close(tx, ask)
+    worker.work.domain_asks.remove(ask.id)
+    for refusal in attempts.ticket_of(tx, worker).refusals:
+        if refusal.asked and refusal.subject == ask.domain:
+            refusal.approved = given.granted
+    if not attempts.of(tx, worker).awaits_domain:
+        facts: dict[str, Any] = {"domain": ask.domain, "approved": given.granted}
+        mailing.to_session(tx, worker, mailing.compose(MailKind.DOMAIN_ANSWERED, quote=given.text, **facts))
+    elif not worker.work.domain_asks:
+        waits.request_resume(tx, worker)
 
 
 def close(tx: Transition, ask: Ask) -> None:
     ask.closed = True
-    tx.add(ask, lifetime=_CLOSED_SECONDS)
+    tx.add(ask, lifetime=CLOSED_KEPT_SECONDS)
     if ask.asked.kind is AskKind.QUESTION and ask.answer and ask.answer.trigger_id and not ask.sent:
         why = "the question was settled before this answer reached it"
         mailing.return_triggers(tx, tx.get(Thread, ask.thread_id), [ask.answer.trigger_id], why)
 
 
-def _put(tx: Transition, worker: Session, asked: Asked) -> Ask:
+def put(tx: Transition, worker: Session, asked: Asked, domain: str | None = None) -> Ask:
+    """Puts a request to the Worker's thread."""
     ticket = attempts.ticket_of(tx, worker)
     ask_id = next(new for new in iter(lambda: ids.fresh("ask_", 6), None) if tx.find(Ask, new) is None)
     ask = Ask(
         id=ask_id,
         asked=asked,
+        domain=domain,
         worker_id=worker.id,
         ticket_id=ticket.id,
         thread_id=ticket.thread_id,

@@ -5,12 +5,14 @@ from collections.abc import Sequence
 from shunter.shared import ids
 from shunter.shared.lifecycle import hosts, mailing, phases, slots, tickets
 from shunter.shared.lifecycle.installation import installation
+from shunter.shared.records.ask import CLOSED_KEPT_SECONDS, Ask
 from shunter.shared.records.attempt import Attempt, AttemptEnd, Phase, WorkerState
 from shunter.shared.records.mail import Mail, MailKind
 from shunter.shared.records.session import Halt, Session, Standing, WorkerPart
 from shunter.shared.records.thread import Thread
 from shunter.shared.records.ticket import Report, Status, Ticket
 from shunter.shared.records.trigger import Stage, Trigger
+from shunter.shared.records.wait import WaitKind
 from shunter.shared.records.workspace import Change
 from shunter.shared.store import receipts, streams
 from shunter.shared.store.jobs import Job
@@ -72,7 +74,7 @@ def wake(tx: Transition, worker: Session, mail: Sequence[Mail], *, by_its_thread
     attempt = of(tx, worker)
     if worker.work.asks:
         return True  # the host keeps it until the Worker has its answer, so it starts nothing
-    if attempt.phase not in (Phase.WAITING, Phase.ENDED):
+    if attempt.phase not in (Phase.WAITING, Phase.ENDED) or attempt.awaits_domain:
         return attempt.phase is Phase.RUNNING
     if attempt.phase is Phase.ENDED:
         attempt = _follow_up(tx, worker, attempt, mail[0])
@@ -91,6 +93,9 @@ def end(tx: Transition, worker: Session, state: WorkerState, reason: str, *, is_
     attempt, ticket, work = of(tx, worker), ticket_of(tx, worker), worker.work
     tell_held_reports(tx, worker)
     phases.move(tx, attempt, Phase.ENDED, AttemptEnd(state=state, text=reason))
+    for ask in tx.get_all(Ask, work.domain_asks):
+        tx.add(ask, lifetime=CLOSED_KEPT_SECONDS).closed = True
+    work.domain_asks = []
     if work.placed and not is_tidy:
         work.to_wrap_up, attempt.saving = attempt.id, bool(work.checkout and worker.made)
     if attempt.saving and ticket.status is Status.FAILED and not ticket.depth:
@@ -228,7 +233,8 @@ def request_slot(tx: Transition, attempt: Attempt, triggers: Sequence[str]) -> b
     if slots.request(tx, attempt):
         return True
     receipts.note(tx, triggers, Stage.WAITING, attempt.reason)
-    if wait := slots.account_obstacle(tx, tx.get(Session, attempt.session_id)):
+    lacks_sandbox = attempt.wait if attempt.wait and attempt.wait.kind is WaitKind.SANDBOX else None
+    if wait := slots.account_obstacle(tx, tx.get(Session, attempt.session_id)) or lacks_sandbox:
         mailing.explain_wait(tx, tx.get(Thread, attempt.thread_id), wait, triggers)
     return False
 

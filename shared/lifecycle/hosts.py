@@ -7,6 +7,7 @@ from shunter.shared.lifecycle import alerts
 from shunter.shared.records.attempt import Attempt, Slots
 from shunter.shared.records.installation import HostState
 from shunter.shared.records.router import Router
+from shunter.shared.records.sandbox import SandboxState
 from shunter.shared.records.session import Session
 from shunter.shared.records.ticket import Ticket
 from shunter.shared.records.wait import Wait, WaitKind
@@ -87,10 +88,21 @@ def place(tx: Transition, attempt: Attempt, slots: Slots) -> str | Wait:
         if not (candidates := taking_work(store, able)):
             names = ", ".join(able) or "none has it"
             return Wait(kind=WaitKind.HOST, text=f"no host that has its directory is taking work ({names})")
+    problems = {name: problem for name in candidates if (problem := sandbox_problem(store, name, attempt.directory))}
+    if len(problems) == len(candidates):
+        return Wait(kind=WaitKind.SANDBOX, subject=candidates[0], text=problems[candidates[0]])
+    candidates = [name for name in candidates if name not in problems]
     if host := least_loaded(store, candidates, slots):
         return host
     total = sum(map(tx.options.max_workers_on, candidates))
     return Wait(kind=WaitKind.SLOT, text=f"all {total} Worker slots are in use (max_workers)")
+
+
+def sandbox_problem(store: Store, host: str, directory: str) -> str | None:
+    """Says why work in a directory cannot be confined on the host, with the remedy."""
+    state = store.find(SandboxState, host) if store.options.uses_sandbox else None
+    problem = state.problem if state else None
+    return problem if problem and store.options.sandbox_of(project_at(store, host, directory)).is_on else None
 
 
 def with_directory(store: Store, directory: str, router: str) -> list[str]:

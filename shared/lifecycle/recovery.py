@@ -4,9 +4,11 @@ from shunter.shared.lifecycle import alerts, asks, attempts, mailing, phases, re
 from shunter.shared.records.attempt import Phase, WorkerState
 from shunter.shared.records.mail import MailKind
 from shunter.shared.records.session import Presence, Role, Run, Session
+from shunter.shared.records.thread import Thread
 from shunter.shared.records.ticket import Status
 from shunter.shared.records.transcript import Ending, Fault, FaultKind
 from shunter.shared.records.trigger import Route, Stage
+from shunter.shared.records.wait import Wait, WaitKind
 from shunter.shared.rules.outcomes import Conclusion
 from shunter.shared.store import receipts, streams
 from shunter.shared.store.jobs import Job, JobCall
@@ -56,10 +58,28 @@ def directory_gone(tx: Transition, session: Session) -> None:
         fail(tx, session, "its directory is gone")
     elif checkout.ready:
         checkout.ready, checkout.losses = False, checkout.losses + 1
-        attempt = attempts.of(tx, session)
-        if attempt.phase is Phase.RUNNING:
-            phases.move(tx, attempt, Phase.STARTING)
-        tx.enqueue(Job.DISPATCH if attempt.phase is Phase.STARTING else Job.DELIVER, session.id)
+        _start_again(tx, session)
+
+
+def sandbox_outdated(tx: Transition, worker: Session) -> None:
+    """Has the dispatch job confine the Worker as the config now says, before it gets its mail."""
+    worker.work.sandbox_is_outdated = True
+    _start_again(tx, worker)
+
+
+def _start_again(tx: Transition, worker: Session) -> None:
+    attempt = attempts.of(tx, worker)
+    if attempt.phase is Phase.RUNNING:
+        phases.move(tx, attempt, Phase.STARTING)
+    tx.enqueue(Job.DISPATCH if attempt.phase is Phase.STARTING else Job.DELIVER, worker.id)
+
+
+def await_sandbox(tx: Transition, worker: Session, problem: str) -> None:
+    """Queues an attempt that was about to start where the sandbox turns out not to work."""
+    wait, ticket = Wait(kind=WaitKind.SANDBOX, subject=worker.host, text=problem), attempts.ticket_of(tx, worker)
+    phases.move(tx, attempts.of(tx, worker), Phase.QUEUED, wait)
+    receipts.note(tx, ticket.triggers, Stage.WAITING, problem)
+    mailing.explain_wait(tx, tx.get(Thread, ticket.thread_id), wait, ticket.triggers)
 
 
 def resume_if_cut_off(tx: Transition, session: Session) -> None:

@@ -30,7 +30,7 @@ def begin(tx: Transition, worker: Session, claim: str, diff: str) -> None:
         router=worker.router,
         host=worker.host,
         title=f"🔍 review-{one_line(ticket.title, 60)}",
-        directory=worker.directory,
+        directory=worker.location,
         model=tx.options.reviewer_model or worker.model,
         opened_at=tx.now,
         review_part=ReviewPart(worker_id=worker.id, attempt_id=worker.work.attempt_id, acceptance=ticket.acceptance),

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from shunter.shared import ids
 from shunter.shared.lifecycle import attempts, mailing, provider_breaker, slots, tickets
 from shunter.shared.records.attempt import Attempt, Phase
-from shunter.shared.records.mail import PASSIVE_KINDS, RUN_KINDS, Batch, Mail, MailKind
+from shunter.shared.records.mail import PASSIVE_KINDS, RUN_KINDS, TICKET_KINDS, Batch, Mail, MailKind
 from shunter.shared.records.session import Role, Session, Standing, Turn
 from shunter.shared.records.thread import Thread
 from shunter.shared.records.ticket import Status
@@ -14,6 +14,8 @@ from shunter.shared.rules.routing import BATCH_MAIL, Addressee, BatchBuilder, ad
 from shunter.shared.store import counters, receipts, streams
 from shunter.shared.store.jobs import Job
 from shunter.shared.store.transition import Transition
+
+_STALE_KINDS = {Phase.WAITING: RUN_KINDS, Phase.ENDED: TICKET_KINDS}
 
 
 def read_ahead(tx: Transition, sessions: Sequence[Session]) -> None:
@@ -75,7 +77,7 @@ def may_send_again(tx: Transition, session: Session, batch: Batch) -> bool:
     if session.role is not Role.WORKER:
         return slots.account_obstacle(tx, session) is None
     attempt = attempts.of(tx, session)
-    if attempt.phase in (Phase.WAITING, Phase.ENDED) and all(mail.kind in RUN_KINDS for mail in batch.mail):
+    if all(mail.kind in _STALE_KINDS.get(attempt.phase, ()) for mail in batch.mail):
         session.batches.remove(batch)
         tx.enqueue(Job.DELIVER, session.id)
         return False
@@ -101,9 +103,9 @@ def _for_worker(tx: Transition, worker: Session, builder: BatchBuilder) -> list[
     thread = tx.get(Thread, worker.work.thread_id)
     chosen = addressee_of(tx, thread)
     own, triggers = streams.waiting_mail(tx.store, worker.mailbox), streams.waiting_triggers(tx.store, thread)
-    if attempts.of(tx, worker).phase in (Phase.WAITING, Phase.ENDED):
-        _consume_mail(tx, worker, [entry for entry, mail in own.items() if mail.kind in RUN_KINDS])
-        own = {entry: mail for entry, mail in own.items() if mail.kind not in RUN_KINDS}
+    stale = _STALE_KINDS.get(attempts.of(tx, worker).phase, frozenset())
+    _consume_mail(tx, worker, [entry for entry, mail in own.items() if mail.kind in stale])
+    own = {entry: mail for entry, mail in own.items() if mail.kind not in stale}
     own_taken = builder.take(own.values())
     triggers_taken = builder.take([*thread.returned, *triggers.values()]) if chosen.worker is worker else 0
     if not builder.mail or not attempts.wake(tx, worker, builder.mail, by_its_thread=not own_taken):

@@ -40,7 +40,8 @@ def admit(tx: Transition, attempt: Attempt) -> bool:
 
 def take(tx: Transition, attempt: Attempt) -> None:
     """Gives the attempt a slot, whether or not one is free."""
-    phases.move(tx, attempt, Phase.STARTING if tx.get(Session, attempt.session_id).needs_starting else Phase.RUNNING)
+    to = Phase.STARTING if tx.get(Session, attempt.session_id).needs_starting else Phase.RUNNING
+    phases.move(tx, attempt, Phase.VERIFYING if attempt.claim else to)
 
 
 def why_queued(tx: Transition, attempt: Attempt) -> Wait:

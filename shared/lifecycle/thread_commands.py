@@ -14,14 +14,14 @@ from shunter.shared.store.transition import Transition
 
 def take(tx: Transition, trigger: Trigger, workers: Sequence[Session]) -> Session | None:
     """Acts on the trigger if it is an answer, and gives the Worker that it was for."""
-    waiting = [worker for worker in workers if worker.work.state is WorkerState.IDLE or worker.work.asks]
+    waiting = [worker for worker in workers if worker.work.state is WorkerState.IDLE or _asks_of(worker)]
     if not waiting:
         return None
     said = command(trigger.text)
     if said and said.verb == "grant":
         worker = next((worker for worker in waiting if _grant(tx, trigger, said, worker)), None)
     else:
-        open_asks = [ask for w in waiting for ask in tx.get_all(Ask, w.work.asks) if not (ask.answer or ask.closed)]
+        open_asks = [ask for w in waiting for ask in tx.get_all(Ask, _asks_of(w)) if not (ask.answer or ask.closed)]
         ask = _answer(tx, trigger, said, open_asks)
         worker = next((worker for worker in waiting if ask and worker.id == ask.worker_id), None)
     if worker:
@@ -31,6 +31,10 @@ def take(tx: Transition, trigger: Trigger, workers: Sequence[Session]) -> Sessio
         receipts.note(tx, [trigger.id], Stage.READ, "by Shunter, for the Worker", **link)
         tx.get(Session, worker.id).work.answering.append(trigger.id)
     return worker
+
+
+def _asks_of(worker: Session) -> list[str]:
+    return worker.work.asks + worker.work.domain_asks
 
 
 def _answer(tx: Transition, trigger: Trigger, said: ThreadCommand | None, open_asks: list[Ask]) -> Ask | None:

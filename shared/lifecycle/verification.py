@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from shunter.shared import ids
-from shunter.shared.lifecycle import attempts, mailing, phases, recovery, reports
+from shunter.shared.lifecycle import attempts, mailing, phases, recovery, refusals, reports
 from shunter.shared.records.attempt import Phase
 from shunter.shared.records.mail import Mail, MailKind
 from shunter.shared.records.session import Session
@@ -80,6 +80,7 @@ def finish(
 
 def record_checks(ticket: Ticket, checks: CheckResult) -> None:
     ticket.evidence = [*ticket.evidence, *checks.evidence][-_EVIDENCE_KEPT:]
+    refusals.note(ticket, (refusal for item in checks.evidence for refusal in item.refusals))
     if ticket.change:
         ticket.change.changed_checks = checks.changed_checks
 

@@ -1,9 +1,10 @@
 """Makes an attempt wait, and lets it go on.
 
-| Waits for                   | Phase   | Its run      | Goes on when                 |
-| a follow-up, or subtasks    | waiting | ended        | mail wakes it                |
-| an answer to its request    | waiting | alive        | that is given, and admitted  |
-| budget, a provider, another | queued  | ended or cut | the admission rule allows it |
+| Waits for                      | Phase   | Its run       | Goes on when                   |
+| a follow-up, or subtasks       | waiting | ended         | mail wakes it                  |
+| an answer to its request       | waiting | alive         | that is given, and admitted    |
+| a domain, for setup or a check | waiting | ended or none | that is answered, and admitted |
+| budget, a provider, another    | queued  | ended or cut  | the admission rule allows it   |
 """
 
 from shunter.shared.lifecycle import attempts, mailing, phases, slots, spending, tickets
@@ -60,7 +61,10 @@ def admitted(tx: Transition, worker: Session) -> None:
     """Unblocks the ticket of a Worker that has just got a slot, and queues its next job."""
     if (ticket := attempts.ticket_of(tx, worker)).status is Status.BLOCKED:
         tickets.move(tx, ticket, Status.IN_PROGRESS, "the Worker goes on")
-    tx.enqueue(Job.DISPATCH if worker.needs_starting else Job.SYNC if worker.work.asks else Job.DELIVER, worker.id)
+    if attempts.of(tx, worker).phase is Phase.VERIFYING:
+        tx.enqueue(Job.VERIFY, worker.id)
+    else:
+        tx.enqueue(Job.DISPATCH if worker.needs_starting else Job.SYNC if worker.work.asks else Job.DELIVER, worker.id)
 
 
 def requeue(tx: Transition, worker: Session, wait: Wait) -> None:

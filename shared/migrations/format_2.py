@@ -35,7 +35,8 @@ def convert(data: Converter) -> None:
     data.records("session", _session)
     data.records("thread", _thread)
     data.records("upkeep", _upkeep)
-    data.records("command", lambda _tx, _id, command: command.setdefault("lost", False))
+    data.records("ask", lambda _tx, _id, ask: ask.setdefault("domain", None))
+    data.records("command", lambda _tx, _id, command: command.update({"lost": False, "refusals": []} | command))
     data.records("host", lambda _tx, _id, host: host.setdefault("directories", {}))
     data.records("trigger", lambda _tx, _id, trigger: trigger.setdefault("start_ref", None))
     for ignored in data.store.redis.scan_iter(keys.ignored("*"), count=5000):
@@ -79,9 +80,9 @@ def _ticket(tx: Transition, ticket_id: str, ticket: Fields) -> None:
     if ticket.pop("goes_on", None) is None:
         return
     ticket["opened_at"] = ticket.pop("created_at")
-    ticket |= dict.fromkeys(("start_ref", "continues", "recheck"))
+    ticket |= dict.fromkeys(("start_ref", "continues", "recheck")) | {"refusals": []}
     for evidence in ticket["evidence"]:
-        evidence |= {"run": "first", "included": []}
+        evidence |= {"run": "first", "included": [], "refusals": []}
     if change := ticket["change"]:
         change |= {
             "root": _root(tx, ticket),
@@ -123,12 +124,14 @@ def _worker(tx: Transition, session_id: str, session: Fields, work: Fields) -> N
     """Makes a worktree a workspace. It becomes a clone, in the same place, when Shunter next runs git there."""
     worktree, _, placed = work.pop("worktree"), work.pop("project"), work.pop("project_directory") is not None
     work |= {"placed": placed, "checkout": None, "notes": [], "to_wrap_up": None, "has_run_commands": placed}
+    work |= {"sandbox": None, "sandbox_is_outdated": False, "domain_asks": []}
     if worktree is None:
         return
     if worktree["head"] is None:  # its start had only begun, so it starts afresh
         work["placed"] = False
         return
-    ticket = fields_of(tx, "ticket", fields_of(tx, "attempt", work["attempt_id"])["ticket_id"])
+    attempt = fields_of(tx, "attempt", work["attempt_id"])
+    ticket = fields_of(tx, "ticket", attempt["ticket_id"])
     may_be_on_disk = not worktree["pruned"] or bool(worktree["removing_until"])
     workspace_id = f"ws_{ids.digest(session_id, length=12)}" if may_be_on_disk else None
     half_removed = may_be_on_disk and worktree["prunings"] > 0 and work["state"] not in ("running", "idle")
@@ -150,6 +153,7 @@ def _worker(tx: Transition, session_id: str, session: Fields, work: Fields) -> N
         workspace = {
             "host": session["host"],
             "repository": worktree["repository"],
+            "directory": attempt["directory"],
             "path": worktree["path"],
             "store": f"{state}/workspaces/{seed}/repository-{ids.digest(worktree['repository'], length=12)}",
             "project_id": None,
@@ -158,6 +162,7 @@ def _worker(tx: Transition, session_id: str, session: Fields, work: Fields) -> N
             "worker_id": session_id,
             "held_until": None,
             "locations": [session["directory"]],
+            "sandbox": None,
             "half_removed": half_removed,
         }
         add(tx, "workspace", workspace_id, workspace)

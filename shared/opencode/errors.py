@@ -1,6 +1,7 @@
 """The errors that a host answers with."""
 
 from shunter.shared.errors import ShunterError
+from shunter.shared.text import one_line
 
 
 class HostError(ShunterError):
@@ -22,3 +23,9 @@ class SessionGoneError(HostError):
 
 class DirectoryGoneError(HostError):
     pass
+
+
+class CommandError(HostError):
+    def __init__(self, output: str) -> None:
+        super().__init__(500, f"a command on the host failed: {one_line(output, 300) or 'it ran out of time'}")
+        self.output = output

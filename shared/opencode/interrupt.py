@@ -31,12 +31,12 @@ def interrupt_run(host: Host, session: Session) -> None:
     family = [on_host, *children]
     family_ids = {member.id for member in family}
     # The end of a shell or a subagent wakes its owner, who would call the model before it could be interrupted again.
-    wakes = host.active() & {child.id for child in children} or host.background_shells(family_ids, session.directory)
+    wakes = host.active() & {child.id for child in children} or host.background_shells(family_ids, session.location)
     for member in family if wakes else ():
         member.set_muted(True)
     on_host.interrupt()
-    for shell in host.background_shells(family_ids, session.directory):
-        host.kill_background_shell(shell, session.directory)
+    for shell in host.background_shells(family_ids, session.location):
+        host.kill_background_shell(shell, session.location)
     for member in reversed(family):  # children first
         member.interrupt()
     if wakes:
@@ -76,5 +76,5 @@ def open_sink(host: Host, session_id: str, directory: str) -> HostSession:
     """Makes the session that takes over retired batches' IDs. It never runs."""
     sink = host.session(session_id)
     sink.create(title="Shunter's retired mail (do not run)", directory=directory, role="retired", tools={"*": False})
-    sink.set_archived(True)
+    sink.archive()
     return sink

@@ -8,6 +8,7 @@ from typing import Any
 from shunter.shared.opencode import asking, messages
 from shunter.shared.opencode.client import Client
 from shunter.shared.opencode.errors import HostError, SessionGoneError
+from shunter.shared.polling import poll
 from shunter.shared.records.ask import AskAnswer, Asked
 from shunter.shared.records.session import Cursor
 from shunter.shared.records.spend import Spend
@@ -16,6 +17,10 @@ from shunter.shared.records.transcript import Message, ModelStep, Prompt
 # Most reads need only the last message or two, and one message can be a megabyte.
 _FIRST_PAGE, _PAGE = 4, 100
 _MUTED = "halted-by-shunter-"
+_MOVE_SECONDS = 15
+
+# Whether each action is allowed: on anything, or on the resources that a second pattern matches. The last match wins.
+Tools = Mapping[str, bool] | Mapping[tuple[str, str], bool]
 
 
 @dataclass(frozen=True)
@@ -23,13 +28,12 @@ class SessionInfo:
     id: str
     parent_id: str | None
     directory: str
-    archived: bool
     spend: Spend  # its own, with compactions; not its subagents', nor keep-alives
 
 
 def _info(raw: dict[str, Any]) -> SessionInfo:
     spend = messages.spend(raw) or Spend()
-    return SessionInfo(raw["id"], raw.get("parentID"), raw["location"]["directory"], "archived" in raw["time"], spend)
+    return SessionInfo(raw["id"], raw.get("parentID"), raw["location"]["directory"], spend)
 
 
 class HostSession:
@@ -46,7 +50,7 @@ class HostSession:
         title: str,
         directory: str,
         role: str,
-        tools: Mapping[str, bool],
+        tools: Tools,
         agent: str | None = None,
         model: str | None = None,
     ) -> None:
@@ -76,11 +80,18 @@ class HostSession:
             found += [_info(raw), *HostSession(self._client, raw["id"]).descendants()]
         return found
 
-    def set_archived(self, archived: bool) -> None:
-        self._client.call("PATCH", self._path, {"archived": archived})
+    def archive(self) -> None:
+        self._client.call("PATCH", self._path, {"archived": True})
 
-    def set_tools(self, tools: Mapping[str, bool]) -> None:
+    def set_tools(self, tools: Tools) -> None:
         self._client.call("PATCH", self._path, {"permissions": _permissions(tools)})
+
+    def move(self, directory: str) -> None:
+        """Moves it, with its history. The host does so in a run of its own, which calls no model."""
+        if self.info().directory != directory:
+            self._client.call("POST", f"{self._path}/move", {"directory": directory})
+        if not poll(lambda: self.info().directory == directory, until=bool, seconds=_MOVE_SECONDS, every=0.01):
+            raise HostError(409, f"the session {self.id} has not moved to {directory}")
 
     def set_agent(self, agent: str) -> None:
         self._client.call("POST", f"{self._path}/agent", {"agent": agent})
@@ -194,6 +205,7 @@ def _model(name: str) -> dict[str, str]:
     return {"providerID": provider, "id": model}
 
 
-def _permissions(tools: Mapping[str, bool]) -> list[dict[str, str]]:
-    """Builds the rules. The last that matches wins, and a denied tool leaves the model's list."""
-    return [{"action": name, "resource": "*", "effect": "allow" if on else "deny"} for name, on in tools.items()]
+def _permissions(tools: Tools) -> list[dict[str, str]]:
+    """Builds the rules. A denied tool leaves the model's list."""
+    rules = ((*((key, "*") if isinstance(key, str) else key), on) for key, on in tools.items())
+    return [{"action": action, "resource": on, "effect": "allow" if may else "deny"} for action, on, may in rules]

@@ -8,9 +8,8 @@ from typing import Any
 
 from shunter.shared.errors import UnavailableError
 from shunter.shared.opencode.client import Client
-from shunter.shared.opencode.errors import HostError
+from shunter.shared.opencode.errors import CommandError, HostError
 from shunter.shared.polling import poll
-from shunter.shared.text import one_line
 
 _SECONDS = 15
 _KILLED = 137
@@ -27,17 +26,17 @@ class Shell:
     def __init__(self, client: Client) -> None:
         self._client = client
 
-    def run(self, script: str, *arguments: str) -> str:
+    def run(self, script: str, *arguments: str, seconds: float = _SECONDS) -> str:
         """Arguments reach the script as data. It runs under sh, whatever the host's own shell is."""
-        shell_id = self.start(script, arguments, seconds=_SECONDS)
+        shell_id = self.start(script, arguments, seconds=seconds)
         state = poll(
-            lambda: self.state(shell_id), until=lambda now: not now or now.ended, seconds=_SECONDS * 2, every=0.01
+            lambda: self.state(shell_id), until=lambda now: not now or now.ended, seconds=seconds * 2, every=0.01
         )
         if state is None or (output := self.tail(shell_id, _OUTPUT_BYTES)) is None:
             raise UnavailableError("OpenCode restarted while it ran a command")
         self.kill(shell_id)
         if state.exit_status != 0:
-            raise HostError(500, f"a command on the host failed: {one_line(output, 300) or 'it ran out of time'}")
+            raise CommandError(output)
         return output
 
     def start(self, script: str, arguments: Sequence[str], *, seconds: float, name: str = "", owner: str = "") -> str:

@@ -29,7 +29,6 @@ class SessionSnapshot:
     steps_in_hand: Sequence[ModelStep]  # its own and its subagents'
     asks: Sequence[Asked]
     totals: Mapping[str, Spend]
-    found_hidden: bool  # known only along with new messages or unread mail
     fingerprint: str  # changes when any of their transcripts does
 
 
@@ -53,7 +52,7 @@ def read_session(host: Host, session: Session, secrets: Collection[str]) -> Sess
     newest = new[-1].id if new else session.cursor and session.cursor.message_id
     own = [on_host.info()] if messages or session.batches else []
     may_go_on = ended and run.backgrounded
-    shells = host.background_shells(family, session.directory) if may_go_on else {}
+    shells = host.background_shells(family, session.location) if may_go_on else {}
     has_more = may_go_on and _has_more_coming(host, session, family, len(messages))
     return SessionSnapshot(
         messages,
@@ -67,7 +66,6 @@ def read_session(host: Host, session: Session, secrets: Collection[str]) -> Sess
         steps_in_hand=list(in_hand.values()),
         asks=_asks(host, in_hand, secrets) if session.role is Role.WORKER else [],
         totals={member.id: member.spend for member in [*children, *own]},
-        found_hidden=any(info.archived for info in own),
         fingerprint=ids.digest(newest, repr(last_steps), length=12),
     )
 

@@ -3,11 +3,12 @@
 from pydantic import Field
 
 from shunter.shared.errors import ConflictError, InvalidError, NotFoundError
-from shunter.shared.lifecycle import asks, hosts, provider_breaker, spending, waits
+from shunter.shared.lifecycle import asks, attempts, hosts, provider_breaker, spending, waits
 from shunter.shared.operations.caller import OPERATOR
 from shunter.shared.operations.tickets import brief_view, full_id
 from shunter.shared.operations.views import host_views
 from shunter.shared.records.ask import Ask, AskAnswer
+from shunter.shared.records.session import Session
 from shunter.shared.records.ticket import Ticket
 from shunter.shared.store.jobs import Job
 from shunter.shared.store.reader import Store
@@ -20,15 +21,32 @@ class Answering(Request):
 
 
 def answer(store: Store, name: str, *, granted: bool, text: str | None = None) -> View:
-    ask_id = "ask_" + name.strip().lower().removeprefix("ask_")
-
     def settle(tx: Transition) -> View:
-        if (ask := tx.find(Ask, ask_id)) is None:
-            raise NotFoundError(f"there is no request {name!r}; `shunter status` lists the open ones")
+        ask = _ask_named(tx, name)
         asks.answer(tx, ask, AskAnswer(granted=granted, text=text or "", by="the operator"))
         return view(id=ask.id, ticket_id=ask.ticket_id, granted=granted)
 
     return transact(store, settle)
+
+
+def domain_asked_for(store: Store, name: str) -> tuple[str, str]:
+    """Gives the project and the domain of an open request for one."""
+    tx = Transition(store)
+    ask = _ask_named(tx, name)
+    if ask.domain is None:
+        raise InvalidError(f"{ask.id} is not for a domain, so it can be approved only once")
+    if ask.closed:
+        raise ConflictError(f"{ask.id} is settled already; list {ask.domain} in `allow_hosts` under [sandbox]")
+    worker = store.get(Session, ask.worker_id)
+    if (project := attempts.project_of(store, attempts.of(tx, worker), worker)) is None:
+        raise InvalidError(f"{ask.ticket_id} is in no configured project; `shunter project add` makes one")
+    return project, ask.domain
+
+
+def _ask_named(tx: Transition, name: str) -> Ask:
+    if (ask := tx.find(Ask, "ask_" + name.strip().lower().removeprefix("ask_"))) is None:
+        raise NotFoundError(f"there is no request {name!r}; `shunter status` lists the open ones")
+    return ask
 
 
 class Grant(Request):

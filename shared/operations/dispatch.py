@@ -17,6 +17,7 @@ from shunter.shared.records.trigger import Trigger
 from shunter.shared.runtime import Runtime
 from shunter.shared.store.transition import Transition, transact
 from shunter.shared.wire import Label, Line, Request, View, Words, view
+from shunter.shared.workspace.sandbox import sessions
 
 REJECTED = "dispatch.rejected"
 _AT_CAP = "The last message on the thread has led to {} Workers, which is the limit."
@@ -44,7 +45,8 @@ def dispatch(runtime: Runtime, caller: Caller, request: Dispatch) -> View:
     # Each host resolves a project's links in its own way.
     directory = path if runtime.options.hosts and runtime.options.project_at(path) else real
     if request.agent:
-        check_agent(at_directory, real, request.agent)
+        with sessions.location_like(at_directory, real) as location:
+            check_agent(at_directory, location, request.agent)
 
     cap = runtime.options.budget.dispatches_per_trigger
     if caller.session and transact(runtime.store, lambda tx: _at_cap(tx, asked, cap)):

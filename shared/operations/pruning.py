@@ -55,7 +55,9 @@ def _prune(runtime: Runtime, thread_id: str, cutoff: float, *, dry_run: bool) ->
     workers = _workers(store, thread_id)
     # A workspace that must stay keeps its thread, which is the only record of it.
     for worker in workers:
-        if worker.work.checkout and worker.work.checkout.workspace_id:
+        if worker.work.checkout is None:
+            removal.prune_workspace(runtime, worker.id, cutoff, dry_run=dry_run)
+        elif worker.work.checkout.workspace_id:
             line = removal.prune_workspace(runtime, worker.id, cutoff, dry_run=dry_run)
             if not (line and line["removed"]):
                 return None

@@ -75,6 +75,7 @@ def _for_the_operator(store: Store, router: Router | None) -> View:
             for a in asks
         ],
         today=view(total=cost_view(today[ledger.TOTAL]), routers=cost_view(today[ledger.ROUTERS])),
+        sandbox_off=store.options.unconfined,
         workspace_bytes=disk.disk_bytes(store),
         queued_jobs=store.redis.llen(store.keys.queue),
         failed_jobs=store.redis.zcard(store.keys.failed_jobs),

@@ -164,7 +164,10 @@ def detail(store: Store, caller: Caller, name: str) -> View:
         undelivered=(ticket.change and ticket.change.undelivered) or None,
         checking=bool(ticket.recheck) or None,
         files=ticket.change.files if ticket.change else None,
-        evidence=[view(**dict(check) | {"included": check.included or None}) for check in ticket.evidence],
+        evidence=[
+            view(**dict(check) | {"included": check.included or None, "refusals": None}) for check in ticket.evidence
+        ],
+        refusals=[view(subject=it.subject, option=it.option, approved=it.approved) for it in ticket.refusals] or None,
         review=[view(**dict(finding)) for finding in ticket.review] or None,
         attempts=[view(**{name: getattr(attempt, name) for name in shown}) for attempt in attempts],
         history=[view(**dict(move)) for move in ticket.history],
@@ -231,7 +234,7 @@ def diff(runtime: Runtime, caller: Caller, name: str) -> View:
     if ticket.change is None:
         raise NotFoundError(f"{ticket.id} has no branch of its own; any change of its is in {ticket.directory}")
     worker = store.get(Session, store.get(Attempt, ticket.attempts[-1]).session_id)
-    text = saving.diff(runtime.at(ticket.change.host), ticket.change, str(worker.directory))
+    text = saving.diff(runtime.at(ticket.change.host), ticket.change, worker)
     return view(
         id=ticket.id, branch=ticket.change.branch, base=ticket.change.base, commit=ticket.change.commit, diff=text
     )

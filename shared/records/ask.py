@@ -5,6 +5,8 @@ from enum import StrEnum
 from shunter.shared.records import indexes
 from shunter.shared.records.base import Data, Record
 
+CLOSED_KEPT_SECONDS = 7 * 24 * 3600
+
 
 class AskKind(StrEnum):
     PERMISSION = "permission"
@@ -36,6 +38,7 @@ class Ask(Record):
     thread_id: str
     at: float
     awake_at: float  # by the watchdog's clock, which the deadline runs on
+    domain: str | None = None  # which the sandbox refused; the host knows nothing of such a request
     answer: AskAnswer | None = None
     sent: bool = False
     closed: bool = False

@@ -7,7 +7,7 @@ from pydantic import Field
 from shunter.shared.records import indexes
 from shunter.shared.records.base import Data, Record
 from shunter.shared.records.ticket import Priority
-from shunter.shared.records.wait import Wait
+from shunter.shared.records.wait import Wait, WaitKind
 
 
 class WorkerState(StrEnum):
@@ -69,6 +69,10 @@ class Attempt(Record):
     saving: bool = False  # it has ended, and its thread has yet to hear where its work is
     doing: str | None = None  # the setup or check that is running for it
     check_workspace: str | None = None  # the latest that was leased to check its work
+
+    @property
+    def awaits_domain(self) -> bool:
+        return self.wait is not None and self.wait.kind is WaitKind.DOMAIN
 
     @property
     def reason(self) -> str:

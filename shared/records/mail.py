@@ -24,6 +24,7 @@ class MailKind(StrEnum):
     UNCOMMITTED = "uncommitted"
     LEFT_OUT = "left_out"
     STILL_RUNNING = "still_running"
+    DOMAIN_ANSWERED = "domain_answered"
     FINISHED_PART = "finished_part"
     PARTS_DONE = "parts_done"
     # To a reviewer
@@ -54,6 +55,8 @@ RUN_KINDS = frozenset(
         MailKind.STILL_RUNNING,
     }
 )
+# These wake a Worker that is blocked, but mean nothing once its ticket is closed.
+TICKET_KINDS = RUN_KINDS | {MailKind.DOMAIN_ANSWERED}
 # The session is shown the text of these kinds' triggers. Other kinds only name theirs, for the receipts.
 SHOWING_KINDS = frozenset({MailKind.TRIGGER, MailKind.BRIEF})
 

@@ -8,6 +8,7 @@ from shunter.shared.records import indexes
 from shunter.shared.records.attempt import WorkerState
 from shunter.shared.records.base import Data, Record
 from shunter.shared.records.mail import Batch
+from shunter.shared.records.sandbox import Confinement
 from shunter.shared.records.spend import Spend
 from shunter.shared.records.transcript import Ending, Fault
 from shunter.shared.records.workspace import Checkout, Finding
@@ -105,12 +106,15 @@ class WorkerPart(Data):
     changed_at: float
     placed: bool = False  # its host has been asked where it is to work
     checkout: Checkout | None = None  # None if it works in place
+    sandbox: Confinement | None = None  # None if its session is not confined
+    sandbox_is_outdated: bool = False
     notes: list[str] = Field(default_factory=list)  # about where and how it works, for its thread's next reply
     to_wrap_up: str | None = None  # an attempt that has ended, and may have left work or processes
     has_run_commands: bool = False  # since its processes were last ended
     waking: bool = False  # the thread's waiting triggers are its own, once it gets a slot
     report_id: str | None = None
     asks: list[str] = Field(default_factory=list)  # open on the host
+    domain_asks: list[str] = Field(default_factory=list)  # open too, but its run does not wait for them
     answering: list[str] = Field(default_factory=list)  # triggers read since its ticket last moved
 
 
@@ -158,6 +162,12 @@ class Session(Record):
         return self.worker_part
 
     @property
+    def location(self) -> str | None:
+        """Gives the directory that its host knows it by. A confined Worker's is not the one that it works in."""
+        sandbox = self.worker_part and self.worker_part.sandbox
+        return sandbox.location if sandbox else self.directory
+
+    @property
     def made(self) -> bool:
         return self.presence is not Presence.UNMADE
 
@@ -189,7 +199,8 @@ class Session(Record):
     @property
     def needs_starting(self) -> bool:
         """The dispatch job has something to make before this Worker can run."""
-        return not self.made or bool(self.work.checkout and not self.work.checkout.ready)
+        work = self.work
+        return not self.made or work.sandbox_is_outdated or bool(work.checkout and not work.checkout.ready)
 
     @property
     def busy(self) -> bool:
@@ -206,7 +217,8 @@ class Session(Record):
         found[indexes.thread_workers(self.work.thread_id)] = self.opened_at
         if self.busy or self.work.state is WorkerState.RUNNING or self.work.to_wrap_up:
             found[indexes.busy_sessions(self.host)] = self.opened_at
-        if self.work.checkout and self.work.checkout.workspace_id:
+        checkout, sandbox = self.work.checkout, self.work.sandbox
+        if checkout.workspace_id if checkout else sandbox and sandbox.opened_for:
             found[indexes.WORKTREES] = self.work.changed_at
         return found
 

@@ -6,6 +6,7 @@ from pydantic import Field
 
 from shunter.shared.records import indexes
 from shunter.shared.records.base import Data, Record
+from shunter.shared.records.sandbox import Refusal
 from shunter.shared.records.spend import Spend
 from shunter.shared.records.workspace import Change, Evidence, Finding
 
@@ -77,6 +78,7 @@ class Ticket(Record):
     change: Change | None = None
     evidence: list[Evidence] = Field(default_factory=list)
     review: list[Finding] = Field(default_factory=list)
+    refusals: list[Refusal] = Field(default_factory=list)
     recheck: str | None = None  # names the run of its checks that a person has asked for, until that ends
     verified: bool = False  # its checks passed; otherwise done is only the Worker's word
 
@@ -93,6 +95,10 @@ class Ticket(Record):
     def subtask_of(self) -> str | None:
         """A follow-up has a parent too, but is no part of its work."""
         return self.parent_id if self.depth else None
+
+    @property
+    def approved_domains(self) -> list[str]:
+        return [refusal.subject for refusal in self.refusals if refusal.approved]
 
     @property
     def builds_on(self) -> list[str]:

@@ -14,10 +14,12 @@ class WaitKind(StrEnum):
     PROVIDER = "provider"
     DIRECTORY = "directory"
     HOST = "host"
+    SANDBOX = "sandbox"
     SLOT = "slot"
     # What wakes a waiting attempt
     FOLLOW_UP = "follow-up"
     ANSWER = "answer"
+    DOMAIN = "domain"  # which its setup or a check needs
     SUBTASKS = "subtasks"
     ROUTER = "router"  # it may yet make the subtasks that a blocked report asks for
     # What all work waits for

@@ -6,6 +6,7 @@ from pydantic import Field
 
 from shunter.shared.records import indexes
 from shunter.shared.records.base import Data, Record
+from shunter.shared.records.sandbox import Confinement, Refusal
 
 # `send --with-changes` commits the checkout as it is under this prefix.
 CHANGES_REFS = "refs/shunter/changes/"
@@ -25,6 +26,7 @@ class Workspace(Record):
 
     host: str
     repository: str  # the operator's checkout
+    directory: str  # the place in that whose project's rules hold
     path: str
     store: str  # Shunter's copies of the repository's objects, which it borrows
     project_id: str | None = None
@@ -34,6 +36,7 @@ class Workspace(Record):
     worker_id: str | None = None  # once it is that Worker's, it may hold work, and is never removed unseen
     held_until: float | None = None  # before then, or for checks: it is removed if its user stops renewing this
     locations: list[str] = Field(default_factory=list)  # its directories that the host may have loaded
+    sandbox: Confinement | None = None  # of a spare
     half_removed: bool = False  # a worktree whose removal may have been cut off, so what it lacks is no work
 
     def indexes(self) -> dict[str, float]:
@@ -117,6 +120,7 @@ class Evidence(Data):
     at: float
     run: CheckRunKind = CheckRunKind.FIRST
     included: list[str] = Field(default_factory=list)  # ignored files that were copied in beside the commit
+    refusals: list[Refusal] = Field(default_factory=list)
 
     @property
     def passed(self) -> bool:
@@ -156,3 +160,4 @@ class HostCommand(Record):
     lost: bool = False  # it ended because the host went down
     exit_status: int | None = None
     output: str = ""
+    refusals: list[Refusal] = Field(default_factory=list)

@@ -37,6 +37,7 @@ def catch_up(runtime: Runtime, host: str) -> None:
     def look_again(tx: Transition) -> None:
         hosts.mark_up(tx, host)
         tx.write("SET", tx.keys.host_connected(host), tx.now)
+        tx.enqueue(Job.CHECK_SANDBOX, host, tx.now)
         sweep(tx, host, may_have_restarted=True)
 
     runtime.host.version()

@@ -1,7 +1,7 @@
 """Runs a project's checks on a commit, each run in a workspace where no other commit's code but the base's has run."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from shunter.shared import ids
@@ -18,9 +18,10 @@ from shunter.shared.records.workspace import (
 from shunter.shared.rules.verification import CheckResult, first_failure
 from shunter.shared.runtime import Runtime
 from shunter.shared.store.transition import Transition, transact
-from shunter.shared.workspace import check_files, commands, leases, preparing, secrets
-from shunter.shared.workspace.preparing import Overlay, Progress, Target
+from shunter.shared.workspace import check_files, commands, leases, preparing, projects, secrets
+from shunter.shared.workspace.preparing import Overlay, Progress, Target, User
 from shunter.shared.workspace.projects import Recipe
+from shunter.shared.workspace.sandbox import sandboxes
 
 _KEPT_SECONDS = 7 * 24 * 3600
 _OUTPUT_CHARACTERS = 6_000
@@ -39,6 +40,7 @@ class Checker:
     runtime: Runtime
     recipe: Recipe
     owner: str  # whose end kills the commands
+    approved: Sequence[str]  # domains
     root: str = ""  # of the host's workspaces
     include: bool = False
     progress: Progress = lambda _: None
@@ -72,7 +74,8 @@ class Checker:
 
         def run_in_place(number: int, command: str) -> HostCommand:
             where, seconds = self.recipe.directory, self.recipe.seconds
-            step, hidden = (name, kind, number, command), secrets.known_to(self.runtime, None)
+            step, hidden = (name, kind, number, command, self.approved), secrets.known_to(self.runtime, None)
+            sandbox = sandboxes.in_place(self.runtime, self.recipe, where, f"check-{ids.digest(step, length=12)}")
             return commands.run_configured(
                 self.runtime,
                 step,
@@ -80,7 +83,9 @@ class Checker:
                 directory=where,
                 owner=self.owner,
                 seconds=seconds,
-                added={},
+                added=projects.cache_variables(sandbox.cache if sandbox else None, self.runtime.options),
+                sandbox=sandbox,
+                approved=self.approved,
                 hidden=hidden,
                 may_repeat=True,
             )
@@ -92,7 +97,7 @@ class Checker:
     ) -> list[Evidence]:
         """Runs `setup` and then the checks on a commit, up to the first that fails, in a workspace of their own."""
         store, recipe = self.runtime.store, self.recipe
-        run_id = ids.digest(self.runtime.host_name, name, kind, commit, recipe.project.model_dump())
+        run_id = ids.digest(self.runtime.host_name, name, kind, commit, recipe.project.model_dump(), self.approved)
         if (stored := store.find(CheckRun, run_id)) and stored.evidence is not None:
             return stored.evidence
         # A spare saves nothing but its setup, and only where that holds for this commit.
@@ -122,7 +127,9 @@ class Checker:
         if (workspace := leases.renew(tx, run.workspace_id)) is None:
             host = self.runtime.host_name
             project = leases.use_project(tx, host, self.recipe, repository, self.root)
-            workspace = leases.lease(tx, host, repository, self.root, project, may_be_spare=may_be_spare)
+            workspace = leases.lease(
+                tx, host, repository, self.recipe.directory, self.root, project, may_be_spare=may_be_spare
+            )
             run.workspace_id = workspace.id
             self.on_lease(tx, workspace)
         return workspace
@@ -131,11 +138,9 @@ class Checker:
         runtime, recipe = self.runtime, self.recipe
         prepared = preparing.check_out(runtime, workspace, recipe, target)
         about = {"commit": target.start, "included": prepared.all("included")}
-        has_copies = bool(about["included"])
+        user = User(self.owner, self.approved, has_copies=bool(about["included"]))
         if prepared.one("needs_setup"):
-            setup = preparing.set_up(
-                runtime, workspace, recipe, owner=self.owner, progress=self.progress, has_copies=has_copies
-            )
+            setup = preparing.set_up(runtime, workspace, recipe, user, self.progress)
             if setup.exit_status != 0:
                 return [_evidence(str(recipe.project.setup), setup, kind).model_copy(update=about)]
         if not transact(runtime.store, lambda tx: _take_turn(tx, workspace, alone=kind is CheckRunKind.AGAIN)):
@@ -143,9 +148,7 @@ class Checker:
             raise RetryAt(math.floor(runtime.store.now()) + 1)
 
         def run_one(number: int, command: str) -> HostCommand:
-            return preparing.run(
-                runtime, workspace, recipe, command, step=number, owner=self.owner, has_copies=has_copies
-            )
+            return preparing.run(runtime, workspace, recipe, command, step=number, user=user)
 
         return [item.model_copy(update=about) for item in self._run_each(kind, run_one)]
 
@@ -178,5 +181,11 @@ def _take_turn(tx: Transition, workspace: Workspace, *, alone: bool) -> bool:
 def _evidence(command: str, result: HostCommand, kind: CheckRunKind) -> Evidence:
     output = result.output[-_OUTPUT_CHARACTERS:]
     return Evidence(
-        command=command, exit_status=result.exit_status, output=output, commit=None, at=result.claimed_at, run=kind
+        command=command,
+        exit_status=result.exit_status,
+        output=output,
+        commit=None,
+        at=result.claimed_at,
+        run=kind,
+        refusals=result.refusals,
     )

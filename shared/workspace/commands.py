@@ -3,23 +3,31 @@
 A job that uses them reads as a plain sequence. Each command starts once, and gives its stored result from then on.
 """
 
+import json
 import math
 import time
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
 from typing import TypeVar
+
+from pydantic import TypeAdapter
 
 from shunter.shared import ids
 from shunter.shared.errors import InvalidError, RetryAt
+from shunter.shared.opencode.errors import CommandError
 from shunter.shared.polling import poll
+from shunter.shared.records.sandbox import Refusal
 from shunter.shared.records.workspace import HostCommand
 from shunter.shared.rules.secrets import blank
 from shunter.shared.runtime import Runtime
 from shunter.shared.store.transition import Transition, transact
 from shunter.shared.workspace import host_files, script
+from shunter.shared.workspace.sandbox.policy import Sandbox
 
 T = TypeVar("T")
 
 TASK_VARIABLE = "SHUNTER_TASK"  # marks a process, so that it can be found and ended
+_SANDBOX_VARIABLE = "SHUNTER_SANDBOX"  # marks a sandbox, which takes all of its processes with it
 
 _KILLED = (137, 143)
 _CLAIM_SECONDS = 5
@@ -35,9 +43,16 @@ class ScriptError(InvalidError):
     """A script failed, and would only fail again."""
 
 
-def ask(runtime: Runtime, script_name: str, /, **variables: script.Value) -> script.Answers:
-    """Runs a script that only looks, and at little, and waits for it."""
-    return script.Answers(runtime.shell.run(script.text_of(script_name), *script.arguments(variables)))
+def ask(runtime: Runtime, script_name: str, seconds: float = 15, /, **variables: script.Value) -> script.Answers:
+    """Runs a script that does little, and waits for it. Nothing that it answers is stored."""
+    try:
+        return script.Answers(
+            runtime.shell.run(script.text_of(script_name), *script.arguments(variables), seconds=seconds)
+        )
+    except CommandError as failure:
+        if cause := script.Answers(failure.output).one("error"):
+            raise ScriptError(cause) from None
+        raise
 
 
 def run_script(
@@ -63,19 +78,26 @@ def run_configured(
     added: Mapping[str, str],
     hidden: Collection[str],
     may_repeat: bool,
+    sandbox: Sandbox | None,
+    approved: Sequence[str],
+    workspace_id: str = "",
 ) -> HostCommand:
     """Runs one of the operator's commands, once for each `name`. What it starts ends with it, or with its `owner`.
 
     Unless it `may_repeat`, one that the host's end cut off is not started again, and its result is `lost`.
     """
-    task = f"{owner}/{ids.digest(name, length=12)}"
-    variables: dict[str, script.Value] = {
-        "directory": directory,
-        "command": command,
-        "task": task,
-        "kept": host_files.worker_variables(runtime.options),
-        "added": [f"{variable}={value}" for variable, value in added.items()],
-    }
+    task = f"{owner}/{ids.digest(name, length=12)}/{workspace_id}"
+    kept = host_files.worker_variables(runtime.options)
+    variables: dict[str, script.Value] = {"command": command, "task": task, "policy": None, "scratch": None}
+    if sandbox:
+        variables |= {
+            "policy": json.dumps(sandbox.policy(task, kept, added, approved)),
+            "runtime": sandbox.host.runtime,
+            "runner": f"{sandbox.host.plugin}/run.ts",
+            "scratch": None if sandbox.tree else sandbox.folder,
+        }
+    else:
+        variables |= {"directory": directory, "kept": kept, "added": [f"{it}={value}" for it, value in added.items()]}
     text, arguments = script.text_of("run"), script.arguments(variables)
     result = _result_of(
         runtime,
@@ -100,8 +122,9 @@ def may_start_again(tx: Transition, name: object) -> bool:
 
 
 def tasks_of(owner: str, session_ids: Iterable[str] = ()) -> str:
-    """Gives the pattern for the processes of an owner's commands, and of sessions' tool calls, which the host marks."""
-    return "|".join([f"{TASK_VARIABLE}={owner}/[^ ]*", *(f"OPENCODE_SESSION_ID={member}" for member in session_ids)])
+    """Gives the pattern for the processes of an owner's or a workspace's commands, and of sessions' tool calls."""
+    own = f"({TASK_VARIABLE}|{_SANDBOX_VARIABLE})=({owner}/[^ ]*|[^ ]*/{owner})"
+    return "|".join([own, *(f"(OPENCODE_SESSION_ID|{_SANDBOX_VARIABLE})={member}" for member in session_ids)])
 
 
 def wait_for(runtime: Runtime, step: Callable[[], T]) -> T:
@@ -146,7 +169,8 @@ def _result_of(
         if state is None or (state.exit_status in _KILLED and not owner):
             command = transact(store, lambda tx: _lost(tx, command_id, shell_id, may_repeat=may_repeat))
         elif state.ended and (output := shell.tail(shell_id, most_bytes)) is not None:
-            result = {"ended": True, "exit_status": state.exit_status, "output": blank(output, hidden)}
+            output, refusals = _without_refusals(blank(output, hidden))
+            result = {"ended": True, "exit_status": state.exit_status, "output": output, "refusals": refusals}
             command = transact(store, lambda tx: _update(tx, command_id, **result))
             shell.kill(shell_id)
     if command.ended:
@@ -154,6 +178,15 @@ def _result_of(
     now = store.now()
     step = 0.25 if now - command.claimed_at < 10 else 2
     raise RetryAt(math.floor(now / step + 1) * step)
+
+
+def _without_refusals(output: str) -> tuple[str, list[Refusal]]:
+    """Takes off the list that a sandbox puts after its command's output."""
+    before, mark, listed = output.rpartition("\0refusals=")
+    with suppress(ValueError):
+        if mark:
+            return before, TypeAdapter(list[Refusal]).validate_json(listed.partition("\n")[0])
+    return output, []
 
 
 def _claim(tx: Transition, command_id: str) -> tuple[HostCommand, bool]:

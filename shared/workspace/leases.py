@@ -27,7 +27,14 @@ def use_project(tx: Transition, host: str, recipe: Recipe, repository: str, root
 
 
 def lease(
-    tx: Transition, host: str, repository: str, root: str, project: ProjectState | None, *, may_be_spare: bool = True
+    tx: Transition,
+    host: str,
+    repository: str,
+    directory: str,
+    root: str,
+    project: ProjectState | None,
+    *,
+    may_be_spare: bool = True,
 ) -> Workspace:
     """Takes the project's spare, or else names a new workspace. Either has yet to be prepared."""
     spare = tx.find(Workspace, project.spare_id) if may_be_spare and project and project.spare_id else None
@@ -39,6 +46,7 @@ def lease(
         id=workspace_id,
         host=host,
         repository=repository,
+        directory=directory,
         path=f"{root}/{workspace_id}",
         store=store_path(root, repository),
         project_id=project.id if project else None,
@@ -70,9 +78,9 @@ def renew(tx: Transition, workspace_id: str | None) -> Workspace | None:
     return workspace
 
 
-def hand_over(workspace: Workspace, worker_id: str, directory: str) -> None:
+def hand_over(workspace: Workspace, worker_id: str, location: str) -> None:
     workspace.state, workspace.worker_id, workspace.held_until = WorkspaceState.IN_USE, worker_id, None
-    workspace.locations = list(dict.fromkeys([*workspace.locations, directory]))
+    workspace.locations = list(dict.fromkeys([*workspace.locations, location]))
 
 
 def begin_removing(tx: Transition, workspace: Workspace) -> None:

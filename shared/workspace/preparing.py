@@ -1,5 +1,6 @@
 """Brings a leased workspace to a commit, with `setup` done. Workers, spares and checks all go through here."""
 
+import posixpath
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
@@ -11,6 +12,7 @@ from shunter.shared.runtime import Runtime
 from shunter.shared.store.transition import Transition, transact
 from shunter.shared.workspace import commands, leases, patterns, projects, script, secrets
 from shunter.shared.workspace.projects import Recipe
+from shunter.shared.workspace.sandbox import sandboxes
 
 _CACHE_KILOBYTES = 4 * 1024 * 1024
 
@@ -48,19 +50,25 @@ def paths(workspace: Workspace) -> dict[str, script.Value]:
     return {"repository": workspace.repository, "tree": workspace.path, "store": workspace.store}
 
 
+def confined_paths(runtime: Runtime, workspace: Workspace, recipe: Recipe | None = None) -> dict[str, script.Value]:
+    """Gives them for a script that opens the workspace's files, which it does in its sandbox."""
+    sandbox = sandboxes.of_workspace(runtime, recipe or Recipe.at(runtime, workspace.directory), workspace)
+    return paths(workspace) | {"enter": sandboxes.entrance(sandbox)}
+
+
 def listed(parts: Mapping[str, str]) -> list[str]:
     return [f"{commit} {branch}" for branch, commit in parts.items()]
 
 
 def check_out(runtime: Runtime, workspace: Workspace, recipe: Recipe, target: Target) -> script.Answers:
     """Clones, or moves a spare. A spare is emptied first unless what its `setup` made still holds."""
-    overlay = target.overlay or Overlay("")
+    overlay, directory = target.overlay or Overlay(""), projects.relative(recipe.directory, workspace.repository)
     return commands.run_script(
         runtime,
         "prepare",
         (workspace.id, workspace.round),
         {f"{workspace.path}.shunter/edit-{number}": text for number, text in enumerate(overlay.edits.values())},
-        **paths(workspace),
+        **confined_paths(runtime, workspace, recipe),
         base_branch=recipe.project.base_branch,
         prefer="known" if target.start or target.pull else target.prefer,
         start=target.start,
@@ -76,15 +84,31 @@ def check_out(runtime: Runtime, workspace: Workspace, recipe: Recipe, target: Ta
         subdirectory=target.subdirectory,
         is_spare=target.is_spare,
         setup_key=recipe.setup_key(runtime),
-        setup_files=recipe.project.setup_files,
-        setup_directory=projects.relative(recipe.directory, workspace.repository),
+        setup_files=[posixpath.normpath(f"{directory}/{pattern}") for pattern in recipe.project.setup_files or []],
+        project_id=_listed_under(runtime, workspace, recipe),
         cache=_cache(workspace, recipe),
         caches=patterns.CACHES,
     )
 
 
+def _listed_under(runtime: Runtime, workspace: Workspace, recipe: Recipe) -> str | None:
+    """Names the project under which the host lists a session in the clone. A confined one is not in there."""
+    if recipe.sandbox.is_on:
+        return None
+    return workspace.id if runtime.options.hide_workers else runtime.host.project_id(workspace.repository)
+
+
+@dataclass(frozen=True)
+class User:
+    """Whoever a command is run for."""
+
+    owner: str  # whose end kills it
+    approved: Sequence[str] = ()  # domains
+    has_copies: bool = False  # of the operator's ignored files
+
+
 def run(
-    runtime: Runtime, workspace: Workspace, recipe: Recipe, command: str, *, step: object, owner: str, has_copies: bool
+    runtime: Runtime, workspace: Workspace, recipe: Recipe, command: str, *, step: object, user: User
 ) -> HostCommand:
     """Runs one of the project's commands in the project's directory there.
 
@@ -95,17 +119,22 @@ def run(
         (workspace.id, workspace.round, step),
         command,
         directory=projects.within(workspace.path, recipe.directory, workspace.repository),
-        owner=owner,
+        owner=user.owner,
+        sandbox=sandboxes.of_workspace(runtime, recipe, workspace),
+        approved=user.approved,
+        workspace_id=workspace.id,
         seconds=recipe.seconds,
-        added=projects.cache_variables(workspace.path, runtime.options),
-        hidden=secrets.known_to(runtime, secrets.Copies(workspace.id, workspace.path) if has_copies else None),
+        added=projects.cache_variables(f"{workspace.path}.shunter/cache", runtime.options),
+        hidden=secrets.known_to(runtime, secrets.Copies(workspace.id, workspace.path) if user.has_copies else None),
         may_repeat=False,
     )
 
     def give_up(tx: Transition) -> bool:
         if leases.renew(tx, workspace.id) is None:
             return True
-        if not commands.may_start_again(tx, (owner if owner != workspace.id else workspace.project_id, command)):
+        if not commands.may_start_again(
+            tx, (user.owner if user.owner != workspace.id else workspace.project_id, command)
+        ):
             return False
         if (project := tx.find(ProjectState, workspace.project_id or "")) and project.spare_id == workspace.id:
             project.spare_for = None
@@ -116,12 +145,10 @@ def run(
     return result
 
 
-def set_up(
-    runtime: Runtime, workspace: Workspace, recipe: Recipe, *, owner: str, progress: Progress, has_copies: bool = False
-) -> HostCommand:
+def set_up(runtime: Runtime, workspace: Workspace, recipe: Recipe, user: User, progress: Progress) -> HostCommand:
     command = str(recipe.project.setup)
     try:
-        return run(runtime, workspace, recipe, command, step="setup", owner=owner, has_copies=has_copies)
+        return run(runtime, workspace, recipe, command, step="setup", user=user)
     except RetryAt:
         progress(f"running the setup `{command}`")
         raise
@@ -136,7 +163,7 @@ def note_setup(runtime: Runtime, workspace: Workspace, recipe: Recipe, *, keep_d
         runtime,
         "note_setup",
         (workspace.id, workspace.round),
-        **paths(workspace),
+        **confined_paths(runtime, workspace, recipe),
         setup_key=recipe.setup_key(runtime),
         dependencies=patterns.DEPENDENCIES,
         publish=keep_downloads,

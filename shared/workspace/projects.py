@@ -7,7 +7,7 @@ from typing import Self
 
 from shunter.shared import ids
 from shunter.shared.config import Options
-from shunter.shared.config.sections import Project
+from shunter.shared.config.sections import Project, SandboxOptions
 from shunter.shared.errors import InvalidError
 from shunter.shared.lifecycle import hosts
 from shunter.shared.rules.directories import is_within
@@ -75,22 +75,27 @@ class Recipe:
     name: str | None  # None outside any configured project
     directory: str  # the project's own, with its links resolved
     seconds: float
+    sandbox: SandboxOptions
 
     @classmethod
     def at(cls, runtime: Runtime, directory: str) -> Self:
         locate_new_projects(runtime)
         store, options = runtime.store, runtime.options
         if (name := hosts.project_at(store, runtime.host_name, directory)) is None:
-            return cls(Project(directory=directory), None, directory, options.check_seconds)
+            return cls(Project(directory=directory), None, directory, options.check_seconds, options.sandbox)
         real = hosts.project_directories(store, runtime.host_name)[name]
-        return cls(options.projects[name], name, real, options.work_options(name).check_seconds)
+        return cls(
+            options.projects[name], name, real, options.work_options(name).check_seconds, options.sandbox_of(name)
+        )
 
     def setup_key(self, runtime: Runtime) -> str | None:
         """Names all that decides what `setup` makes of a commit. None if there is no setup."""
         if self.project.setup is None:
             return None
         environment = host_files.worker_environment(runtime)
-        return ids.digest(runtime.installation().seed, self.directory, self.project.setup, environment)
+        return ids.digest(
+            runtime.installation().seed, self.directory, self.project.setup, environment, self.sandbox.model_dump()
+        )
 
 
 def relative(directory: str, repository: str) -> str:
@@ -103,7 +108,7 @@ def within(path: str, directory: str, repository: str) -> str:
     return str(PurePosixPath(path, relative(directory, repository)))
 
 
-def cache_variables(path: str | None, options: Options) -> dict[str, str]:
+def cache_variables(cache: str | None, options: Options) -> dict[str, str]:
     """Points package tools at a workspace's own cache, so that what it changes there reaches nothing else."""
     folders = {
         "PIP_CACHE_DIR": "pip",
@@ -118,6 +123,4 @@ def cache_variables(path: str | None, options: Options) -> dict[str, str]:
         "GOMODCACHE": "go",
         "GOCACHE": "go-build",
     }
-    return {
-        name: f"{path}.shunter/cache/{folder}" for name, folder in folders.items() if path and name not in options.env
-    }
+    return {name: f"{cache}/{folder}" for name, folder in folders.items() if cache and name not in options.env}

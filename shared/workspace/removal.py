@@ -1,5 +1,6 @@
 """Removes a workspace whole, or leaves it whole if it holds a Worker's work."""
 
+from contextlib import suppress
 from functools import partial
 
 from shunter.shared import ids
@@ -12,6 +13,7 @@ from shunter.shared.runtime import Runtime
 from shunter.shared.store.transition import Transition, transact
 from shunter.shared.wire import View, view
 from shunter.shared.workspace import commands, leases, saving
+from shunter.shared.workspace.sandbox import sessions
 
 
 def remove_workspace(runtime: Runtime, host: str, workspace_id: str) -> None:
@@ -65,7 +67,7 @@ def _run(
         "remove",
         name,
         head=checkout.head if checkout else None,
-        tasks=None if dry_run else commands.tasks_of(workspace.id),
+        tasks=None if dry_run else commands.tasks_of(workspace.id, filter(None, [workspace.worker_id])),
         dry_run=dry_run,
     )
     work = ", ".join(saving.undelivered(found)[:5])
@@ -89,17 +91,20 @@ def prune_workspace(runtime: Runtime, session_id: str, cutoff: float, *, dry_run
 
     def mark(tx: Transition) -> tuple[Checkout, Workspace] | None:
         worker = tx.get(Session, session_id)
-        work, checkout = worker.work, worker.work.checkout
-        in_use = worker.busy or work.to_wrap_up or tx.get(Thread, work.thread_id).unfinished or not work.state.ended
+        checkout = worker.work.checkout
         if not (checkout and (workspace := tx.find(Workspace, checkout.workspace_id or ""))):
             return None
-        if workspace.state is not WorkspaceState.REMOVING and (in_use or work.changed_at > cutoff):
+        if workspace.state is not WorkspaceState.REMOVING and _is_wanted(tx, worker, cutoff):
             return None
         if not dry_run:
             checkout.ready = False
             leases.begin_removing(tx, workspace)
         return checkout, workspace
 
+    if runtime.store.get(Session, session_id).work.checkout is None:
+        if not dry_run:
+            _prune_sandbox(runtime, session_id, cutoff)
+        return None
     if (marked := transact(runtime.store, mark)) is None:
         return None
     checkout, workspace = marked
@@ -113,6 +118,27 @@ def prune_workspace(runtime: Runtime, session_id: str, cutoff: float, *, dry_run
     except ShunterError as error:
         kept = str(error)
     return view(path=workspace.path, branch=checkout.branch, removed=not kept, kept_because=kept)
+
+
+def _is_wanted(tx: Transition, worker: Session, cutoff: float) -> bool:
+    work = worker.work
+    in_use = worker.busy or work.to_wrap_up or tx.get(Thread, work.thread_id).unfinished or not work.state.ended
+    return bool(in_use) or work.changed_at > cutoff
+
+
+def _prune_sandbox(runtime: Runtime, session_id: str, cutoff: float) -> None:
+    """Removes the home and caches of a Worker in place. A follow-up gets new ones."""
+
+    def mark(tx: Transition) -> Session | None:
+        worker = tx.get(Session, session_id)
+        if not (sandbox := worker.work.sandbox) or not sandbox.opened_for or _is_wanted(tx, worker, cutoff):
+            return None
+        sandbox.opened_for = ""
+        return worker
+
+    if (worker := transact(runtime.store, mark)) and (sandbox := worker.work.sandbox):
+        with suppress(ShunterError):  # with its host away, a folder that holds no work is left
+            sessions.remove(runtime.at(worker.host), sandbox)
 
 
 def drop_refs(runtime: Runtime, host: str, repository: str, *refs: str) -> None:

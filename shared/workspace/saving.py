@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from shunter.shared.records.attempt import Attempt
 from shunter.shared.records.session import Session
 from shunter.shared.records.ticket import Ticket
 from shunter.shared.records.workspace import Change, Checkout, Workspace
@@ -10,6 +11,8 @@ from shunter.shared.rules.secrets import blank
 from shunter.shared.rules.verification import Problem, ProblemKind, stopped_line
 from shunter.shared.runtime import Runtime
 from shunter.shared.workspace import commands, patterns, preparing, script, secrets
+from shunter.shared.workspace.projects import Recipe
+from shunter.shared.workspace.sandbox import sandboxes, sessions
 
 _LISTED = 30
 
@@ -72,7 +75,8 @@ def save(
         runtime,
         "deliver",
         name,
-        **preparing.paths(workspace),
+        **preparing.confined_paths(runtime, workspace),
+        parts=preparing.listed(checkout.parts),
         pin=checkout.pin,
         branch=checkout.branch,
         commit=packed.one("commit"),
@@ -141,7 +145,9 @@ def run_in_clone(
     **variables: script.Value,
 ) -> script.Answers:
     """Runs a script in a Worker's clone, which is first made again around its files if it is not one."""
-    common = preparing.paths(workspace) | {
+    # One that was never a Worker's is only ever deleted, which opens none of its files.
+    paths = preparing.confined_paths(runtime, workspace) if checkout else preparing.paths(workspace)
+    common = paths | {
         "disposable": patterns.DISPOSABLE,
         "output_files": patterns.OUTPUT_FILES,
         "output_folders": patterns.OUTPUT_FOLDERS,
@@ -175,13 +181,13 @@ def refresh(runtime: Runtime, workspace: Workspace, checkout: Checkout, subdirec
     )
 
 
-def diff(runtime: Runtime, change: Change | None, directory: str) -> str:
+def diff(runtime: Runtime, change: Change | None, worker: Session) -> str:
     """Gives the patch of what is committed; or, until something is, of what differs in the Worker's directory."""
-    variables: dict[str, script.Value] = {
-        "directory": directory,
-        "base": change.base if change else "HEAD",
-        "commit": None,
-    }
+    variables: dict[str, script.Value] = {"base": change.base if change else "HEAD", "commit": None, "enter": None}
     if change and change.commit:
         variables |= {"directory": change.repository, "commit": change.commit}
+    else:
+        recipe = Recipe.at(runtime, runtime.store.get(Attempt, worker.work.attempt_id).directory)
+        folder = sessions.of_worker(runtime, recipe, worker)
+        variables |= {"directory": worker.directory, "enter": sandboxes.entrance(folder.sandbox if folder else None)}
     return runtime.shell.run(script.text_of("diff"), *script.arguments(variables)).partition("\0diff=\0")[2]

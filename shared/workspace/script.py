@@ -1,6 +1,7 @@
 """Loads the shell scripts that do git's work on a host, which need have no Python, and reads what they answer."""
 
 import re
+import shlex
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from functools import cache
@@ -13,9 +14,14 @@ _FOLDER = Path(__file__).parent / "scripts"
 
 @cache
 def text_of(name: str) -> str:
-    """Gives the script, with the prelude before it and the files that it sources in their places."""
-    text = (_FOLDER / "prelude.sh").read_text() + (_FOLDER / f"{name}.sh").read_text()
-    return re.sub(r"^\. \./(\S+)$", lambda found: (_FOLDER / found[1]).read_text(), text, flags=re.MULTILINE)
+    """Gives the script whole: after the prelude, with the files that it sources, and those that it runs `inside`."""
+    text = _with_sourced("prelude.sh") + _with_sourced(f"{name}.sh")
+    return re.sub(r"(?<=inside )\./(\S+)\.sh", lambda found: shlex.quote(text_of(found[1])), text)
+
+
+def _with_sourced(file: str) -> str:
+    text = (_FOLDER / file).read_text()
+    return re.sub(r"^\. \./(\S+)$", lambda found: _with_sourced(found[1]), text, flags=re.MULTILINE)
 
 
 def arguments(variables: Mapping[str, Value]) -> list[str]:

@@ -4,10 +4,12 @@ from contextlib import suppress
 from functools import partial
 
 from shunter.shared import ids
+from shunter.shared.errors import InvalidError
 from shunter.shared.lifecycle import pause
 from shunter.shared.logs import log
 from shunter.shared.opencode.errors import DirectoryGoneError, HostError
 from shunter.shared.records import indexes
+from shunter.shared.records.sandbox import SandboxState
 from shunter.shared.records.workspace import ProjectState, Workspace, WorkspaceState
 from shunter.shared.runtime import Runtime
 from shunter.shared.store.jobs import Job
@@ -15,6 +17,8 @@ from shunter.shared.store.transition import StaleError, Transition, transact, un
 from shunter.shared.text import one_line
 from shunter.shared.workspace import commands, leases, preparing, projects
 from shunter.shared.workspace.projects import Recipe
+from shunter.shared.workspace.sandbox import sessions
+from shunter.shared.workspace.sandbox.self_test import SandboxError
 
 _WANTED_SECONDS = 24 * 3600
 
@@ -31,6 +35,8 @@ def tend_workspaces(runtime: Runtime, host: str) -> None:
                 tx.enqueue(Job.REMOVE_WORKSPACE, host, workspace.id)
             elif workspace.held_until and workspace.held_until <= tx.now:
                 leases.release(tx, workspace.id)
+        if (sandbox := store.find(SandboxState, host)) and sandbox.due_at <= tx.now:
+            tx.enqueue(Job.CHECK_SANDBOX, host, sandbox.due_at)
         for project_id in store.listed(indexes.used_projects(host)):
             tx.enqueue(Job.KEEP_SPARE, host, project_id)
 
@@ -38,8 +44,9 @@ def tend_workspaces(runtime: Runtime, host: str) -> None:
 
 
 def keep_spare(runtime: Runtime, host: str, project_id: str) -> None:
-    if not pause.is_on(runtime.store):
-        until_fresh(partial(_keep_spare, runtime, project_id))
+    with suppress(SandboxError):  # a spare is not worth waiting for
+        if not pause.is_on(runtime.store):
+            until_fresh(partial(_keep_spare, runtime, project_id))
 
 
 def _keep_spare(runtime: Runtime, project_id: str) -> None:
@@ -55,7 +62,9 @@ def _keep_spare(runtime: Runtime, project_id: str) -> None:
         commit, wanted = project.spare_commit, project.spare_for  # if the base has moved, the next round will see it
     else:
         commit = _base(runtime, project, recipe) if is_wanted else None
-        wanted = commit and ids.digest(commit, recipe.setup_key(runtime), recipe.project.setup_files, length=12)
+        wanted = commit and ids.digest(
+            commit, recipe.setup_key(runtime), recipe.project.setup_files, recipe.sandbox.model_dump(), length=12
+        )
     if spare := transact(store, lambda tx: _choose(tx, tx.as_loaded(project), commit, wanted)):
         if spare.state is WorkspaceState.PREPARING:
             _prepare(runtime, spare, recipe, commit)
@@ -87,7 +96,7 @@ def _choose(tx: Transition, project: ProjectState, commit: str | None, wanted: s
     project.spare_commit, project.spare_for = commit, wanted
     if spare:
         return leases.begin_preparing(tx, spare)
-    spare = leases.lease(tx, project.host, project.repository, project.root, project)
+    spare = leases.lease(tx, project.host, project.repository, project.directory, project.root, project)
     project.spare_id = spare.id
     return spare
 
@@ -97,22 +106,26 @@ def _prepare(runtime: Runtime, spare: Workspace, recipe: Recipe, commit: str | N
     try:
         subdirectory = projects.relative(recipe.directory, spare.repository)
         target = preparing.Target(start=commit, subdirectory=subdirectory, is_spare=True)
-        if preparing.check_out(runtime, spare, recipe, target).one("needs_setup"):
-            setup = preparing.set_up(runtime, spare, recipe, owner=spare.id, progress=lambda _: None)
+        if (prepared := preparing.check_out(runtime, spare, recipe, target)).one("needs_setup"):
+            setup = preparing.set_up(runtime, spare, recipe, preparing.User(spare.id), lambda _: None)
             if setup.exit_status != 0:
                 raise commands.ScriptError(f"its setup failed: {one_line(setup.output[-300:], 300)}")
             preparing.note_setup(runtime, spare, recipe, keep_downloads=True)
-    except commands.ScriptError as error:
+        folder = sessions.of_workspace(runtime, recipe, spare, directory)
+        confinement = folder.with_policy(folder.open(prepared.one("base")), spare.id, []) if folder else None
+    except InvalidError as error:
         log.warning("the project %s has no spare workspace: %s", recipe.name, error)
         transact(runtime.store, lambda tx: leases.release(tx, _same_round(tx, spare).id))
         return
     # Afresh, since what it loaded before may be another commit's config.
-    runtime.host.unload(directory)
-    runtime.host.load(directory)
+    location = confinement.location if confinement else directory
+    runtime.host.unload(location)
+    runtime.host.load(location)
 
     def record(tx: Transition) -> None:
         workspace = _same_round(tx, spare)
-        workspace.state, workspace.held_until, workspace.locations = WorkspaceState.SPARE, None, [directory]
+        workspace.state, workspace.held_until, workspace.locations = WorkspaceState.SPARE, None, [location]
+        workspace.sandbox = confinement
         tx.enqueue(Job.MEASURE_WORKSPACE, workspace.host, workspace.id, f"spare {workspace.round}")
 
     transact(runtime.store, record)

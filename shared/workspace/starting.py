@@ -1,21 +1,23 @@
 """Gives a Worker its workspace: the first time, and again when that was removed."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
 from shunter.shared.errors import InvalidError, RetryAt
 from shunter.shared.lifecycle import attempts
 from shunter.shared.records.attempt import Attempt
+from shunter.shared.records.sandbox import Refusal
 from shunter.shared.records.session import Session
 from shunter.shared.records.ticket import Ticket
-from shunter.shared.records.workspace import CHANGES_REFS, Change, Checkout, Workspace
+from shunter.shared.records.workspace import CHANGES_REFS, Change, Checkout, HostCommand, Workspace
 from shunter.shared.rules.verification import named
 from shunter.shared.runtime import Runtime
 from shunter.shared.store.reader import Store
 from shunter.shared.store.transition import StaleError, Transition, transact
 from shunter.shared.workspace import leases, preparing, projects, removal, saving
-from shunter.shared.workspace.preparing import Progress, Target
+from shunter.shared.workspace.preparing import Progress, Target, User
 from shunter.shared.workspace.projects import Place, Recipe
 
 _SLUG_LENGTH = 40
@@ -26,6 +28,14 @@ class Started:
     checkout: Checkout
     change: Change | None  # None if the ticket's stands
     notes: list[str]
+    base: str = ""  # the operator's, where the workspace is new
+    refusals: Sequence[Refusal] = ()
+
+
+class SetupFailedError(InvalidError):
+    def __init__(self, setup: HostCommand) -> None:
+        super().__init__(f"the project's setup command failed: {setup.output.strip()[-1000:] or 'no output'}")
+        self.refusals = setup.refusals
 
 
 @dataclass(frozen=True)
@@ -48,7 +58,9 @@ def lease_for(tx: Transition, worker: Session, recipe: Recipe, place: Place) -> 
     assert checkout
     if project := leases.use_project(tx, worker.host, recipe, checkout.repository, place.root):
         project.checked_out = project.checked_out if worker.made else place.checked_out
-    workspace = leases.lease(tx, worker.host, checkout.repository, place.root, project, may_be_spare=not worker.made)
+    workspace = leases.lease(
+        tx, worker.host, checkout.repository, recipe.directory, place.root, project, may_be_spare=not worker.made
+    )
     if worker.made and checkout.path:
         workspace.path = checkout.path
     checkout.workspace_id, checkout.path = workspace.id, workspace.path
@@ -77,19 +89,21 @@ def start(runtime: Runtime, worker: Session, recipe: Recipe, origin: Target, pro
     root, notes = chosen.root, list(chosen.notes)
     target = replace(chosen.target, branch=checkout.name, pin=checkout.pin, subdirectory=subdirectory)
     prepared = preparing.check_out(runtime, workspace, recipe, target)
+    base, refusals = prepared.one("base"), []
     if prepared.one("needs_setup"):
-        runtime.host.load(str(worker.directory))  # which goes on meanwhile
-        has_copies = bool(prepared.all("included"))
-        setup = preparing.set_up(runtime, workspace, recipe, owner=attempt.id, progress=progress, has_copies=has_copies)
-        if setup.exit_status != 0:
-            raise InvalidError(f"the project's setup command failed: {setup.output.strip()[-1000:] or 'no output'}")
+        if not recipe.sandbox.is_on:
+            runtime.host.load(str(worker.directory))  # which goes on meanwhile
+        user = User(attempt.id, ticket.approved_domains, has_copies=bool(prepared.all("included")))
+        if (setup := preparing.set_up(runtime, workspace, recipe, user, progress)).exit_status != 0:
+            raise SetupFailedError(setup)
+        refusals = setup.refusals
         preparing.note_setup(runtime, workspace, recipe)
 
     head = prepared.one("head")
     made = {"root": root or head, "head": head, "parts": dict(target.parts), "included": prepared.all("included")}
     checkout = checkout.model_copy(update=made | {"first_root": chosen.first_root})
     if worker.made:
-        return Started(checkout, None, prepared.all("note"))
+        return Started(checkout, None, prepared.all("note"), base, refusals)
     left = prepared.all("uncommitted")
     if left and (ticket.start_ref or "").startswith(CHANGES_REFS) and not root:
         notes.append(f"The branch starts at {head[:10]}, a commit of the changes that were in the checkout.")
@@ -104,7 +118,7 @@ def start(runtime: Runtime, worker: Session, recipe: Recipe, origin: Target, pro
         first_root=chosen.first_root,
         base=root,
     )
-    return Started(checkout, change, notes + prepared.all("note"))
+    return Started(checkout, change, notes + prepared.all("note"), base, refusals)
 
 
 def _lease_again(runtime: Runtime, worker: Session, checkout: Checkout, recipe: Recipe, attempt: Attempt) -> None:

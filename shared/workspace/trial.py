@@ -3,7 +3,7 @@
 import shlex
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from shunter.shared import ids
@@ -39,6 +39,11 @@ class Trial:
     @property
     def failure(self) -> Evidence | None:
         return next((item for item in self.evidence if not item.passed), None)
+
+    @property
+    def needed_domains(self) -> list[str]:
+        """Lists those that the command which failed was refused."""
+        return [refusal.subject for refusal in self.failure.refusals if refusal.askable] if self.failure else []
 
 
 def find_base(runtime: Runtime, place: Place, base_branch: str | None, wanted: str, sampled: Sequence[str]) -> Base:
@@ -84,8 +89,8 @@ def run(runtime: Runtime, place: Place, recipe: Recipe, commit: str, progress: P
         progress("running the checks on an empty tree" if any(step in text for step in afterwards) else text)
 
     # With no name it takes no project's spare, and leaves none.
-    unnamed = Recipe(project, None, recipe.directory, recipe.seconds)
-    checker = Checker(runtime, unnamed, owner, place.root, True, tell, lambda _, workspace: leased.append(workspace.id))
+    unnamed = replace(recipe, project=project, name=None)
+    checker = Checker(runtime, unnamed, owner, [], place.root, True, tell, lambda _, it: leased.append(it.id))
     try:
         step = partial(checker.run, owner, CheckRunKind.FIRST, str(place.repository), commit)
         evidence = commands.wait_for(runtime, step)

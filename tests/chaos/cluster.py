@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 from chaos.outside import SOURCE, Model, Receiver, Sender
 from chaos.proxy import Proxy
-from shunter.cli.demo import sandbox
+from shunter.cli.demo import isolation
 from shunter.cli.demo.standin import StandIn
 from shunter.cli.supervisor.redis_server import PrivateRedis
 from shunter.shared.config import read_machine
@@ -95,7 +95,7 @@ class Cluster(ExitStack):
         first_host, project = next(iter(self.hosts.values())), self.folder / "project"
         project.mkdir()
         make_repository(project)
-        environs = [sandbox.environment(self.folder / f"machine-{n}", first_host) for n in range(self._machines)]
+        environs = [isolation.environment(self.folder / f"machine-{n}", first_host) for n in range(self._machines)]
         self.proxies = {f"host {name}": Proxy(urlsplit(host.url).port) for name, host in self.hosts.items()} | {
             "web": Proxy(*(int(environ["PORT"]) for environ in environs)),
             "redis": Proxy(self.redis.socket),

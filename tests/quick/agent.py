@@ -14,7 +14,7 @@ _numbers = count()
 class Agent:
     def __init__(self, host, session_id, role, directory):
         self.id, self.role, self.directory = session_id, role, directory
-        self.running = self.archived = False
+        self.running = False
         self.transcript, self.inbox = [], {}
         self.open_asks, self.answers = [], []
         self.spend = Spend()

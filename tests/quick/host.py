@@ -110,19 +110,19 @@ class StandInSession:
         self._host.sessions.setdefault(self.id, Agent(self._host, self.id, role, Path(directory)))
 
     def info(self):
-        return SessionInfo(self.id, None, str(self._agent.directory), self._agent.archived, self._agent.spend)
+        return SessionInfo(self.id, None, str(self._agent.directory), self._agent.spend)
 
     def descendants(self):
         self.info()
         return []
 
-    def set_archived(self, archived):
-        self._agent.archived = archived
+    def archive(self):
+        self.info()
 
     def _set_and_forget(self, value):
         self.info()
 
-    set_tools = set_agent = set_model = set_muted = set_environment = _set_and_forget
+    set_tools = set_agent = set_model = set_muted = set_environment = move = _set_and_forget
 
     def instruct(self, key, text):
         self.info()

@@ -55,7 +55,6 @@ def test_a_follow_up_after_done_opens_a_linked_ticket_for_the_same_worker(world)
     later = world.work_for(world.send("Now the scales."))
     world.wait(1)
     assert (later.worker, later.ticket["parentTicketID"]) == (work.worker, work.ticket_id)
-    assert not work.worker.archived
     work.worker.reports("failed")
 
     assert (work.status, later.status) == ("done", "failed")

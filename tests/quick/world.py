@@ -31,6 +31,7 @@ class World:
         self._router_is_played = False
 
         config += "" if "[idle]" in config else '\n[idle]\npolicy = "off"'
+        config += '\n[sandbox]\nmode = "off"'  # which needs a real host
         (home / "shunter.toml").write_text(config.replace("$PROJECT", str(self.project)))
         server = FakeServer()
         redis = FakeRedis(server=server, decode_responses=True, protocol=2)

@@ -8,12 +8,12 @@ from urllib.parse import urlencode
 
 import urllib3
 
-from shunter.cli.demo import sandbox
+from shunter.cli.demo import isolation
 from shunter.cli.supervisor import web_port
 from shunter.shared.polling import poll
 from shunter.shared.records.session import Halt, Session
 from shunter.shared.runtime import Runtime
-from support import processes
+from support import processes, sandbox
 from support.model import TYPED_CALLS, Model, texts
 from support.replies import without_place
 from support.waiting import PATIENCE, eventually
@@ -31,7 +31,7 @@ class Stack:
         self.namespace = f"test-{secrets.token_hex(4)}"
         self.project = folder.resolve() / "project"
         self.project.mkdir()
-        self.environ = sandbox.environment(folder, host) | {"REDIS_URL": redis_url}
+        self.environ = isolation.environment(folder, host) | {"REDIS_URL": redis_url}
         self.log_file = folder / "shunter.log"
         self.log_file.touch()
         self.processes = {kind: [] for kind in processes.KINDS}
@@ -41,7 +41,7 @@ class Stack:
 
     def configure(self, config):
         """For the processes started from now on. $PROJECT stands for the test's project directory."""
-        config = config.replace("$PROJECT", str(self.project))
+        config = sandbox.unless_configured(config, self.project.parent).replace("$PROJECT", str(self.project))
         self._config_file.write_text(f'namespace = "{self.namespace}"\n{config}')
         self.runtime = Runtime.open(self.environ)
         self.runtime.check()
@@ -72,7 +72,7 @@ class Stack:
         self.model.open_gates()
         # Or each test would leave the host a little slower for the next.
         for location in self.opencode("GET", "/debug/location"):
-            if location["directory"] != str(self.host.home.resolve()):
+            if location["directory"] != str(self.host.home.resolve()) and "/trial/" not in location["directory"]:
                 self.opencode("DELETE", "/debug/location?" + urlencode({"location[directory]": location["directory"]}))
 
     # As an operator

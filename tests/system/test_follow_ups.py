@@ -133,19 +133,3 @@ def test_a_deleted_workers_unread_follow_ups_go_to_the_router_and_its_ticket_fai
     assert stack.finished(unread)["state"] == "done"
     assert [ticket["status"] for ticket in stack.tickets()] == ["failed", "done"]
     assert stack.model.told_router("session was deleted")
-
-
-def test_an_ended_worker_is_archived_until_a_follow_up_restores_it(stack):
-    def archived():
-        return "archived" in stack.opencode("GET", f"/session/{worker}")["time"]
-
-    stack.ask("First.")
-    worker = stack.workers()[0]["sessionID"]
-    eventually(archived)
-
-    gate = stack.model.worker = stack.model.gate()
-    stack.send("Second.")
-    eventually(lambda: not archived())
-
-    gate.open()
-    eventually(archived)

@@ -31,7 +31,7 @@ def check(runtime: Runtime, host: str, ticket_id: str) -> None:
         if ticket.change and not root:
             raise InvalidError(f"{ticket.change.repository} is no longer a repository that workspaces are made of")
         include = conversations.origin(store, ticket.thread_id).include
-        checks = Checker(runtime, recipe, name, root, include).check(name, ticket.change)
+        checks = Checker(runtime, recipe, name, ticket.approved_domains, root, include).check(name, ticket.change)
     except InvalidError as error:
         cause = str(error)
         transact(store, lambda tx: give_up(tx, cause, host, ticket_id))

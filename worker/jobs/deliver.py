@@ -1,11 +1,12 @@
 """Says a session's mail to it, one batch at a time. Nothing else prompts a session."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from shunter.shared.errors import RetryAt
 from shunter.shared.idle.records import Upkeep
-from shunter.shared.lifecycle import pause, recovery, sealing
+from shunter.shared.lifecycle import attempts, pause, recovery, sealing
 from shunter.shared.opencode.errors import DirectoryGoneError, SessionGoneError
 from shunter.shared.operations import directories
 from shunter.shared.records.attempt import WorkerState
@@ -19,14 +20,12 @@ from shunter.shared.store.reader import Store
 from shunter.shared.store.transition import Transition, rehearse, transact
 from shunter.shared.workspace import saving
 from shunter.worker.groups import split_on_error
-from shunter.worker.jobs.prepare_session import prepare
+from shunter.worker.jobs.prepare_session import SandboxOutdatedError, prepare
 from shunter.worker.rendering import render, shown_triggers
 from shunter.worker.serializing import serialize_per_session
 
 # How long a batch is left to the job that sealed it. Sending it twice is safe, so this only saves requests.
 _SENDERS_SECONDS = 1
-# `sync` shows a hidden Worker again. Any sooner, it would be in the way of the host's request to the model.
-_SHOWN_AFTER_SECONDS = 0.25
 
 
 @dataclass(frozen=True)
@@ -35,6 +34,7 @@ class _Sending:
     batch: Batch
     again: bool
     wakes: bool  # a Worker that was resting
+    approved: Sequence[str]  # domains
 
 
 def give_up(tx: Transition, cause: str, session_id: str) -> None:
@@ -55,6 +55,11 @@ def deliver(runtime: Runtime, *session_ids: str) -> None:
     except SessionGoneError:
         [alone] = session_ids
         transact(store, lambda tx: recovery.session_gone(tx, alone))
+    except SandboxOutdatedError:
+        [alone] = session_ids
+        if alone in runtime.host.active():  # it finishes the run in hand first
+            raise RetryAt(math.floor(store.now()) + 1) from None
+        transact(store, lambda tx: recovery.sandbox_outdated(tx, tx.get(Session, alone)))
     except DirectoryGoneError:
         [alone] = session_ids
         if store.get(Session, alone).role is Role.ROUTER:
@@ -82,13 +87,13 @@ def _prepare_and_seal(runtime: Runtime, session_ids: Sequence[str]) -> list[_Sen
 
 def _prepare(runtime: Runtime, store: Store, sending: _Sending) -> None:
     session = sending.session
-    if checkout := session.work.checkout if session.role is Role.WORKER else None:
-        if sending.wakes and not runtime.host.has_directory(str(session.directory)):
-            raise DirectoryGoneError(404, "the workspace is gone")
-        if checkout.parts and any(mail.kind is MailKind.PARTS_DONE for mail in sending.batch.mail):
-            workspace = store.get(Workspace, str(checkout.workspace_id))
-            saving.refresh(runtime, workspace, checkout, ".", (workspace.id, checkout.parts))
-    prepare(runtime, session, store)
+    if session.role is Role.WORKER and sending.wakes and not runtime.host.has_directory(str(session.directory)):
+        raise DirectoryGoneError(404, "its directory is gone")
+    checkout = session.work.checkout if session.role is Role.WORKER else None
+    if checkout and checkout.parts and any(mail.kind is MailKind.PARTS_DONE for mail in sending.batch.mail):
+        workspace = store.get(Workspace, str(checkout.workspace_id))
+        saving.refresh(runtime, workspace, checkout, ".", (workspace.id, checkout.parts))
+    prepare(runtime, session, store, sending.approved)
 
 
 def _seal(tx: Transition, host: str, session_ids: Sequence[str]) -> list[_Sending]:
@@ -108,7 +113,6 @@ def _next(tx: Transition, session: Session) -> _Sending | None:
     if session.retired or session.halt:
         return None
     pause.check(tx.store)
-    had_ended = session.role is Role.WORKER and session.work.state.ended
     was_resting = session.role is Role.WORKER and session.work.state is not WorkerState.RUNNING
     unsent = next((batch for batch in session.batches if not batch.delivered), None)
     if unsent:
@@ -119,9 +123,8 @@ def _next(tx: Transition, session: Session) -> _Sending | None:
     batch = unsent or sealing.seal(tx, session)
     if batch is None or (unsent and not sealing.may_send_again(tx, session, unsent)):
         return None
-    if had_ended and tx.options.hide_workers:
-        tx.schedule(JobCall(Job.SYNC, (session.id,)), at=tx.now + _SHOWN_AFTER_SECONDS)
-    return _Sending(session, batch, again=unsent is not None, wakes=was_resting)
+    approved = attempts.ticket_of(tx, session).approved_domains if session.role is Role.WORKER else []
+    return _Sending(session, batch, again=unsent is not None, wakes=was_resting, approved=approved)
 
 
 def _send_all(runtime: Runtime, sendings: list[_Sending]) -> None:

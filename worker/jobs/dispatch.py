@@ -6,18 +6,21 @@ from shunter.shared import prompts
 from shunter.shared.channels import conversations
 from shunter.shared.channels.trust import check_worker
 from shunter.shared.errors import InvalidError
-from shunter.shared.lifecycle import attempts, mailing, phases, recovery, slots, subtasks, threads
+from shunter.shared.lifecycle import attempts, mailing, phases, recovery, refusals, slots, subtasks, threads
 from shunter.shared.opencode.host import MCP_NAME
 from shunter.shared.operations.dispatch import check_agent
 from shunter.shared.records.attempt import Attempt, Phase
+from shunter.shared.records.sandbox import Confinement
 from shunter.shared.records.session import Session
 from shunter.shared.records.ticket import Ticket
-from shunter.shared.records.workspace import Checkout
+from shunter.shared.records.workspace import Checkout, Workspace
 from shunter.shared.runtime import Runtime
 from shunter.shared.store.jobs import Job
 from shunter.shared.store.transition import StaleError, Transition, transact, until_fresh
 from shunter.shared.workspace import leases, projects, starting
 from shunter.shared.workspace.projects import Recipe
+from shunter.shared.workspace.sandbox import opencode_config, sessions
+from shunter.shared.workspace.sandbox.self_test import SandboxError
 
 
 def give_up(tx: Transition, cause: str, session_id: str) -> None:
@@ -29,9 +32,19 @@ def dispatch(runtime: Runtime, session_id: str) -> None:
     try:
         if until_fresh(lambda: _choose_place(runtime, session_id)):
             until_fresh(lambda: _start(runtime, session_id))
-    except InvalidError as error:
-        cause = str(error)
-        transact(runtime.store, lambda tx: give_up(tx, cause, session_id))
+    except (InvalidError, SandboxError) as error:
+        transact(runtime.store, partial(_cannot_start, session_id, error))
+
+
+def _cannot_start(session_id: str, error: InvalidError | SandboxError, tx: Transition) -> None:
+    if (worker := _starting(tx, session_id)) is None:
+        return
+    if isinstance(error, SandboxError):
+        recovery.await_sandbox(tx, worker, str(error))
+    elif isinstance(error, starting.SetupFailedError) and refusals.hold_for_approval(tx, worker, error.refusals):
+        leases.release(tx, checkout.workspace_id if (checkout := worker.work.checkout) else None)  # setup starts afresh
+    else:
+        recovery.dispatch_failed(tx, worker, str(error))
 
 
 def _starting(tx: Transition, session_id: str) -> Session | None:
@@ -90,18 +103,20 @@ def _start(runtime: Runtime, session_id: str) -> None:
     if worker.work.checkout:
         origin = conversations.origin(store, ticket.thread_id)
         started = starting.start(runtime, worker, recipe, origin, partial(show_progress, runtime, attempt.id))
-    if not worker.made:
-        _make_session(runtime, worker)
+    confinement = _confine(runtime, worker, recipe, ticket, started.base if started else "")
+    _place_session(runtime, worker, recipe, confinement)
     _instruct(runtime, worker, recipe, started.checkout if started else None)
 
     def record(tx: Transition) -> None:
         ready = tx.as_loaded(worker)
         if _starting(tx, session_id) is None:
             raise StaleError
+        ready.work.sandbox, ready.work.sandbox_is_outdated = confinement, False
         if started:
+            refusals.note(tx.get(Ticket, ticket.id), started.refusals)
             if (workspace := leases.renew(tx, started.checkout.workspace_id)) is None:
                 raise StaleError
-            leases.hand_over(workspace, ready.id, str(ready.directory))
+            leases.hand_over(workspace, ready.id, str(ready.location))
             ready.work.checkout = started.checkout.model_copy(update={"ready": True})
             ready.work.notes += started.notes
             if started.change:
@@ -119,18 +134,34 @@ def show_progress(runtime: Runtime, attempt_id: str, text: str) -> None:
     transact(runtime.store, lambda tx: attempts.show_progress(tx, attempt_id, text))
 
 
-def _make_session(runtime: Runtime, worker: Session) -> None:
-    directory, on_host = str(worker.directory), runtime.host.session(worker.id)
+def _confine(runtime: Runtime, worker: Session, recipe: Recipe, ticket: Ticket, base: str) -> Confinement | None:
+    """Readies the folder of its sandbox, unless the spare that it took has that ready."""
+    if (folder := sessions.of_worker(runtime, recipe, worker)) is None:
+        return None
+    checkout = worker.work.checkout
+    opened = runtime.store.get(Workspace, str(checkout.workspace_id)).sandbox if checkout else None
+    if not (opened and (opened.opened_for, opened.base) == (folder.opened_for, base)):
+        opened = folder.open(base)
+    return folder.with_policy(opened, worker.id, ticket.approved_domains)
+
+
+def _place_session(runtime: Runtime, worker: Session, recipe: Recipe, confinement: Confinement | None) -> None:
+    """Makes the session in its sandbox's folder, or with none in its directory; or moves it there."""
+    location, on_host = confinement.location if confinement else str(worker.directory), runtime.host.session(worker.id)
+    tools = opencode_config.session_rules(recipe.sandbox.tools) if confinement else {(f"{MCP_NAME}_*", "*"): False}
+    if worker.made:
+        on_host.set_tools(tools)
+        on_host.move(location)
+        return
     if worker.agent:
-        check_agent(runtime, directory, worker.agent)
-    tools = {f"{MCP_NAME}_*": False}
+        check_agent(runtime, location, worker.agent)
     on_host.create(
-        title=worker.title, directory=directory, role=worker.role, tools=tools, agent=worker.agent, model=worker.model
+        title=worker.title, directory=location, role=worker.role, tools=tools, agent=worker.agent, model=worker.model
     )
 
 
 def _instruct(runtime: Runtime, worker: Session, recipe: Recipe, checkout: Checkout | None) -> None:
     """Gives the Worker its standing rules, which unlike its brief outlive a compaction."""
     facts = {"setup": recipe.project.setup, "checks": recipe.project.checks, "extra": runtime.options.worker.prompt}
-    rules = prompts.render("worker", directory=worker.directory, checkout=checkout, **facts)
+    rules = prompts.render("worker", directory=worker.directory, checkout=checkout, sandbox=recipe.sandbox, **facts)
     runtime.host.session(worker.id).instruct("shunter", rules)

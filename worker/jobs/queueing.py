@@ -1,6 +1,7 @@
-"""Jobs that move work along and call no host: admitting attempts, and passing a ticket's status on."""
+"""Jobs that move work along and call no host: admitting attempts, passing a status on, and ending a wait."""
 
-from shunter.shared.lifecycle import pause, slots, subtasks, waits
+from shunter.shared.lifecycle import asks, pause, slots, subtasks, waits
+from shunter.shared.records.ask import Ask
 from shunter.shared.records.attempt import Attempt, Phase
 from shunter.shared.records.session import Session
 from shunter.shared.records.ticket import Ticket
@@ -24,3 +25,7 @@ def _admit_next(tx: Transition) -> bool:
 
 def propagate_status(runtime: Runtime, ticket_id: str) -> None:
     transact(runtime.store, lambda tx: subtasks.propagate_status(tx, tx.get(Ticket, ticket_id)))
+
+
+def expire_ask(runtime: Runtime, ask_id: str) -> None:
+    transact(runtime.store, lambda tx: asks.expire(tx, tx.get(Ask, ask_id)))

@@ -8,6 +8,7 @@ from shunter.shared.lifecycle import (
     mailing,
     provider_breaker,
     recovery,
+    refusals,
     reports,
     reviewing,
     sealing,
@@ -27,6 +28,7 @@ from shunter.shared.store.transition import Transition, transact, until_fresh
 from shunter.shared.watchdog import loops
 from shunter.shared.watchdog.verdicts import Symptoms
 from shunter.shared.workspace import secrets
+from shunter.shared.workspace.sandbox import sessions
 from shunter.worker.serializing import serialize_per_session
 from shunter.worker.stopping import halt, stop_lock
 
@@ -69,10 +71,18 @@ def _look(runtime: Runtime, session_id: str, *, may_halt: bool = False) -> tuple
     snapshot = None
     if session.presence is Presence.PRESENT:
         snapshot = read_session(runtime.host, session, secrets.known_to(runtime, secrets.copies_of(session)))
-    # Before the commit: after it, a job that is run again would see nothing new, and so not that it is hidden.
-    if snapshot and snapshot.found_hidden and _is_at_work(session) and runtime.options.hide_workers:
-        runtime.host.session(session_id).set_archived(False)
-    return decisions.decide(runtime, runtime.options.idle, lambda tx: _decide(tx, tx.as_loaded(session), snapshot))
+    sandbox = session.work.sandbox if _is_at_work(session) else None
+    has_news = snapshot and (snapshot.messages or snapshot.has_subagents)
+    refused, count = sessions.new_refusals(runtime, sandbox) if sandbox and has_news else ([], 0)
+
+    def decide(tx: Transition) -> tuple[Session, list[Ask]]:
+        current = tx.as_loaded(session)
+        if count and current.work.sandbox:
+            current.work.sandbox.refusals_read = count
+            refusals.ask_about(tx, current, refused)
+        return _decide(tx, current, snapshot)
+
+    return decisions.decide(runtime, runtime.options.idle, decide)
 
 
 def _decide(tx: Transition, session: Session, snapshot: SessionSnapshot | None) -> tuple[Session, list[Ask]]:
@@ -201,15 +211,8 @@ def _confirm_stopped(tx: Transition, session: Session, snapshot: SessionSnapshot
 
 
 def _act_on_host(runtime: Runtime, session: Session, answers: list[Ask]) -> None:
-    on_host = runtime.host.session(session.id)
     for ask in answers:
         if ask.answer:
             runtime.host.session(ask.asked.session_id).answer(ask.asked, ask.answer)
-    if session.busy:
-        return
-    if session.role is Role.ROUTER and not session.retired:
+    if session.role is Role.ROUTER and not (session.busy or session.retired):
         routers.show_status(runtime, session)
-        return
-    hidden = runtime.options.hide_workers and (session.work.state.ended if session.worker_part else session.retired)
-    if on_host.info().archived != hidden:
-        on_host.set_archived(hidden)

@@ -4,7 +4,7 @@ from functools import partial
 
 from shunter.shared.channels import conversations
 from shunter.shared.errors import InvalidError
-from shunter.shared.lifecycle import attempts, recovery, reviewing, verification
+from shunter.shared.lifecycle import attempts, recovery, refusals, reviewing, verification
 from shunter.shared.records.attempt import Attempt, Phase
 from shunter.shared.records.session import Session
 from shunter.shared.records.ticket import Outcome, Report, Ticket
@@ -53,7 +53,10 @@ def _verify(runtime: Runtime, session_id: str) -> None:
         findings = _review(runtime, worker, attempt, change)
 
     def finish(tx: Transition) -> None:
-        verification.finish(tx, _claimant(tx, attempt), checks, findings or [], saved.ignored if saved else [])
+        claimant = _claimant(tx, attempt)
+        if checks.failure and refusals.hold_for_approval(tx, claimant, checks.failure.refusals):
+            return
+        verification.finish(tx, claimant, checks, findings or [], saved.ignored if saved else [])
         conversations.publish_if_wanted(tx, tx.get(Ticket, attempt.ticket_id))
 
     if findings is not None:
@@ -108,7 +111,8 @@ def _checker(runtime: Runtime, worker: Session, attempt: Attempt, recipe: Recipe
     own = runtime.store.find(Workspace, worker.work.checkout.workspace_id or "") if worker.work.checkout else None
     include = conversations.origin(runtime.store, attempt.thread_id).include
     progress = partial(show_progress, runtime, attempt.id)
-    return Checker(runtime, recipe, attempt.id, leases.root_of(own) if own else "", include, progress, on_lease)
+    approved, root = runtime.store.get(Ticket, attempt.ticket_id).approved_domains, leases.root_of(own) if own else ""
+    return Checker(runtime, recipe, attempt.id, approved, root, include, progress, on_lease)
 
 
 def _review(runtime: Runtime, worker: Session, attempt: Attempt, change: Change | None) -> list[Finding] | None:
@@ -116,7 +120,7 @@ def _review(runtime: Runtime, worker: Session, attempt: Attempt, change: Change 
     claim = str(attempt.claim)
     if reviewer := runtime.store.find(Session, reviewing.reviewer_id(worker, claim)):
         return reviewer.review_part.findings if reviewer.review_part else None
-    diff = saving.diff(runtime, change, str(worker.directory))
+    diff = saving.diff(runtime, change, worker)
 
     def begin(tx: Transition) -> None:
         reviewing.begin(tx, _claimant(tx, attempt), claim, diff)

@@ -1,9 +1,19 @@
-# Makes `$tree` a clone that borrows Shunter's copies of the operator's objects, and takes on their habits.
+# Makes the parts of a clone that borrows Shunter's copies of the operator's objects, and takes on their habits.
+# They are made beside the workspace. Only a script in its sandbox puts them in.
 
-# Makes the git directory $1, with no files and no commit checked out.
+# Takes the workspace's lock. It says so, and ends the script, if the folder is gone or is no clone of Shunter's making.
+lock_clone() {
+  [ -d "$tree" ] || { answer problem gone && exit 0; }
+  [ -f "$tree/.git/shunter.config" ] && [ -d "$meta/given.git" ] || { answer problem no-clone && exit 0; }
+  lock "$meta/lock"
+}
+
+# Makes `$meta/new.git`, with no files and no commit checked out.
 make_git_directory() {
-  cp -R "$given/HEAD" "$given/config" "$1"
-  mkdir -p "$1/objects/info" "$1/refs" "$1/info"
+  set -- "$meta/new.git"
+  delete "$1"
+  mkdir -p "$1/objects/info" "$1/refs"
+  cp "$given/HEAD" "$given/config" "$1"
   printf '%s/objects\n' "$given" "$mirror" >"$1/objects/info/alternates"
   ours config --file "$1/config" --remove-section remote.source 2>/dev/null || true
   printf '[core]\nbare = false\nlogAllRefUpdates = true\n[include]\npath = shunter.config\n' >>"$1/config"
@@ -11,17 +21,24 @@ make_git_directory() {
   ours --git-dir="$mirror" for-each-ref --format='%(objectname) %(refname)' refs/tags >"$1/packed-refs"
 }
 
+# Lets the workspace see the commits of other tickets that `parts` lists, as `commit branch`.
+give_parts() {
+  lines "$parts" | while read -r part _; do give "$part"; done
+}
+
 # Brings the clone's limits of history up to date with what it has been given.
 note_limits() {
   if [ -f "$mirror/shallow" ] || [ -f "$given/shallow" ]; then
-    cat "$mirror/shallow" "$given/shallow" 2>/dev/null | sort -u >"$1/shallow"
+    cat "$mirror/shallow" "$given/shallow" 2>/dev/null | sort -u >"$meta/habits/shallow"
   fi
 }
 
-# Copies the operator's identity, line ends, attributes and excludes into the git directory $1.
+# Copies the operator's identity, line ends, attributes and excludes into `$meta/habits`, laid out as in a git directory.
 #
 # A filter comes along only if it has nothing to undo on checkout. Any other may encrypt, with a key that is not here.
 copy_habits() {
+  set -- "$meta/habits"
+  mkdir -p "$1/info"
   theirs config --get-regexp '^(user\.(name|email)|core\.(autocrlf|eol|excludesfile|attributesfile)|filter\..*)$' |
     awk -v meta="$meta" -v lfs="$(command -v git-lfs)" '
       function put(section, key, value) { gsub(/[\\"]/, "\\\\&", value); printf "[%s]\n%s = \"%s\"\n", section, key, value }
@@ -47,6 +64,7 @@ copy_habits() {
       }' >"$1/shunter.config"
   [ ! -f "$mirror/missing" ] && [ ! -f "$given/missing" ] ||
     printf '[remote "absent"]\nurl = /dev/null\npromisor = true\n' >>"$1/shunter.config"
+  git config --file "$1/shunter.config" --name-only --list >"$meta/habits-keys"
 
   { IFS= read -r excludes && IFS= read -r attributes; } <"$meta/their-files"
   their_file "${attributes:-$usual/attributes}" "$their_git/info/attributes" >"$1/info/attributes"
@@ -59,19 +77,5 @@ their_file() {
   for file; do
     case $file in "~/"*) file=$HOME/${file#"~/"} ;; [!/]*) file=$repository/$file ;; esac
     [ ! -r "$file" ] || { cat "$file" && echo; }
-  done
-}
-
-# Names the commit $2 as the branch $1. It is also listed as given, so that it is never taken for the Worker's work.
-offer_branch() {
-  printf 'update refs/heads/%s %s\nupdate refs/given/%s %s\n' "$1" "$2" "$2" "$2" | ours -C "$tree" update-ref --stdin
-}
-
-# Offers the branches of other tickets that `parts` lists, as `commit branch`.
-offer_parts() {
-  lines "$parts" | while read -r part name; do
-    give "$part"
-    note_limits "$tree/.git"
-    offer_branch "$name" "$part"
   done
 }

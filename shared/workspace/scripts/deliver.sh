@@ -31,15 +31,16 @@ move_branch() {
   move_ref "refs/heads/$branch" "$commit" "$tip"
 }
 
+take_hash commit "$commit"
 if [ "$commit" != "$head" ]; then
   # Before the commit, so that no branch ever names a file that is not there. Each is stored under its true hash.
   if [ -d "$tree/.git/lfs/objects" ]; then
     their_files=$(theirs lfs env | sed -n 's/^LocalMediaDir=//p')
-    (cd "$tree/.git/lfs/objects" && find . -type f) | while IFS= read -r file; do
-      [ -f "$their_files/$file" ] || theirs lfs clean <"$tree/.git/lfs/objects/$file" >/dev/null
+    confined find "$tree/.git/lfs/objects" -type f | while IFS= read -r file; do
+      [ -f "$their_files/${file#"$tree/.git/lfs/objects/"}" ] || confined cat "$file" </dev/null | theirs lfs clean >/dev/null
     done
   fi
-  receive_commits "$commit"
+  receive_commits "$commit" "$head"
 fi
 # A branch that someone deleted comes back only for new work.
 if [ "$commit" != "$head" ] || { [ -n "$is_first" ] && [ "$commit" != "$root" ]; }; then move_branch; fi

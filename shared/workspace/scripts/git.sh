@@ -15,6 +15,11 @@ ours() { (export GIT_CONFIG_GLOBAL=/dev/null GIT_CONFIG_NOSYSTEM=1 && unattended
 commit_of() { theirs rev-parse --verify --quiet --end-of-options "$1^{commit}"; }
 # Prints HEAD's branch, or else its commit. It fails if there is no commit.
 checked_out() { theirs rev-parse HEAD --symbolic-full-name HEAD 2>/dev/null | awk 'NR == 1 || /^refs\// { name = $0 } END { print name; exit NR < 2 }'; }
+# Puts the hash that a script in the sandbox printed into the variable $1. Nothing else is taken from there on trust.
+take_hash() {
+  case $2 in "" | *[!0-9a-f]*) fail "the workspace named no commit" ;; esac
+  eval "$1=\$2"
+}
 quietly="--quiet --no-prune --no-write-fetch-head --no-recurse-submodules --no-auto-maintenance"
 
 # Holds a lock until the script ends. One whose holder has died is taken over, since a host may be killed.
@@ -37,8 +42,8 @@ is_another_script() {
 }
 unlock() { rm -f "$1"; }
 
-# Also what is read-only, as Go's module cache is.
-delete() { rm -rf -- "$@" 2>/dev/null || { chmod -R u+rwx -- "$@" 2>/dev/null; rm -rf -- "$@"; }; }
+# Prints the lines of standard input that are not in the file $1.
+without() { awk 'FILENAME == ARGV[1] { listed[$0]; next } !($0 in listed)' "$1" -; }
 # Shares blocks where the file system can, and never shares a file: if $1 is a link, what it names is copied.
 copy_folder() { case $(uname) in Darwin) cp -cRHp "$1" "$2" ;; *) cp -RHp --reflink=auto "$1" "$2" ;; esac; }
 # Turns paths into ignore patterns that match only them.

@@ -50,6 +50,9 @@ open_stores() {
   echo "$mirror/objects" >"$given/objects/info/alternates"
 }
 
+# Makes the folders that its sandbox writes to, beside the work tree.
+make_private_folders() { mkdir -p "$meta/cache" "$meta/sandbox/home" "$meta/sandbox/tmp" "$meta/sandbox/output"; }
+
 # Lets the workspace see the commit $1.
 give() {
   if [ ! -e "$mirror/refs/copied/$1" ]; then

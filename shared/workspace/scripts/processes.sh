@@ -10,7 +10,7 @@ end_processes() {
     [ -n "$found" ] || return 0
     # Only what was started first, and not its children.
     [ "$round" != 1 ] || [ -z "${2-}" ] || ps -ww -o pid=,ppid=,args= -p "$(echo $found | tr ' ' ,)" 2>/dev/null |
-      awk '{ parent[$1] = $2; pid = $1; sub(/^ *[0-9]+ +[0-9]+ /, ""); command[pid] = $0 }
+      grep -v '/plugin-[0-9a-f]*/inside\.ts' | awk '{ parent[$1] = $2; pid = $1; sub(/^ *[0-9]+ +[0-9]+ /, ""); command[pid] = $0 }
         END { for (pid in parent) if (!(parent[pid] in parent)) print command[pid] }' | answer_each "$2"
     kill -KILL $found 2>/dev/null || true
   done

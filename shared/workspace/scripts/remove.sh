@@ -1,18 +1,16 @@
 # Removes a workspace whole. Given the `head` that was delivered, it leaves it whole instead if it holds other work.
 . ./git.sh
 . ./processes.sh
-. ./leftovers.sh
+. ./clone.sh
 
 [ -z "$tasks" ] || end_processes "$tasks"
-[ ! -d "$meta" ] || lock "$meta/lock"
 if [ -n "$head" ] && [ -d "$tree" ]; then
-  enter_clone
-  keep() { answer kept "$1" && exit 0; }
-  theirs cat-file -e "$head" 2>/dev/null || keep "$repository no longer has its commit"
-  [ "$(ours rev-parse HEAD)" = "$head" ] || keep "it has commits off its branch"
-  name_leftovers >"$scratch/leftovers"
-  if [ -s "$scratch/leftovers" ]; then cat "$scratch/leftovers" && keep "it has uncommitted work"; fi
-  cd /
+  lock_clone
+  theirs cat-file -e "$head" 2>/dev/null || { answer kept "$repository no longer has its commit" && exit 0; }
+  inside ./inside/look_for_work.sh >"$meta/found"
+  if [ -s "$meta/found" ]; then cat "$meta/found" && exit 0; fi
+elif [ -d "$meta" ]; then
+  lock "$meta/lock"
 fi
 [ -z "$dry_run" ] || exit 0
 

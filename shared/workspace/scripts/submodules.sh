@@ -1,33 +1,30 @@
-# Checks out the submodules of the work tree $2, whose counterpart in the operator's checkout is $1.
+# Checks out the submodules of the commit `head`.
 #
 # A commit comes from the operator's copy of the submodule, or else from the URL that their own checkout gives for it.
 # The commit's .gitmodules could name any repository that the operator's credentials open.
 check_out_submodules() {
-  [ -f "$2/.gitmodules" ] || return 0
-  ours -C "$2" ls-files --stage | sed -n 's/^160000 \([0-9a-f]*\) 0	/\1 /p' | while read -r commit path; do
-    name=$(ours config --file "$2/.gitmodules" --get-regexp '\.path$' | awk -v path="$path" '
+  : >"$meta/submodules"
+  copy_submodules "" "$their_git" "$head"
+  inside ./inside/submodules.sh
+}
+
+# Copies and lists those of the commit $3 in the git directory $2, which is checked out at the path $1.
+copy_submodules() {
+  unattended --git-dir="$2" ls-tree -r --full-tree "$3" | sed -n 's/^160000 commit \([0-9a-f]*\)	/\1 /p' | while read -r commit path; do
+    case /$path/ in */../* | */.git/*) continue ;; esac
+    name=$(unattended --git-dir="$2" config --blob "$3:.gitmodules" --get-regexp '\.path$' 2>/dev/null | awk -v path="$path" '
       { at = index($0, ".path "); if (substr($0, at + 6) == path) print substr($0, 11, at - 11) }')
-    url=$(submodule_url "$1" "$name")
-    copy=$store/modules/$(echo "$1/$path" | git hash-object --stdin).git
-    if ! (copy_submodule "$1/$path" "$commit") 2>/dev/null; then
-      answer note "The submodule $path could not be checked out."
-      continue
+    [ -n "$name" ] || continue
+    url=$(submodule_url "$repository${1:+/$1}" "$name")
+    whole=${1:+$1/}$path
+    copy=$store/modules/$(echo "$repository/$whole" | git hash-object --stdin).git
+    if (copy_submodule "$repository/$whole" "$commit") 2>/dev/null; then
+      # With no credentials in it, and so that `git submodule update --init` in a setup finds nothing to do.
+      lines "$commit$newline$copy$newline$1$newline$whole$newline$name$newline$(echo "$url" | sed 's|^\(https*://\)[^/]*@|\1|')" >>"$meta/submodules"
+      (copy_submodules "$whole" "$copy" "$commit")
+    else
+      answer note "The submodule $whole could not be checked out."
     fi
-    if [ ! -d "$2/$path/.git" ]; then
-      ours init --quiet --template= "$2/$path"
-      echo "$copy/objects" >"$2/$path/.git/objects/info/alternates"
-      mkdir -p "$2/$path/.git/info"
-      grep -v '^/' "$tree/.git/info/exclude" >"$2/$path/.git/info/exclude" || true
-      [ ! -f "$copy/shallow" ] || cp "$copy/shallow" "$2/$path/.git"
-    fi
-    # With no credentials in it, and so that `git submodule update --init` in a setup finds nothing to do.
-    url=$(echo "$url" | sed 's|^\(https*://\)[^/]*@|\1|')
-    ours -C "$2/$path" config remote.origin.url "$url"
-    ours -C "$2/$path" config remote.origin.fetch '+refs/heads/*:refs/remotes/origin/*'
-    ours -C "$2" config "submodule.$name.url" "$url"
-    ours -C "$2/$path" update-ref refs/remotes/given "$commit"
-    ours -C "$2/$path" checkout --quiet --detach "$commit"
-    (check_out_submodules "$1/$path" "$2/$path")
   done
 }
 

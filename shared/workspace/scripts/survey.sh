@@ -14,9 +14,10 @@ answer directory "$directory"
 cd "$directory"
 if ! found=$(git rev-parse --show-toplevel --show-prefix 2>&1); then
   # Whatever git's reason, a checkout that it refuses must not be taken for a plain folder, and edited.
-  until [ -e .git ] || [ "$PWD" = / ]; do cd ..; done
+  has_git() { [ -e .git ] && ! ls .git 2>/dev/null | grep -q '^shunter-[0-9]'; } # and no sandbox's placeholder
+  until has_git || [ "$PWD" = / ]; do cd ..; done
   case $found in
-    *"not a git repository (or any"* | *"not found"*) [ -e .git ] || { answer in_place no-repository && exit 0; } ;;
+    *"not a git repository (or any"* | *"not found"*) has_git || { answer in_place no-repository && exit 0; } ;;
   esac
   answer refusal "$found"
   exit 0

@@ -1,15 +1,16 @@
-# Moves commits from a workspace to the operator's repository as a bundle, which is only data.
-bundle=$tree/.git/shunter.bundle
+# Takes commits from a workspace into the operator's repository as a bundle, which is only data.
 
-# Packs what HEAD adds to the commits $1, which the operator has.
-pack_commits() {
-  rm -f "$bundle" "$bundle.lock"
-  [ -z "$(ours -C "$tree" rev-list -n 1 HEAD --not $1)" ] || ours -C "$tree" bundle create --quiet "$bundle" HEAD --not $1
-}
-
-# Unpacks them, and keeps the commit $1 under the hidden ref `pin`.
+# Keeps the commit $1 under the hidden ref `pin`. It must come from the bundle, and hold the commit $2.
 receive_commits() {
-  if [ -f "$bundle" ]; then theirs -c fetch.fsckObjects=true fetch $quietly --no-tags "$bundle" HEAD; fi
+  if confined cat "$tree/.git/shunter.bundle" >"$meta/bundle" 2>/dev/null; then
+    [ "$(theirs bundle list-heads "$meta/bundle" HEAD)" = "$1 HEAD" ] || fail "the workspace's bundle lacks its commit"
+    theirs -c fetch.fsckObjects=true fetch $quietly --no-tags "$meta/bundle" HEAD
+  else # a fast-forward to another ticket's commit
+    offered=$(lines "$parts" | cut -d' ' -f1)
+    [ -z "$(theirs rev-list -n 1 "$1" --not "$2" $offered)" ] || fail "the workspace has no bundle of its commit"
+  fi
+  rm "$meta/bundle"
+  theirs merge-base --is-ancestor "$2" "$1" || fail "the workspace's commit lacks what was delivered before"
   move_ref "$pin" "$1"
 }
 

@@ -9,7 +9,7 @@ from shunter.cli.demo.standin import Failure
 from support.model import DONE, shell
 from support.workspaces import BLOCKED
 
-_DEEDS = Path(__file__).with_name("deeds.sh")
+DEEDS = Path(__file__).with_name("deeds.sh")
 _SENT_BACK = "could not be committed"
 
 
@@ -40,10 +40,8 @@ class Agent:
         return (self.folder / f"turn-{name}" / "done").exists()
 
     def _do(self, name, deeds):
-        """Runs the deeds once. They outlive a killed host, and then the resumed run waits for them."""
+        """Runs the deeds once. Unconfined they outlive a killed host, and then the resumed run waits for them."""
         turn = shlex.quote(str(self.folder / f"turn-{name}"))
-        command = shlex.join(["sh", str(_DEEDS), str(self.ledger), str(name), *deeds])
-        return shell(
-            f"if mkdir {turn} 2>/dev/null; then {command} >{turn}/log 2>&1; touch {turn}/done; fi; "
-            f"until [ -e {turn}/done ]; do sleep 0.1; done"
-        )
+        command = shlex.join(["sh", str(DEEDS), str(self.ledger), str(name), *deeds])
+        once = f"if mkdir {turn} 2>/dev/null; then {command} >{turn}/log 2>&1; fi; touch {turn}/done"
+        return shell(f"flock --close {turn}.lock sh -c {shlex.quote(once)}")

@@ -49,6 +49,7 @@ class Case:
     has_checks: bool = False
     fix_rounds: int = 0
     kill: Kill | None = None
+    is_confined: bool = True
 
 
 DEEDS = (
@@ -92,6 +93,7 @@ def drawn(seed, number):
         has_checks=has_checks,
         fix_rounds=int(chance.random() < 0.3),
         kill=_kill(chance, has_setup=has_setup, has_checks=has_checks),
+        is_confined=chance.random() < 0.75,
     )
 
 

@@ -3,12 +3,13 @@
 import json
 
 from chaos.code import evidence, repository, traps
-from chaos.code.agent import Agent
+from chaos.code.agent import DEEDS, Agent
 from chaos.code.judge import Facts
 from shunter.shared.polling import poll
 from shunter.shared.records import indexes
 from shunter.shared.records.session import Session
 from shunter.shared.records.ticket import Status, Ticket
+from support import sandbox
 
 _TURN_SECONDS = 180
 
@@ -32,6 +33,9 @@ class Play:
             "fix_rounds": case.fix_rounds,
             "setup": case.has_setup and traps.with_trap(self.folder, "setup", repository.SETUP),
             "setup_files": case.has_setup_files and ["deps.lock"],
+            "sandbox.mode": "on" if case.is_confined and sandbox.works() else "off",
+            "sandbox.read": [str(DEEDS)],
+            "sandbox.write": [str(self.folder)],  # for the ledger and the traps
             "checks": case.has_checks and [traps.with_trap(self.folder, "check", repository.CHECK)],
         }
         lines = [f"{name} = {json.dumps(value)}\n" for name, value in options.items() if value is not False]

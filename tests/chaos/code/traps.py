@@ -3,6 +3,8 @@
 import shlex
 from functools import cache
 
+import psutil
+
 from shunter.shared.workspace import script
 
 # A step is a command that may change something. The count is kept in a file, since many run in subshells.
@@ -18,7 +20,9 @@ trap_step() {{
 }}
 """
 _SERVER = "nohup sleep 3600 >/dev/null 2>&1 &"
-_STEPS = "".join(f'{name}() {{ trap_step $$; command {name} "$@"; }}\n' for name in ("git", "mv", "rm", "cp", "ln"))
+_STEPS = "".join(
+    f'{name}() {{ trap_step $trapped; command {name} "$@"; }}\n' for name in ("git", "mv", "rm", "cp", "ln")
+)
 
 
 class Trap:
@@ -26,14 +30,19 @@ class Trap:
         self.thread, self.kill, self.has_struck, self._folder = thread, kill, False, folder
         text = _TRAP.format(folder=shlex.quote(str(folder)), step=kill.step, holds=str(kill.holds).lower())
         # A project's command is one step, and the script to kill is the one that runs it.
-        steps = "trap_step $PPID\n" if kill.script in ("setup", "check") else _STEPS
+        steps = 'trap_step "${SHUNTER_TASK-}"\n' if kill.script in ("setup", "check") else _STEPS
         (folder / f"trap-{kill.script}").write_text(text + steps)
         (folder / "armed").touch()
 
     def caught(self):
         """Gives the ID of the script's process, once it has reached the step."""
         file = self._folder / "caught"
-        return int(file.read_text() or 0) if file.exists() else None
+        said = file.read_text().strip() if file.exists() else ""
+        if said.isdigit() or not said:
+            return int(said or 0)
+        # A command in a sandbox knows only the mark that the script gave it.
+        runners = (it for it in psutil.process_iter(["cmdline"]) if f"task={said}" in (it.info["cmdline"] or []))
+        return min((runner.pid for runner in runners), default=None)
 
     def release(self):
         for name in ("armed", "caught"):
@@ -53,7 +62,9 @@ def lay_in_scripts():
     @cache
     def trapped(name):
         assert text_of(name).startswith(prelude)
-        trap = f'"${{repository-}}/../trap-{name}"'
-        return f"{prelude}[ ! -f {trap} ] || . {trap}\n{text_of(name).removeprefix(prelude)}"
+        # The steps of a script in the sandbox count as those of the one that started it.
+        own = f'trap_file=${{repository-}}/../trap-{name} trapped=$$ variables="$variables trap_file trapped"\n'
+        reads = '[ ! -f "$trap_file" ] || . "$trap_file"\n'
+        return prelude + ("" if name.startswith("inside/") else own) + reads + text_of(name).removeprefix(prelude)
 
     script.text_of = trapped

@@ -29,6 +29,5 @@ def play(stage):
         assert "".join(requests[-2].prompts).count("it says wrong") == 1
         [said] = stage.said_on(thread)
         assert "Review: met" in said
-        workspace = stack.opencode("GET", f"/session/{requests[0].session}")["location"]["directory"]
+        workspace = stack.worker(requests[0].session)["directory"]
         assert git(workspace, "rev-list", "--count", "main..") == "2"
-        assert all("archived" in stack.opencode("GET", f"/session/{r.session}")["time"] for r in requests)

@@ -67,12 +67,13 @@ def test_the_calls_of_a_sessions_life_have_documented_routes_parameters_and_bodi
     stack.runtime.caches.keep_alive(session.id, caching.WARMING_PROMPT)
     session.set_muted(True)
     session.cancel("msg_none")
-    session.set_archived(True)
+    session.archive()
+    session.move(directory)
 
     [step] = session.last_steps(5)
     assert (session.message(step.id), step in session.since(None)) == (step, True)
     assert (session.inbox(), session.descendants(), session.interrupt()) == ([], [], False)
-    assert (session.info().archived, next(host.root_sessions())) == (True, session.id)
+    assert (session.info().directory, next(host.root_sessions())) == (directory, session.id)
     assert (host.has_directory(directory), "build" in host.agents(directory, expecting="build")) == (True, True)
     assert (host.default_model(), host.plugins(directory)) == (model, [])
     assert stack.runtime.caches.info(directory, model).model == "claude-sonnet-4-5"

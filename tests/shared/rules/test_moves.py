@@ -20,7 +20,7 @@ def test_the_docs_draw_every_legal_move_and_no_other_and_list_every_wait():
     assert {kind for kind in WaitKind if f"`{kind}`" not in PAGE} == {WaitKind.WORKER_PROCESS}
 
 
-def test_nothing_follows_the_end_and_only_work_that_holds_a_slot_is_verified():
+def test_nothing_follows_the_end_and_work_that_is_being_verified_does_not_start_again():
     refused = set()
     for start, end in product(Phase, Phase):
         try:
@@ -30,7 +30,6 @@ def test_nothing_follows_the_end_and_only_work_that_holds_a_slot_is_verified():
 
     assert refused == {
         *(("ended", phase) for phase in Phase),
-        *((phase, "verifying") for phase in ("queued", "waiting")),
         *(("verifying", phase) for phase in ("queued", "starting")),
     }
 

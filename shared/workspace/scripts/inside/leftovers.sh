@@ -1,13 +1,11 @@
 # Finds the work in a workspace that is on no commit of the operator's.
 
-# Says so, and ends the script, if the folder is gone or is not a clone of Shunter's making.
-enter_clone() {
-  [ -d "$tree" ] || { answer problem gone && exit 0; }
-  [ -f "$tree/.git/shunter.config" ] && [ -d "$meta/given.git" ] || { answer problem no-clone && exit 0; }
-  cd "$tree"
-  # Or a broken clone would be taken for part of whatever repository lies above it.
-  export GIT_CEILING_DIRECTORIES="${tree%/*}"
-  scratch=$meta/scratch
+. ./inside/clone.sh
+
+# Goes on with a copy of the index, so that a kill leaves the Worker's as it was.
+begin_looking() {
+  enter_clone
+  scratch=$tree/.git/shunter-scratch
   delete "$scratch"
   mkdir -p "$scratch/empty"
   lines "$disposable" >"$scratch/disposable"
@@ -27,9 +25,6 @@ matching() {
     { ours -C "$scratch/empty" --git-dir="$meta/given.git" --work-tree=. -c core.excludesFile="$1" check-ignore --no-index --stdin || true; } |
     sed 's|^\("\{0,1\}\)\./|\1|'
 }
-
-# Prints the lines of standard input that are not in the file $1.
-without() { awk 'FILENAME == ARGV[1] { listed[$0]; next } !($0 in listed)' "$1" -; }
 
 not_disposable() {
   cat >"$scratch/candidates.$1"

@@ -1,0 +1,36 @@
+// Runs in a new sandbox to try it: `probe.ts SECRET PORT…`. It prints each thing that is wrong, and fails if any is.
+
+import { existsSync } from "node:fs"
+import net from "node:net"
+
+const [secret = "", ...ports] = process.argv.slice(2)
+
+function connects(port: number): Promise<boolean> {
+  return new Promise((answer) => {
+    net.connect(port, "127.0.0.1", () => answer(true)).on("error", () => answer(false))
+  })
+}
+
+/** Gives the status with which the sandbox's proxy answers a request for a tunnel to the host's loopback. */
+function tunnelStatus(port: number): Promise<string | undefined> {
+  return new Promise((answer) => {
+    const proxy = net.connect(Number(new URL(process.env.http_proxy ?? "").port), "127.0.0.1")
+    proxy.on("data", (head) => answer(head.toString().split(" ")[1])).on("close", () => answer(undefined))
+    proxy.on("error", () => proxy.destroy()).write(`CONNECT 127.0.0.1:${port} HTTP/1.1\r\nHost: 127.0.0.1\r\n\r\n`)
+  })
+}
+
+const wrong =
+  existsSync(secret) &&
+  (await Bun.file(secret)
+    .text()
+    .catch(() => ""))
+    ? ["a planted secret can be read"]
+    : []
+for (const port of ports.map(Number)) {
+  if ((await connects(port)) || (await tunnelStatus(port)) !== "403") wrong.push(`the port ${port} is not closed`)
+}
+const server = Bun.listen({ hostname: "127.0.0.1", port: 0, socket: { data() {} } })
+if (!(await connects(server.port))) wrong.push("a server on its loopback cannot be reached")
+console.log(wrong.join("\n"))
+process.exit(Number(wrong.length > 0))

@@ -1,0 +1,15 @@
+# Gives the patch from `base` to `commit` in `directory`; or, with no commit, to its files, new ones included.
+. ./git.sh
+cd "$directory"
+show() { unattended diff --no-ext-diff --no-textconv --src-prefix=a/ --dst-prefix=b/ "$@"; }
+answer diff ""
+if [ -z "$commit" ] && ! git rev-parse --verify --quiet HEAD >/dev/null 2>&1; then
+  echo "(The directory is not in git, so there is no diff.)"
+  exit 0
+fi
+{
+  show "$base" $commit --
+  [ -n "$commit" ] || unattended ls-files --others --exclude-standard | head -n 200 | while IFS= read -r file; do
+    show --no-index -- /dev/null "$file" || true
+  done
+} | head -c 900000

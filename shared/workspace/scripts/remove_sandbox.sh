@@ -1,0 +1,2 @@
+# Removes the `folder` of a sandbox in place, which holds no work.
+delete "$folder"
