@@ -8,7 +8,7 @@ demo: .venv/installed
 	$(BIN)/shunter demo
 
 # More processes than the two cores that CI has, since a test spends much of its time waiting.
-test: .venv/installed
+test: .venv/installed plugins/node_modules
 	$(BIN)/pytest -n 4 --dist worksteal -rfEs
 
 quick: .venv/installed
@@ -23,11 +23,12 @@ upgrade: .venv/installed
 judge: .venv/installed
 	$(BIN)/pytest -rfEs tests/chaos/full_sabotage.py tests/chaos/code/full_sabotage.py
 
-lint: .venv/installed
+lint: .venv/installed plugins/node_modules
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	PYTHONPATH=tests/.typing $(BIN)/lint-imports
+	cd plugins && npm run --silent lint
 
 bench: .venv/peers
 	PYTHONPATH=tests $(BIN)/python -m bench $(ONLY)
@@ -47,6 +48,10 @@ soak: .venv/installed
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Shunter needs Python 3.11 or later; try: make PYTHON=python3.11")'
 	$(PYTHON) -m venv .venv
 	$(INSTALL) --editable '.[dev]'
+	touch $@
+
+plugins/node_modules: plugins/package-lock.json
+	cd plugins && npm ci --ignore-scripts --no-audit --no-fund --loglevel=error
 	touch $@
 
 .venv/peers: .venv/installed

@@ -51,7 +51,8 @@ def shared_host(tmp_path_factory, shared_stand_in):
 def stopped_stack(request, tmp_path, redis_url, shared_host, shared_stand_in):
     """With none of its processes started. `@pytest.mark.config("...")` gives it a shunter.toml."""
     config = "\n".join(marker.args[0] for marker in request.node.iter_markers("config"))
-    stack = Stack(tmp_path, redis_url, shared_host, shared_stand_in, config)
+    is_confined = bool(request.node.get_closest_marker("confined"))
+    stack = Stack(tmp_path, redis_url, shared_host, shared_stand_in, config, confined=is_confined)
     yield stack
     stack.close()
     log = stack.log_file.read_text()

@@ -128,9 +128,13 @@ def tell_held_reports(tx: Transition, worker: Session) -> None:
     """Those that were kept for a verification which will not now come."""
     attempt = of(tx, worker)
     for report in tx.get_all(Report, attempt.held_reports):
-        text = with_notes(worker, f"{report.text}\n\nThis was not verified.")
-        mailing.to_thread(tx, attempt.thread_id, text, worker.work.answering, attempt.ticket_id)
+        tell_unverified(tx, worker, report)
     attempt.claim, attempt.held_reports = None, []
+
+
+def tell_unverified(tx: Transition, worker: Session, report: Report) -> None:
+    text = with_notes(worker, f"{report.text}\n\nThis was not verified.")
+    mailing.to_thread(tx, worker.work.thread_id, text, worker.work.answering, report.ticket_id)
 
 
 def stop(tx: Transition, worker: Session, state: WorkerState, reason: str) -> None:

@@ -20,6 +20,8 @@ from shunter.shared.store.jobs import Job
 from shunter.shared.store.transition import Transition
 from shunter.shared.text import clip, one_line
 
+_MOST_HELD = 10  # reports that wait to go in one reply, with the result of the checks
+
 
 @dataclass(frozen=True)
 class UnpostedReport:
@@ -69,11 +71,15 @@ def write_back(tx: Transition, worker: Session, unposted: Sequence[UnpostedRepor
     told = []
     for item in unposted:
         if item.report.id == attempt.claim or (is_verified and item.report.outcome is Outcome.DONE):
-            attempt.held_reports = [*attempt.held_reports[-9:], item.report.id]
+            attempt.held_reports.append(item.report.id)
         else:
             text = attempts.with_notes(worker, item.report.text)
             mailing.to_thread(tx, worker.work.thread_id, text, item.triggers, item.report.ticket_id)
             told.append(item.report)
+    overtaken, attempt.held_reports = attempt.held_reports[:-_MOST_HELD], attempt.held_reports[-_MOST_HELD:]
+    for report in tx.get_all(Report, overtaken):
+        attempts.tell_unverified(tx, worker, report)
+        told.append(report)
     if conclusion is None and unposted and attempt.phase is Phase.RUNNING:
         conclusion = _answers_without_end(tx, worker)
     if conclusion:

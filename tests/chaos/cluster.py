@@ -12,7 +12,7 @@ from shunter.cli.demo.standin import StandIn
 from shunter.cli.supervisor.redis_server import PrivateRedis
 from shunter.shared.config import read_machine
 from shunter.shared.runtime import Runtime
-from support import processes
+from support import processes, sandbox
 from support.host import LeanOpenCode
 from support.repositories import make_repository
 
@@ -108,7 +108,7 @@ class Cluster(ExitStack):
             more=self._config, project=project, source=SOURCE, reply_url=self.proxies["receiver"].url
         )
         config += "".join(HOST.format(name=name, url=self.proxies[f"host {name}"].url) for name in self.hosts)
-        (self.folder / "shunter.toml").write_text(config)
+        (self.folder / "shunter.toml").write_text(config + ("" if sandbox.works() else sandbox.OFF))
         secret, token = "whsec_" + base64.b64encode(secrets.token_bytes(32)).decode(), secrets.token_urlsafe()
         shared = {f"PASSWORD_{name}": host.password for name, host in self.hosts.items()} | {
             "SHUNTER_CONFIG": str(self.folder / "shunter.toml"),

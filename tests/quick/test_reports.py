@@ -107,3 +107,17 @@ def test_a_setup_that_fails_starts_no_worker_and_the_router_hears_why(world):
 
     assert (work.status, work.worker) == ("open", None)
     assert world.router.times_told("no compiler") == 1
+
+
+@pytest.mark.config(CHECKED)
+def test_no_report_is_lost_however_many_come_before_the_checks_can_run(world):
+    (world.project / "proof").touch()
+    world.send("Work.", project="shop")
+    [worker] = (agent for agent in world.host.sessions.values() if agent.role == "worker")
+
+    for number in range(14):
+        if number < 13:
+            world.send("More.")
+        worker.reports("done", f"Part {number}.")
+
+    assert [sum(f"Part {number}." in reply for reply in world.replies()) for number in range(14)] == [1] * 14

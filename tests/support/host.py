@@ -32,8 +32,11 @@ _VARIABLES = {
 
 
 class LeanOpenCode(PrivateOpenCode):
-    def __init__(self, folder, model_url):
+    def __init__(self, folder, model_url, **variables):
+        """A variable that is None is taken out of its environment."""
         super().__init__(folder, model_url, config=_CONFIG)
+        self.variables = variables
 
     def _environment(self):
-        return super()._environment() | _VARIABLES
+        given = super()._environment() | _VARIABLES | self.variables
+        return {name: value for name, value in given.items() if value is not None}

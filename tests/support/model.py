@@ -94,3 +94,17 @@ class Model:
 def _last_said(request):
     """The host adds its own notes of changed instructions."""
     return next(prompt for prompt in reversed(request.prompts) if not prompt.startswith("<system"))
+
+
+def call(tool_name, **arguments):
+    return Call(tool_name, arguments)
+
+
+def calling(*calls, then=DONE):
+    """Gives a script that makes these calls in one step whenever it is prompted, and then reports."""
+    return lambda request: then if request.new_calls else Answer(calls=calls)
+
+
+def results(stack):
+    """Gives what the tools answered to the last step that called any."""
+    return [it.result for it in next(r for r in reversed(stack.model.worker_requests) if r.new_calls).new_calls]

@@ -1,4 +1,4 @@
-"""Whether this machine can start a sandbox, and the config of a test that does not say."""
+"""Whether this machine can start a sandbox, and which tests have one."""
 
 import json
 import os
@@ -8,7 +8,7 @@ from functools import cache
 
 import pytest
 
-OFF = '[sandbox]\nmode = "off"\n'
+OFF = '\n[sandbox]\nmode = "off"\n'
 
 
 @cache
@@ -20,8 +20,6 @@ def works():
 needs_sandbox = pytest.mark.skipif(not (works() or os.environ.get("CI")), reason="it needs a bubblewrap that works")
 
 
-def unless_configured(config, folder):
-    """Confines Workers as users' are, but lets them write to the test's folder, where they leave it their marks."""
-    if "[sandbox]" in config:
-        return config
-    return config + (f"\n[sandbox]\nwrite = [{json.dumps(str(folder))}]\n" if works() else f"\n{OFF}")
+def writing_to(folder):
+    """Confines Workers where that can be done, but lets them leave their marks in the test's folder."""
+    return f"\n[sandbox]\nwrite = [{json.dumps(str(folder))}]\n" if works() else OFF

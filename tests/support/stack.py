@@ -3,6 +3,7 @@
 import json
 import os
 import secrets
+from contextlib import contextmanager
 from dataclasses import dataclass
 from urllib.parse import urlencode
 
@@ -26,7 +27,9 @@ class Refusal:
 
 
 class Stack:
-    def __init__(self, folder, redis_url, host, stand_in, config=""):
+    def __init__(self, folder, redis_url, host, stand_in, config="", *, confined=True):
+        """Unless `confined`, a config with no [sandbox] has it off, which spares a test of messages its cost."""
+        self._sandbox = sandbox.writing_to(folder.resolve()) if confined else sandbox.OFF
         self.host, self.model = host, Model(stand_in)
         self.namespace = f"test-{secrets.token_hex(4)}"
         self.project = folder.resolve() / "project"
@@ -41,7 +44,7 @@ class Stack:
 
     def configure(self, config):
         """For the processes started from now on. $PROJECT stands for the test's project directory."""
-        config = sandbox.unless_configured(config, self.project.parent).replace("$PROJECT", str(self.project))
+        config = config.replace("$PROJECT", str(self.project)) + ("" if "[sandbox]" in config else self._sandbox)
         self._config_file.write_text(f'namespace = "{self.namespace}"\n{config}')
         self.runtime = Runtime.open(self.environ)
         self.runtime.check()
@@ -212,3 +215,16 @@ def result_of(call):
 def _ok(response):
     assert response.status < 300, response.data
     return response.json()
+
+
+@contextmanager
+def stack_on(host, folder, redis_url, stand_in, config):
+    """Gives a stack, with none of its processes started, on a host of the test's own."""
+    with host:
+        stack = Stack(folder, redis_url, host, stand_in, config)
+        try:
+            yield stack
+        finally:
+            stack.close()
+            print(log := stack.log_file.read_text())  # pytest shows it if the test fails
+    assert "Traceback" not in log

@@ -7,13 +7,20 @@ from shunter.cli.demo.standin import Answer, Call
 from shunter.shared.polling import poll
 from support.waiting import eventually
 
+pytestmark = pytest.mark.confined
+
 
 def subagent(prompt, **more):
     return Call("subagent", {"agent": "general", "description": "Help", "prompt": prompt, **more})
 
 
 def sleeper(name, **more):
-    return Call("shell", {"command": f"echo $$ > {name}.tmp; mv {name}.tmp {name}.pid; exec sleep 60", **more})
+    return Call("shell", {"command": f"exec sleep 60 # {name}", **more})
+
+
+def sleeping_in(directory):
+    found = psutil.process_iter(["name", "cwd"])
+    return [process for process in found if process.info == {"name": "sleep", "cwd": str(directory)}]
 
 
 @pytest.mark.parametrize("waits", [True, False], ids=["waiting for them", "idle while they run"])
@@ -29,14 +36,13 @@ def test_an_aborted_worker_and_its_subagents_and_shells_stop_and_make_no_further
 
     stack.model.worker = family
     stack.send("Do it.")
-    eventually(lambda: len(list(stack.project.glob("*.pid"))) == 5 and (waits or stack.replies()))
-    shells = [psutil.Process(int(file.read_text())) for file in stack.project.glob("*.pid")]
+    eventually(lambda: len(sleeping_in(stack.project)) == 5 and (waits or stack.replies()))
     worker, asked = stack.workers()[0]["sessionID"], len(stack.model.worker_requests)
 
     assert stack.router_call("abort_session", sessionID=worker)["result"] == "aborted"
 
     assert not {request.session for request in stack.model.worker_requests} & stack.runtime.host.active()
-    eventually(lambda: not any(s.is_running() and s.status() != psutil.STATUS_ZOMBIE for s in shells), 5)
+    eventually(lambda: not sleeping_in(stack.project), 5)
     # The end of a shell or subagent wakes its parent within milliseconds, if it is going to.
     assert poll(lambda: stack.model.worker_requests[asked:], until=bool, seconds=0.5) == []
 

@@ -10,6 +10,8 @@ from support.model import DONE, in_turn
 from support.replies import without_place
 from support.waiting import PATIENCE, eventually
 
+pytestmark = pytest.mark.confined
+
 READS_SECRET = Answer(calls=[Call("read", {"path": ".env"})])
 OPTIONS = [{"label": "Red", "description": "warm"}, {"label": "Blue", "description": "cold"}]
 ASKS = Answer(

@@ -14,6 +14,8 @@ from support.repositories import commit, git, make_repository
 from support.waiting import eventually
 from support.workspaces import DIRECT, PROJECT, is_running, obeying, spare_of, told
 
+pytestmark = pytest.mark.confined
+
 NO_ROUNDS = "fix_rounds = 0\n" + PROJECT
 
 
@@ -153,7 +155,7 @@ def setups(stack):
 def test_a_spare_is_set_up_ahead_and_is_used_only_while_its_base_holds(stack):
     stack.ask("true", "first")
     spare = spare_of(stack)
-    assert spare["path"] in [location["directory"] for location in stack.opencode("GET", "/debug/location")]
+    assert any(it["directory"].startswith(spare["path"]) for it in stack.opencode("GET", "/debug/location"))
 
     stack.ask("cp .venv/notes seen; echo poison > $PIP_CACHE_DIR/notes", "second")
     assert (stack.ticket()["workspace"], setups(stack).count(spare["path"])) == (spare["path"], 1)

@@ -25,6 +25,8 @@ from support.workspaces import (
     workspace_of,
 )
 
+pytestmark = pytest.mark.confined
+
 CONFLICT = (
     "git checkout -qb side && echo side > notes && git commit -qam Side && git checkout -q - && "
     "echo mine > notes && git commit -qam Mine; git merge side"

@@ -48,7 +48,6 @@ def test_200_triggers_sent_twice_reach_20_workers_once_and_in_order(stack, fault
     stack.quiet(seconds=90)
 
     sessions = stack.opencode("GET", f"/session?limit=100&directory={stack.project}")
-    sessions += stack.opencode("GET", f"/session?limit=100&directory={stack.project}&archived=true")
     workers = {session["id"] for session in sessions}
     assert len(workers) == 20
     notices = "\n".join(m.text for m in stack.transcript(stack.get("/v1/status")["router"]) if hasattr(m, "by_person"))

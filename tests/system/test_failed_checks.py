@@ -10,6 +10,8 @@ from shunter.shared.store.transition import transact
 from support.tickets import a_ticket
 from support.waiting import eventually
 
+pytestmark = pytest.mark.confined
+
 
 @pytest.fixture
 def earlier_worker(stack):

@@ -32,6 +32,8 @@ from support.tickets import a_ticket
 from support.vendor import all_said_to_models, with_channel
 from support.waiting import eventually
 
+pytestmark = pytest.mark.confined
+
 DIRECT = '\n[[routes]]\nsource = "gh"'
 
 

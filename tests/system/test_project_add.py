@@ -13,6 +13,8 @@ from support.repositories import commit, git, make_repository
 from support.waiting import PATIENCE, eventually
 from support.workspaces import PROJECT, is_running, obeying
 
+pytestmark = pytest.mark.confined
+
 MAKEFILE = "test:\n\tgrep -q start notes\n"
 
 
@@ -98,7 +100,7 @@ def test_a_project_that_exists_keeps_what_it_sets(stack, tmp_path):
     before = config(stack).read_text()
 
     assert stack.cli("project", "add").returncode == 0
-    assert config(stack).read_text() == before + 'checks = ["make test"]\n'
+    assert config(stack).read_text() == before.replace("review = true\n", 'review = true\nchecks = ["make test"]\n')
     assert stack.cli("project", "add", "--setup", "touch made too").returncode == 0
     assert "setup_files" not in projects(stack)["shop"]
     assert "'shop' already" in stack.cli("project", "add", "--name", "other").stderr

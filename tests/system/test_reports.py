@@ -129,7 +129,7 @@ def test_a_compaction_a_keep_alive_and_an_empty_run_are_not_reports(stack):
 
 def test_a_ticket_stays_open_while_a_background_shell_runs(stack):
     waits = shell("until [ -e go ]; do sleep 0.05; done", background=True)
-    stack.model.worker = in_turn(waits, Answer("Started.\nOutcome: done"), Answer("It broke.\nOutcome: failed"))
+    stack.model.worker = in_turn(waits, Answer("Started."), Answer("It broke.\nOutcome: failed"))
     trigger = stack.send("Build it.")
 
     eventually(stack.replies)

@@ -11,6 +11,8 @@ from support.repositories import commit, git, make_repository
 from support.waiting import eventually
 from support.workspaces import DIRECT, PROJECT, ever_on, obeying, told, workspace_of
 
+pytestmark = pytest.mark.confined
+
 KEY = "planted-fake-2"
 ENV = 'env = ["PLANTED_URL"]\n'
 

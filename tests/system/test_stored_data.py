@@ -18,7 +18,7 @@ from support.waiting import eventually
 KEPT_FOR_THE_WHOLE = (
     *("installation:", "router:", "directories:", "slots:", "host", "watchdog:", "index:routers", "accepted:"),
     *("day-spend:", "sources", "events", "news", "timers", "intake", "mail:router-", "counters", "heartbeats"),
-    "latest-triggers",
+    *("latest-triggers", "sandbox:"),
 )
 DAMAGED = (
     {"type": "zset", "value": ["a member with no score"]},

@@ -12,6 +12,8 @@ from support.repositories import commit, git, make_repository
 from support.stack import Refusal
 from support.waiting import eventually
 
+pytestmark = pytest.mark.confined
+
 
 @pytest.fixture
 def stack(stack):

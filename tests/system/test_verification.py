@@ -7,6 +7,8 @@ from support.model import DONE, in_turn, shell
 from support.repositories import git, make_repository
 from support.waiting import eventually
 
+pytestmark = pytest.mark.confined
+
 PROJECT = '[projects.shop]\ndirectory = "$PROJECT"\n'
 NEEDS_FILE = PROJECT + 'checks = ["true", "cat proof"]\n'
 SLOW_CHECK = PROJECT + 'checks = ["echo run >> $PROJECT/runs; until [ -e $PROJECT/go ]; do sleep 0.05; done"]\n'

@@ -14,6 +14,8 @@ from support.repositories import commit, git, make_repository
 from support.waiting import PATIENCE, eventually
 from support.workspaces import PROJECT, branches, files_on, obeying, prune, workspace_of
 
+pytestmark = pytest.mark.confined
+
 
 @pytest.fixture
 def stack(stack):

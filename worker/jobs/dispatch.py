@@ -7,6 +7,7 @@ from shunter.shared.channels import conversations
 from shunter.shared.channels.trust import check_worker
 from shunter.shared.errors import InvalidError
 from shunter.shared.lifecycle import attempts, mailing, phases, recovery, refusals, slots, subtasks, threads
+from shunter.shared.opencode.errors import SessionGoneError
 from shunter.shared.opencode.host import MCP_NAME
 from shunter.shared.operations.dispatch import check_agent
 from shunter.shared.records.attempt import Attempt, Phase
@@ -34,6 +35,8 @@ def dispatch(runtime: Runtime, session_id: str) -> None:
             until_fresh(lambda: _start(runtime, session_id))
     except (InvalidError, SandboxError) as error:
         transact(runtime.store, partial(_cannot_start, session_id, error))
+    except SessionGoneError:
+        transact(runtime.store, lambda tx: recovery.session_gone(tx, session_id))
 
 
 def _cannot_start(session_id: str, error: InvalidError | SandboxError, tx: Transition) -> None:

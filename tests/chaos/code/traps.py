@@ -30,7 +30,7 @@ class Trap:
         self.thread, self.kill, self.has_struck, self._folder = thread, kill, False, folder
         text = _TRAP.format(folder=shlex.quote(str(folder)), step=kill.step, holds=str(kill.holds).lower())
         # A project's command is one step, and the script to kill is the one that runs it.
-        steps = 'trap_step "${SHUNTER_TASK-}"\n' if kill.script in ("setup", "check") else _STEPS
+        steps = 'trap_step "$SHUNTER_TASK"\n' if kill.script in ("setup", "check") else _STEPS
         (folder / f"trap-{kill.script}").write_text(text + steps)
         (folder / "armed").touch()
 
