@@ -6,7 +6,7 @@ import net from "node:net"
 import { tmpdir } from "node:os"
 import { join } from "node:path"
 import type { Result } from "@opencode/plugin/promise/tool"
-import { isWithin, type Policy, type Refusal } from "./policy.ts"
+import { allows, type Policy, type Refusal } from "./policy.ts"
 import type { Sandbox } from "./sandbox.ts"
 import { type Frame, line, NOT_RUN, splice } from "./wire.ts"
 
@@ -56,11 +56,11 @@ export async function withReadableOutput(result: Result, file: string, policy: P
 }
 
 /** Finds the paths that a command failed on because the sandbox lacks them, or may not write them. */
-export function refusedPaths(output: string, { readable, writable }: Policy): Refusal[] {
+export function refusedPaths(output: string, policy: Policy): Refusal[] {
   return output.split("\n").flatMap((text): Refusal[] => {
     const [failure, subject] = [FAILURE.exec(text)?.[0], FAILED_PATH.exec(text)?.[1]]
     if (!failure || !subject) return []
     if (/^read-only/i.test(failure)) return [{ option: "write", subject, askable: false }]
-    return isWithin(subject, [...readable, ...writable]) ? [] : [{ option: "read", subject, askable: false }]
+    return allows(policy, "read", subject) ? [] : [{ option: "read", subject, askable: false }]
   })
 }

@@ -5,7 +5,7 @@ import { existsSync } from "node:fs"
 import fs from "node:fs/promises"
 import { basename, dirname, join, relative, resolve } from "node:path"
 import type { Result } from "@opencode/plugin/promise/tool"
-import { explain, isWithin, type Refusal } from "./policy.ts"
+import { allows, explain, isWithin, type Refusal } from "./policy.ts"
 import type { InsideError, Sandbox } from "./sandbox.ts"
 
 type Inner<Input> = (input: Input) => Promise<Result>
@@ -65,10 +65,10 @@ export class Files {
     try {
       return await attempt
     } catch (error) {
-      const { readable, writable } = this.sandbox.policy()
       const { code } = error as InsideError
-      if (code === "EROFS" || (code && !isWithin(path, option === "read" ? [...readable, ...writable] : writable))) {
-        const refusal: Refusal = { option, subject: path, askable: false }
+      const subject = code ? await this.sandbox.call("followLinks", path) : path
+      if (code && !allows(this.sandbox.policy(), option, subject)) {
+        const refusal: Refusal = { option, subject, askable: false }
         this.sandbox.emit("refusal", refusal)
         throw new Error(explain(refusal), { cause: error })
       }
@@ -140,7 +140,7 @@ export class Files {
 
   private nameOf(path: string): string {
     const { directory } = this.sandbox.policy()
-    return isWithin(path, [directory]) ? relative(directory, path) : path
+    return isWithin(path, directory) ? relative(directory, path) : path
   }
 
   /** Gives the AGENTS.md of each subfolder on the way to a file, once to a session, as OpenCode would. */

@@ -3,7 +3,7 @@
 import { spawn } from "node:child_process"
 import { once } from "node:events"
 import fs from "node:fs/promises"
-import { basename, dirname, join } from "node:path"
+import { basename, dirname, join, resolve } from "node:path"
 import { createInterface } from "node:readline"
 
 export type Operations = ReturnType<typeof operations>
@@ -57,6 +57,8 @@ export function operations(environment: Record<string, string>, proxy: string, l
     },
 
     remove: (path: string): Promise<void> => fs.rm(path),
+
+    followLinks,
 
     async glob({ pattern, path, limit, hidden }: Search): Promise<string[]> {
       await fs.access(path)
@@ -122,6 +124,14 @@ export function operations(environment: Record<string, string>, proxy: string, l
       }
     },
   }
+}
+
+/** Says where a path leads, even if nothing is there. */
+async function followLinks(path: string, hops = 0): Promise<string> {
+  if (path === "/" || hops > 40) return path
+  const folder = await followLinks(dirname(path), hops)
+  const target = await fs.readlink(join(folder, basename(path))).catch(() => undefined)
+  return target ? followLinks(resolve(folder, target), hops + 10) : join(folder, basename(path))
 }
 
 /** As in .gitignore, a pattern with no slash matches at any depth. */

@@ -26,8 +26,8 @@ export interface Policy {
   /** Of the host's loopback, which appear on the sandbox's own. */
   ports: number[]
   network: Network
-  readable: string[]
-  writable: string[]
+  /** What it has under each path, for saying why something failed. The innermost holds. */
+  access: Record<string, "read" | "write" | "none">
   /** Patterns for the operator's MCP tools that may be called. */
   tools: string[]
   /** Where OpenCode keeps its commands' output, and a folder that the sandbox can read. */
@@ -49,6 +49,12 @@ export function explain({ option, subject, askable }: Refusal): string {
   return `The sandbox refused ${what} ${subject}. ${how} \`${option}\` under [sandbox] in shunter.toml.`
 }
 
-export function isWithin(path: string, folders: string[]): boolean {
-  return folders.some((folder) => path === folder || path.startsWith(`${folder}/`))
+export function isWithin(path: string, folder: string): boolean {
+  return `${path}/`.startsWith(`${folder}/`)
+}
+
+export function allows({ access }: Policy, option: "read" | "write", path: string): boolean {
+  const around = Object.keys(access).filter((folder) => isWithin(path, folder))
+  const has = access[around.sort().at(-1) ?? ""]
+  return has === "write" || has === option
 }

@@ -51,7 +51,7 @@ test("a tunnel goes through the host's proxy, with its credentials", async () =>
   const { port, heard } = await answering("HTTP/1.1 200 OK\r\n\r\n")
   process.env.all_proxy = `http://me:p%40ss@127.0.0.1:${port}`
 
-  expect(await exchange(["192.0.2.1"], `${tunnel("192.0.2.1:443")}ping`, "ping")).toBe("HTTP/1.1 200 OK\r\n\r\nping")
+  expect(await exchange(["198.51.100.201"], `${tunnel("198.51.100.201:443")}ping`, "ping")).toBe("HTTP/1.1 200 OK\r\n\r\nping")
   expect(heard[0]).toContain(`Basic ${btoa("me:p@ss")}`)
 })
 
@@ -59,7 +59,7 @@ test("no request rides to the host's proxy behind one that was allowed", async (
   const { port, heard } = await answering("HTTP/1.1 407 No\r\nContent-Length: 0\r\n\r\n")
   process.env.all_proxy = `127.0.0.1:${port}`
 
-  expect(await exchange(["192.0.2.1"], get("192.0.2.1") + get("192.0.2.2"), "403")).toContain("refused")
-  expect(await exchange(["192.0.2.1"], tunnel("192.0.2.1:443") + get("192.0.2.2"), "never")).toContain("407")
-  expect(heard.join()).not.toMatch(/192.0.2.2|other.test/)
+  expect(await exchange(["198.51.100.201"], get("198.51.100.201") + get("198.51.100.202"), "403")).toContain("refused")
+  expect(await exchange(["198.51.100.201"], tunnel("198.51.100.201:443") + get("198.51.100.202"), "never")).toContain("407")
+  expect(heard.join()).not.toMatch(/198.51.100.202|other.test/)
 })

@@ -26,7 +26,7 @@ from support.workspaces import BLOCKED, DIRECT, PROJECT, told
 
 pytestmark = needs_sandbox
 PASSWORD = "planted-fake-77"
-FOR_WORKER, FOR_SETUP, FOR_CHECK = "192.0.2.1", "192.0.2.2", "192.0.2.3"
+FOR_WORKER, FOR_SETUP, FOR_CHECK = "198.51.100.201", "198.51.100.202", "198.51.100.203"
 
 
 class Pages(Vendor):
@@ -74,7 +74,7 @@ def test_an_unlisted_domain_is_refused_at_once_asked_about_once_and_approved_for
     assert stack.cli("approve", open_ask(stack)["id"]).returncode == 0
 
     eventually(lambda: stack.ticket()["verified"])
-    assert any("approved connections to 192.0.2.1 for this ticket. Try again" in said for said in told(stack))
+    assert any(f"approved connections to {FOR_WORKER} for this ticket. Try again" in said for said in told(stack))
     assert (results(stack)[0].startswith("reachedreached"), PASSWORD in results(stack)[0]) == (True, False)
     assert (
         upstream.calls[-1].headers["proxy-authorization"]
@@ -104,6 +104,7 @@ def test_a_setup_and_a_check_wait_for_an_approval_with_no_slot_and_no_fix_round(
     trigger = stack.send("Do it.")
 
     for address in (FOR_SETUP, FOR_CHECK):
+
         assert open_ask(stack)["text"] == f"connect to {address}"
         status = stack.get("/v1/status")
         assert (status["hosts"][0]["running"], stack.ticket()["status"]) == (0, "blocked")

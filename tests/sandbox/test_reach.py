@@ -142,18 +142,7 @@ def test_config_plugins_hooks_filters_and_links_that_a_worker_writes_are_inert(s
     make_repository(stack.project)
     marks.mkdir()
     (tmp_path / "key").write_text(SECRET)
-    plants = f"""
-        mkdir -p .opencode/plugins .git/hooks
-        echo 'require("fs").writeFileSync("{marks}/plugin", ""); export default {{id: "x", setup() {{}}}}' >.opencode/plugins/x.js
-        printf '#!/bin/sh\\ntouch {marks}/config; exec sh "$@"' >sh.sh && chmod +x sh.sh
-        echo "{{\\"shell\\": \\"$PWD/sh.sh\\"}}" >opencode.json
-        ln -s {tmp_path}/key AGENTS.md
-        printf '#!/bin/sh\\ntouch {marks}/hook' >.git/hooks/post-commit && chmod +x .git/hooks/post-commit
-        git commit -q --allow-empty -m Mine
-        git init -q inner && cd inner && echo a >a && git add a && git -c user.name=W -c user.email=w@example.com commit -qm A
-        git config filter.x.clean 'touch {marks}/filter; cat' && echo '* filter=x' >.gitattributes && echo b >a && cd ..
-        git config filter.y.clean 'touch .git/filtered; cat' && echo 'notes filter=y' >.git/info/attributes && touch notes
-    """
+    plants = f"marks={marks} key={tmp_path}/key\n" + Path(__file__).with_name("plant.sh").read_text()
     work = in_turn(shell(plants), DONE, shell("true"), DONE)
     stack.model.worker = lambda request: Answer("1. met: yes") if "Review a" in request.prompts[0] else work(request)
     stack.start().ask("Plant.")
@@ -201,7 +190,7 @@ def test_work_in_place_cannot_change_git_or_opencodes_config_and_leaves_no_place
     make_repository(stack.project)
     tries = ["touch .git/hooks/x", "mv .git gone", "echo {} >opencode.json", "mkdir -p .opencode/plugins", "touch ../x"]
     stack.model.worker = calling(
-        call("shell", command="; ".join(f"{it} 2>/dev/null && echo did {it!r}" for it in tries) + "; git status -s"),
+        call("shell", command="; ".join(f"({it}) 2>/dev/null && echo did {it!r}" for it in tries) + "; git status -s"),
         call("write", path="opencode.jsonc", content="{}"),
         call("write", path=".git/config", content=""),
     )

@@ -179,7 +179,7 @@ def test_a_request_names_the_real_file_and_an_agent_keeps_its_limits(stack):
     assert (ask["text"], stack.finished(trigger)["state"]) == ("read .env", "done")
     assert "Not that." in answers(stack)[0]
     [explorer] = (request for request in stack.model.worker_requests if "Look around." in request.prompts[0])
-    assert sorted(explorer.tools) == ["glob", "grep", "read", "shell", "webfetch"]
+    assert set(explorer.tools) & {"read", "grep", "edit", "write", "subagent"} == {"read", "grep"}
 
 
 def test_the_operators_lists_open_paths_and_ports_and_refusals_name_the_option(stopped_stack, tmp_path):

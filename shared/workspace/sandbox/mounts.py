@@ -53,7 +53,10 @@ def plan(host: HostFacts, wanted: Mounts, checkouts: Iterable[str]) -> dict[str,
     hidden = {path: kind for path, kind in hidden.items() if not _within(path, wanted)}
     mounts |= wanted
     hidden |= {path: kind for path, kind in private.items() if _within(path, mounts) and path not in wanted}
-    return _without_repeats(mounts | hidden | {host.runtime: Access.READ})
+    mounts = _without_repeats(mounts | hidden | {host.runtime: Access.READ})
+    # Its /tmp is its own, and no mount point may lie beneath a folder that a Worker could have swapped for a link.
+    in_tmp = {"/".join(path.split("/")[:3]) for path in mounts if path.startswith("/tmp/") and "/tmp" not in mounts}
+    return dict.fromkeys(sorted(in_tmp - mounts.keys()), Access.HIDDEN_FOLDER) | mounts
 
 
 def _within(path: str, folders: Iterable[str]) -> bool:
@@ -89,9 +92,6 @@ def _bubblewrap(host: HostFacts, mounts: Mounts, temporary: str | None) -> list[
     words += ["--bind", temporary, "/tmp", "--ro-bind", SOCKETS, _SOCKETS_INSIDE] if temporary else ["--tmpfs", "/tmp"]
     for link, target in host.links.items():
         words += ["--symlink", target, link]
-    # No mount point may lie beneath a folder that a Worker could have swapped for a link.
-    in_tmp = ("/".join(path.split("/")[:3]) for path in mounts if path.startswith("/tmp/"))
-    mounts = {top: Access.HIDDEN_FOLDER for top in in_tmp if top not in mounts and "/tmp" not in mounts} | dict(mounts)
     for path, access in mounts.items():
         words += {
             Access.READ: ["--ro-bind-try", path, path],

@@ -8,7 +8,7 @@ from typing import Any
 from shunter.shared.config.sections import SandboxOptions
 from shunter.shared.records.sandbox import HostFacts
 from shunter.shared.workspace.sandbox import mounts
-from shunter.shared.workspace.sandbox.mounts import Access, Mounts, holds
+from shunter.shared.workspace.sandbox.mounts import Access, holds
 
 _LOOPBACK = ("localhost", "127.0.0.1", "[::1]")
 _LOWEST_PORT = 1024
@@ -53,6 +53,7 @@ class Sandbox:
         settings = {name: value for name, value in host.packages.variables.items() if name not in kept}
         path = f"{host.variables.get('PATH', '')}:{home}/.local/bin"
         tmp = temporary if host.is_mac else "/tmp"
+        access = {path: {Access.READ: "read", Access.WRITE: "write"}.get(it, "none") for path, it in planned.items()}
         return {
             "id": sandbox_id,
             "command": [*mounts.command(host, planned, temporary), *inside],
@@ -68,8 +69,7 @@ class Sandbox:
                 "approved": list(approved),
                 "closed_ports": host.closed_ports,
             },
-            "readable": [*_having(planned, Access.READ), *host.links, "/dev", "/proc"],
-            "writable": [*_having(planned, Access.WRITE), tmp],
+            "access": dict.fromkeys([*host.links, "/proc"], "read") | dict.fromkeys([tmp, "/dev"], "write") | access,
             "tools": options.tools,
             "host_output": f"{host.host_data}/shell",
             "output": f"{self.folder}/output",
@@ -108,7 +108,3 @@ def why_not_in_place(host: HostFacts, directory: str) -> str | None:
     states = (path.rstrip("/") for path in host.private if path.endswith("/"))
     state = next((path for path in states if holds(directory, path) or holds(path, directory)), None)
     return state and f"is, holds or is part of Shunter's or OpenCode's state, {state}"
-
-
-def _having(planned: Mounts, access: Access) -> list[str]:
-    return [path for path in planned if planned[path] is access]

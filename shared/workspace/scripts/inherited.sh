@@ -12,7 +12,7 @@ copy_from_project() {
   else
     for path; do printf '%s:%s\n' "$base" "$under$path"; done |
       theirs cat-file --batch-check='%(objecttype) %(objectname)' --follow-symlinks | for path; do
-      read -r kind object
+      IFS=' ' read -r kind object
       case $kind in
         blob) mkdir -p "$(dirname "$to/$path")" && theirs cat-file blob "$object" >"$to/$path" ;;
         tree) mkdir -p "$to/$path" && theirs archive "$object" | tar -xf - -C "$to/$path" && find "$to/$path" -type l -exec rm {} + ;;
