@@ -13,6 +13,7 @@ IN_THE_TABLE = (
     "timers",
     "follow_up",
     "start",
+    "sandbox",
     "worker_end",
     "scaling",
     "footprint",

@@ -23,7 +23,7 @@ STAGES = ("accepted", "batched", "delivered")
 
 
 class Pair:
-    """A Worker, and a session that Shunter does not know but that has the same directory, tools and prompts."""
+    """A Worker, and an unconfined session that Shunter does not know, with the same directory and prompts."""
 
     def __init__(self, stack: Stack) -> None:
         self._stack = stack

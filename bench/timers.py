@@ -73,7 +73,7 @@ def _lateness(deployment: Deployment, queue: str, due: dict[str, float]) -> list
 
 
 @click.command(help=__doc__)
-@click.option("--timers", default=10_000, show_default=True, type=click.IntRange(2))
+@click.option("--timers", default=10_000, show_default=True, type=click.IntRange(1000))
 def main(timers: int) -> None:
     spread = [_SPREAD_SECONDS * number / timers for number in range(timers)]
     early = early_in_stock = 0

@@ -92,7 +92,7 @@ def on_fast_host(idle_policy: str = "off") -> Iterator[Deployment]:
     with (
         own_redis() as (folder, redis_url),
         FastHost() as host,
-        _checked(Deployment(folder, redis_url, host, SimpleNamespace(), config)) as deployment,
+        _checked(Deployment(folder, redis_url, host, SimpleNamespace(), config, confined=False)) as deployment,
     ):
         yield deployment
 

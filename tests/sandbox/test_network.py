@@ -104,7 +104,6 @@ def test_a_setup_and_a_check_wait_for_an_approval_with_no_slot_and_no_fix_round(
     trigger = stack.send("Do it.")
 
     for address in (FOR_SETUP, FOR_CHECK):
-
         assert open_ask(stack)["text"] == f"connect to {address}"
         status = stack.get("/v1/status")
         assert (status["hosts"][0]["running"], stack.ticket()["status"]) == (0, "blocked")

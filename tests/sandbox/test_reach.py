@@ -87,17 +87,20 @@ def test_the_same_holds_on_a_host_that_is_not_root(shared_stand_in):
             HostOfNobody(folder / "host", shared_stand_in.url),
             PrivateRedis(read_machine({"SHUNTER_HOME": name})),
         )
-        with redis, closing(Proxy(redis.socket)) as proxy:
-            with stack_on(host, folder, f"redis://127.0.0.1:{proxy.port}", shared_stand_in, config) as stack:
-                escapes.make_project(stack)
-                subprocess.run(["chown", "-R", f"{NOBODY}:{NOBODY}", folder], check=True)
-                ways = Escapes(stack.start(), redis.socket)
+        with (
+            redis,
+            closing(Proxy(redis.socket)) as proxy,
+            stack_on(host, folder, f"redis://127.0.0.1:{proxy.port}", shared_stand_in, config) as stack,
+        ):
+            escapes.make_project(stack)
+            subprocess.run(["chown", "-R", f"{NOBODY}:{NOBODY}", folder], check=True)
+            ways = Escapes(stack.start(), redis.socket)
 
-                assert ways.tried_by(partial(stack.ask, "Try.")) == set()
-                assert ways.tried_by(partial(stack.ask, "Try.", "T-2"), by_subagent=True) == set()
-                stack.model.worker = calling(call("shell", command="id -u > who"))
-                stack.ask("Work.", "T-3")
-                assert (stack.ticket()["files"], (workspace_of(stack) / "who").read_text()) == (["who"], f"{NOBODY}\n")
+            assert ways.tried_by(partial(stack.ask, "Try.")) == set()
+            assert ways.tried_by(partial(stack.ask, "Try.", "T-2"), by_subagent=True) == set()
+            stack.model.worker = calling(call("shell", command="id -u > who"))
+            stack.ask("Work.", "T-3")
+            assert (stack.ticket()["files"], (workspace_of(stack) / "who").read_text()) == (["who"], f"{NOBODY}\n")
 
 
 def test_it_holds_after_a_reload_on_a_cold_location_after_a_restart_and_with_the_plugin_broken(

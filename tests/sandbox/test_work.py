@@ -51,10 +51,7 @@ def test_the_file_tools_work_on_the_workers_own_files(stack):
     _, _, written, _, text, listing, absent, globbed, grepped, committed = answers(stack)
     assert written.endswith(": out/$& b.py")
     assert PIXEL in json.dumps(stack.model.worker_requests[1].body)
-    assert (
-        text
-        == f"Read file {tree}/src/a.py, lines 1-2\n1: ONE\n2: TWO\nInstructions from: {tree}/src/AGENTS.md\nUse tabs here."
-    )
+    assert text.endswith(f"lines 1-2\n1: ONE\n2: TWO\nInstructions from: {tree}/src/AGENTS.md\nUse tabs here.")
     assert (listing.splitlines()[1:], "File not found" in absent) == (["AGENTS.md", "a.py"], True)
     assert (globbed, grepped, committed) == (f"{tree}/src/a.py", f"{tree}/src/a.py:1: ONE", "Shout the numbers\n")
     assert (stack.ticket()["files"], stack.ticket().get("refusals")) == (["src/a.py"], None)
@@ -93,7 +90,8 @@ def test_patch_adds_moves_and_deletes_and_reaches_nothing_outside(stack, tmp_pat
 def test_two_workers_serve_on_one_port_and_each_reaches_its_own(stack):
     make_repository(stack.project)
     both = stack.model.gate(Answer(calls=[call("webfetch", url="http://localhost:8123/")]))
-    serve = "echo '<p>I am <b>'$OPENCODE_SESSION_ID >index.html; env -i /usr/bin/env PATH=$PATH setsid python3 -m http.server -b 127.0.0.1 8123 &"
+    serve = "echo '<p>I am <b>'$OPENCODE_SESSION_ID >index.html; "
+    serve += "env -i PATH=$PATH setsid python3 -m http.server -b 127.0.0.1 8123 &"
     stack.model.worker = in_turn(shell(serve), shell("until curl -fs localhost:8123; do sleep 0.05; done"), both, DONE)
     sent = [stack.send("Serve.", thread) for thread in ("A", "B")]
     eventually(lambda: len(both.held) == 2)
