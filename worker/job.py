@@ -8,12 +8,16 @@ from rq import get_current_job
 
 from shunter.shared import ids
 from shunter.shared.errors import NotFoundError, RetryAt, ShunterError, UnavailableError
+from shunter.shared.lifecycle import mailing
 from shunter.shared.logs import log
 from shunter.shared.records.session import Session
+from shunter.shared.records.thread import Thread
+from shunter.shared.records.wait import Wait, WaitKind
 from shunter.shared.runtime import Runtime
 from shunter.shared.store.connection import OUTAGES
 from shunter.shared.store.jobs import Argument, Job, JobCall
 from shunter.shared.store.transition import Transition, transact
+from shunter.shared.workspace.sandbox.self_test import SandboxError
 from shunter.worker.job_table import HANDLERS, JobScope
 
 RETRY_SECONDS = (0.2, 1, 3, 10)
@@ -38,6 +42,8 @@ def run(*args: Argument, job: str, failures: int = 0) -> None:
         log.info("job %s has nothing to do: %s", call, gone)  # its thread was pruned
     except RetryAt as wait:
         _run_again(runtime, call, wait.until)
+    except SandboxError as error:
+        _await_sandbox(runtime, call, str(error))
     except UnavailableError as outage:
         _park(runtime, call, outage)
     except Exception as error:
@@ -57,6 +63,17 @@ def _at_its_host(runtime: Runtime, scope: JobScope, args: tuple[Argument, ...]) 
 def _run_again(runtime: Runtime, call: JobCall, at: float) -> None:
     # Named for its time, so that copies of a job which wait for the same thing become one.
     transact(runtime.store, lambda tx: tx.schedule(call, at=at, name=ids.digest(str(call), at)))
+
+
+def _await_sandbox(runtime: Runtime, call: JobCall, problem: str) -> None:
+    def explain(tx: Transition) -> None:
+        if (session := tx.find(Session, str(call.args[0]))) and (work := session.worker_part):
+            wait = Wait(kind=WaitKind.SANDBOX, subject=session.host, text=problem)
+            mailing.explain_wait(tx, tx.get(Thread, work.thread_id), wait, work.answering)
+
+    if HANDLERS[call.job].scope is JobScope.SESSION:
+        transact(runtime.store, explain)
+    _run_again(runtime, call, (runtime.store.now() // _TROUBLE_SECONDS + 1) * _TROUBLE_SECONDS)
 
 
 def _park(runtime: Runtime, call: JobCall, outage: UnavailableError) -> None:

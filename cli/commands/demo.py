@@ -59,7 +59,7 @@ def demo(model: str | None, keep: bool) -> None:
 
 def _settle_sandbox(runtime: Runtime, *, is_scripted: bool) -> None:
     """Lets a scripted model, and no other, do without a sandbox that does not work here."""
-    _, problem, _ = self_test.try_sandbox(runtime, None)
+    problem = self_test.try_sandbox(runtime).problem
     if problem and not is_scripted:
         raise SetupError(problem)
     if problem:

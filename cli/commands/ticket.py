@@ -91,7 +91,8 @@ def _in_words(found: View) -> None:
 
 
 def _refusal_line(refusal: View) -> str:
-    then = "then approved" if refusal.get("approved") else f"`{refusal['option']}` under [sandbox] would allow it"
+    allows = f"`{refusal['option']}` under [sandbox] would allow it"
+    then = {True: "then approved", False: f"denied; {allows}", None: allows}[refusal.get("approved")]
     return f"{refusal['subject']}  ({then})"
 
 

@@ -4,9 +4,10 @@ import { readFileSync } from "node:fs"
 import { join } from "node:path"
 import type { Context, Plugin } from "@opencode/plugin/promise/plugin"
 import type { SessionContext } from "@opencode/plugin/promise/session"
-import { ShellSocket } from "./commands.ts"
+import { ShellSocket } from "./shell_socket.ts"
 import { Files } from "./files.ts"
 import { deniesAll, effectOf, REPLACED, rulesOf } from "./permissions.ts"
+import { clearPlaces } from "./placeholders.ts"
 import type { Policy } from "./policy.ts"
 import { Refusals } from "./refusals.ts"
 import { Sandbox } from "./sandbox.ts"
@@ -18,6 +19,7 @@ export default {
     const location = host.location.directory
     const sandbox = new Sandbox(() => JSON.parse(readFileSync(join(location, "../policy.json"), "utf8")) as Policy)
     const [files, shells] = [new Files(sandbox, location), new ShellSocket(sandbox)]
+    clearPlaces(sandbox.policy()) // of a host that was killed
     const refusals = new Refusals(join(location, "refusals"))
     sandbox.on("refusal", (refusal) => refusals.add(refusal)).on("end", () => refusals.forget())
 
@@ -33,8 +35,8 @@ export default {
       await host.session.hook(request, (context) => describeSandbox(host, context, sandbox.policy()))
     }
     return () => {
-      sandbox.stop()
       shells.close()
+      return sandbox.stop()
     }
   },
 } satisfies Plugin
@@ -58,7 +60,13 @@ async function describeSandbox(host: Context, context: SessionContext, policy: P
   const rules = await rulesOf(host, context.agent)
   for (const tool of Object.keys(context.tools))
     if (!isOffered(tool, policy) || deniesAll(rules, tool)) delete context.tools[tool]
-  const environment = `<env>\n  Working directory: ${policy.directory}\n  Platform: ${process.platform}\n</env>`
+  const facts = [
+    `Working directory: ${policy.directory}`,
+    ...(policy.guarded.length ? [] : ["Is directory a git repo: yes"]),
+    `Platform: ${process.platform}`,
+    "Tools run in a sandbox, with a /tmp of its own. A result says if the sandbox refused something.",
+  ]
+  const environment = `<env>\n  ${facts.join("\n  ")}\n</env>`
   const rewrite = (text: string) =>
     text
       .replace(/<env>\n {2}Working directory: .*?<\/env>/s, () => environment)

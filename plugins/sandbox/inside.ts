@@ -2,7 +2,7 @@
 
 import { spawn } from "node:child_process"
 import { once } from "node:events"
-import { mkdirSync, rmSync, symlinkSync, writeFileSync } from "node:fs"
+import { existsSync, mkdirSync, rmSync, symlinkSync, writeFileSync } from "node:fs"
 import net from "node:net"
 import { constants } from "node:os"
 import { dirname, resolve } from "node:path"
@@ -27,7 +27,12 @@ const LOOPBACK = "localhost,127.0.0.1,::1,0.0.0.0"
 const sockets = process.argv[2]
 const start = await firstMessage<Start>(process.stdin)
 if (!start) process.exit(NOT_RUN)
-process.stdin.resume().on("end", () => process.exit())
+// Linux ends its processes along with it. On macOS that is left to this.
+const groups = new Set<number>()
+process.stdin.resume().on("end", () => {
+  groups.forEach(endGroup)
+  process.exit()
+})
 
 for (const [path, text] of Object.entries(start.files)) place(path, () => writeFileSync(path, text))
 for (const [path, target] of Object.entries(start.links)) place(path, () => symlinkSync(target, path))
@@ -90,6 +95,7 @@ function run(
   const cwd = resolve(top, directory)
   const env = { ...environment, ...marks }
   const child = spawn(program, rest, { cwd, env, detached: true, stdio: ["ignore", "pipe", "pipe"] })
+  if (child.pid) groups.add(child.pid)
   const streams = [child.stdout, child.stderr]
   let hasExited = false
   const flow = () => streams.forEach((stream) => stream.resume())
@@ -103,10 +109,10 @@ function run(
   connection.resume().on("drain", flow)
   connection.on("close", () => {
     flow()
-    if (!hasExited && child.pid) spawn("sh", ["-c", `kill -s KILL -- -${child.pid}`], { stdio: "ignore" })
+    if (!hasExited && child.pid) endGroup(child.pid)
   })
   child.on("error", (error) => {
-    send(Buffer.from(`${program} could not be started in ${cwd}: ${error.message}\n`))
+    send(Buffer.from(existsSync(cwd) ? `${error.message}\n` : `Working directory does not exist: ${cwd}\n`))
     end(NOT_RUN)
   })
   child.on("exit", (code, signal) => {
@@ -115,4 +121,12 @@ function run(
     setTimeout(() => setImmediate(() => end(statusOf(code, signal))), LAST_OUTPUT_MILLISECONDS)
   })
   child.on("close", (code, signal) => end(statusOf(code, signal)))
+}
+
+function endGroup(leader: number): void {
+  try {
+    process.kill(-leader, "SIGKILL")
+  } catch {
+    // It has ended.
+  }
 }

@@ -38,6 +38,12 @@ export function operations(environment: Record<string, string>, proxy: string, l
     }
   }
 
+  /** Leaves out what git ignores, unless the folder itself is such, and so was asked for by name. */
+  async function ignoring(folder: string): Promise<string[]> {
+    const found = await Array.fromAsync(git(folder, "check-ignore", folder)).catch(() => [])
+    return found.length ? [] : ["--exclude-standard"]
+  }
+
   return {
     /** Gives a file in base64, or a folder's entries. */
     async read(path: string): Promise<string | string[]> {
@@ -64,14 +70,7 @@ export function operations(environment: Record<string, string>, proxy: string, l
       await fs.access(path)
       const [matches, found] = [matcher(pattern), [] as string[]]
       // Unlike ls-files, this also lists a submodule's files, and works where there is no repository.
-      const everyFile = [
-        "grep",
-        "--no-index",
-        "--exclude-standard",
-        "--files-without-match",
-        "-Fe",
-        crypto.randomUUID(),
-      ]
+      const everyFile = ["grep", "--no-index", ...(await ignoring(path)), "-LFe", crypto.randomUUID()]
       for await (const file of git(path, ...everyFile)) {
         if (matches(file) && (hidden || /(^|\/)\./.test(pattern) || !/(^|\/)\./.test(file)))
           found.push(join(path, file))
@@ -84,7 +83,7 @@ export function operations(environment: Record<string, string>, proxy: string, l
       const isFolder = (await fs.stat(path)).isDirectory()
       const [folder, matches, found] = [isFolder ? path : dirname(path), matcher(include || "*"), [] as string[]]
       const flags = `-znI${literal ? "F" : "P"}${caseSensitive === false ? "i" : ""}`
-      const where = isFolder ? ["--exclude-standard"] : ["--", `:(literal)${basename(path)}`]
+      const where = isFolder ? await ignoring(path) : ["--", `:(literal)${basename(path)}`]
       for await (const match of git(folder, "grep", "--no-index", "--no-color", flags, "-e", pattern, ...where)) {
         const [file = "", number, text = ""] = match.split("\0")
         if (matches(file)) found.push(`${join(folder, file)}:${number}: ${text.slice(0, LONGEST_MATCH)}`)
@@ -110,8 +109,8 @@ export function operations(environment: Record<string, string>, proxy: string, l
         if (!next) break
         url = new URL(next, url)
       }
-      if (!response?.ok) throw new Error(`${url.href} answered ${response?.status}.`)
-      const page = (await response.text()).slice(0, LONGEST_PAGE)
+      const page = (await response?.text())?.slice(0, LONGEST_PAGE) ?? ""
+      if (!response?.ok) throw new Error(`${url.href} answered ${response?.status}.\n${wordsOf(page).slice(0, 300)}`)
       return asHtml || !response.headers.get("content-type")?.includes("html") ? page : wordsOf(page)
     },
 

@@ -1,38 +1,52 @@
-// Keeps a Worker from creating a path that is to be read-only, by putting a folder there for as long as it runs.
-// It holds only an empty folder for each sandbox that needs it, so git does not show it.
+// Keeps a Worker from creating a path that is to be read-only, by putting something there for as long as it runs.
 
 import { randomUUID } from "node:crypto"
-import { lstatSync, mkdirSync, readdirSync, rmdirSync } from "node:fs"
+import fs from "node:fs"
 import { join } from "node:path"
+import type { Policy } from "./policy.ts"
 
-const HOLDER = /^shunter-(\d+)-/
+// In a config's place there must be a valid one, or OpenCode would refuse a person's own sessions there.
+const CONFIG = "// Shunter keeps this place while a Worker runs here, and then removes this file.\n{}\n"
+const MARK = "shunter-placeholder"
+
+type Places = Pick<Policy, "guarded" | "holders">
 
 /** Gives the function that lets go of them. */
-export function holdPlaces(paths: string[]): () => void {
-  const [holder, held] = [`shunter-${process.pid}-${randomUUID()}`, paths.filter(isFreeOrPlaceholder)]
-  for (const path of held) mkdirSync(join(path, holder), { recursive: true })
+export function holdPlaces(places: Places): () => void {
+  if (!places.guarded.length) return () => {}
+  const holder = join(places.holders, `${process.pid}-${randomUUID()}`)
+  fs.mkdirSync(holder, { recursive: true })
+  for (const path of places.guarded) {
+    const found = fs.lstatSync(path, { throwIfNoEntry: false })
+    if (found?.isSymbolicLink()) throw new Error(`${path} is a link, which the sandbox cannot keep read-only.`)
+    if (found) continue
+    if (/\.jsonc?$/.test(path)) fs.writeFileSync(path, CONFIG)
+    else fs.mkdirSync(join(path, MARK), { recursive: true })
+  }
   return () => {
-    for (const path of held) {
-      try {
-        for (const name of readdirSync(path)) if (name === holder || hasDied(name)) rmdirSync(join(path, name))
-        rmdirSync(path)
-      } catch {
-        // Another sandbox holds it too, or a person has taken the place.
-      }
-    }
+    fs.rmSync(holder, { recursive: true, force: true })
+    clearPlaces(places)
   }
 }
 
-function isFreeOrPlaceholder(path: string): boolean {
-  const found = lstatSync(path, { throwIfNoEntry: false })
-  if (found?.isSymbolicLink()) throw new Error(`${path} is a link, which the sandbox cannot keep read-only.`)
-  return !found || (found.isDirectory() && readdirSync(path).some((name) => HOLDER.test(name)))
+/** Removes the placeholders, unless another sandbox needs them: one that lost its own would lose its guard. */
+export function clearPlaces({ guarded, holders }: Places): void {
+  if (!fs.existsSync(holders) || fs.readdirSync(holders).some((name) => isAlive(parseInt(name)))) return
+  for (const path of guarded) {
+    try {
+      if (fs.statSync(path).isDirectory()) for (const folder of [join(path, MARK), path]) fs.rmdirSync(folder)
+      else if (fs.readFileSync(path, "utf8") === CONFIG) fs.rmSync(path)
+    } catch {
+      // It is the person's own.
+    }
+  }
+  fs.rmSync(holders, { recursive: true, force: true })
 }
 
-function hasDied(name: string): boolean {
+function isAlive(pid: number): boolean {
   try {
-    return !process.kill(Number(HOLDER.exec(name)?.[1] ?? process.pid), 0)
+    return process.kill(pid, 0)
   } catch {
-    return true
+    return false
   }
 }

@@ -1,4 +1,4 @@
-// What Shunter hands a sandbox. shared/sandbox/policy.py decides all of it.
+// What Shunter hands a sandbox. shared/workspace/sandbox/policy.py decides all of it.
 
 export interface Network {
   /** `name`, `*.name` or `name:port`. These may be at any address. */
@@ -17,6 +17,8 @@ export interface Policy {
   directory: string
   /** Paths in a writable folder that are read-only, and so must exist while the sandbox does. */
   guarded: string[]
+  /** Where the sandboxes of one directory note that they need those. */
+  holders: string
   /** The host's variables that commands get. */
   kept: string[]
   added: Record<string, string>
@@ -45,7 +47,9 @@ export interface Refusal {
 
 export function explain({ option, subject, askable }: Refusal): string {
   const what = { allow_hosts: "a connection to", read: "reading", write: "writing" }[option]
-  const how = askable ? "A person's approval allows it, or" : "Only the operator can allow it, with"
+  const how = askable
+    ? "A person's approval, which is asked for once, allows it, or"
+    : "Only the operator can allow it, with"
   return `The sandbox refused ${what} ${subject}. ${how} \`${option}\` under [sandbox] in shunter.toml.`
 }
 

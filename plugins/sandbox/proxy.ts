@@ -5,7 +5,7 @@ import { once } from "node:events"
 import http from "node:http"
 import net from "node:net"
 import { networkInterfaces } from "node:os"
-import type { Duplex } from "node:stream"
+import type { Duplex, Writable } from "node:stream"
 import tls from "node:tls"
 import { hostOf, judgeName, mayConnect, portOf, upstreamFor } from "./addresses.ts"
 import { explain, type Network, type Refusal } from "./policy.ts"
@@ -42,6 +42,7 @@ export function createProxy(network: () => Network, onRefusal: (refusal: Refusal
   async function tunnel(request: http.IncomingMessage, client: Duplex, head: Buffer): Promise<void> {
     const target = new URL(`https://${request.url}`)
     const { socket, proxyHeaders } = await route(target)
+    closeWith(client, socket)
     if (proxyHeaders) {
       const authority = `${target.hostname}:${portOf(target)}`
       const headers = Object.entries({ host: authority, ...proxyHeaders }).map((header) => header.join(": "))
@@ -62,6 +63,7 @@ export function createProxy(network: () => Network, onRefusal: (refusal: Refusal
     const target = new URL(request.url ?? "")
     if (target.protocol !== "http:") throw new Error("only http: can be asked for this way; use CONNECT")
     const { socket, proxyHeaders } = await route(target)
+    closeWith(response, socket)
     const passed = Object.entries(request.headers).filter(([name]) => !name.startsWith("proxy-"))
     const onward = http.request({
       createConnection: () => socket,
@@ -69,7 +71,6 @@ export function createProxy(network: () => Network, onRefusal: (refusal: Refusal
       path: `${proxyHeaders ? target.origin : ""}${target.pathname}${target.search}`,
       headers: { ...Object.fromEntries(passed), ...proxyHeaders, host: target.host, connection: "close" },
     })
-    response.on("close", () => socket.destroy())
     request.pipe(onward.on("error", () => response.destroy()))
     const [answer] = (await once(onward, "response")) as [http.IncomingMessage]
     answer.on("error", () => response.destroy()).pipe(response.writeHead(answer.statusCode ?? 502, answer.rawHeaders))
@@ -87,6 +88,12 @@ export function createProxy(network: () => Network, onRefusal: (refusal: Refusal
         client.end(`HTTP/1.1 ${statusOf(error)} ${error.message.replace(/[^ -~]/g, " ")}\r\nContent-Length: 0\r\n\r\n`)
       })
     })
+}
+
+/** The client may have gone while its connection was being made. */
+function closeWith(client: Writable, socket: net.Socket): void {
+  if (client.destroyed) socket.destroy()
+  else client.on("close", () => socket.destroy())
 }
 
 /** Connects to the addresses that were judged, since the name might now resolve to others. */

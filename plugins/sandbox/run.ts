@@ -13,7 +13,7 @@ const refusals = new Map<string, Refusal>()
 const sandbox = new Sandbox(() => policy).on("refusal", (refusal) => {
   if (refusals.size < MOST_REFUSALS) refusals.set(refusal.subject, refusal)
 })
-process.on("SIGTERM", () => process.exit(143)).on("exit", () => sandbox.stop())
+process.on("SIGTERM", () => void sandbox.stop().then(() => process.exit(143)))
 
 try {
   const connection = await sandbox.connect()
@@ -23,5 +23,6 @@ try {
   console.log((error as Error).message)
   process.exitCode = NOT_RUN
 }
+await sandbox.stop()
 const told = [...refusals.values()].map((refusal) => `\n${explain(refusal)}`).join("")
 process.stdout.write(`${told}\0refusals=${JSON.stringify([...refusals.values()])}\n`, () => process.exit())

@@ -22,6 +22,7 @@ export class InsideError extends Error {
 export class Sandbox extends EventEmitter<{ refusal: [Refusal]; end: [] }> {
   private running?: Running
   private users = 0
+  private uses = 0
   private idleTimer?: NodeJS.Timeout
 
   /** `policy` is asked again for each start and each connection, so an approval takes effect at once. */
@@ -32,6 +33,7 @@ export class Sandbox extends EventEmitter<{ refusal: [Refusal]; end: [] }> {
   /** Gives a connection on which the sandbox awaits one request. */
   async connect(): Promise<net.Socket> {
     this.users++
+    this.uses++
     try {
       return (await this.started().accept()).once("close", () => this.release())
     } catch (error) {
@@ -54,17 +56,17 @@ export class Sandbox extends EventEmitter<{ refusal: [Refusal]; end: [] }> {
   }
 
   /** Ends it, with every process in it. */
-  stop(): void {
+  async stop(): Promise<void> {
     const running = this.running
     this.running = undefined
-    running?.stop()
     this.emit("end")
+    await running?.stop()
   }
 
   private started(): Running {
     if (!this.running) {
       const running = new Running(this.policy, (refusal) => this.emit("refusal", refusal))
-      running.ended.catch(() => this.running === running && this.stop())
+      running.ended.catch(() => (this.running === running ? this.stop() : undefined))
       this.running = running
     }
     return this.running
@@ -78,10 +80,8 @@ export class Sandbox extends EventEmitter<{ refusal: [Refusal]; end: [] }> {
 
   private async stopIfIdle(): Promise<void> {
     if (this.users || !this.running) return
-    const timer = this.idleTimer
-    const isAlone = await this.call("isAlone").catch(() => false)
-    // Its own question is the one use that may not have been released yet.
-    if (isAlone && this.users <= Number(this.idleTimer === timer)) this.stop()
+    const withThisOne = this.uses + 1
+    if ((await this.call("isAlone").catch(() => false)) && this.uses === withThisOne) await this.stop()
   }
 }
 
@@ -98,7 +98,7 @@ class Running {
 
   constructor(currentPolicy: () => Policy, onRefusal: (refusal: Refusal) => void) {
     const policy = currentPolicy()
-    this.freePlaces = holdPlaces(policy.guarded)
+    this.freePlaces = holdPlaces(policy)
     this.sockets = realpathSync(mkdtempSync(`${tmpdir()}/shunter-`))
     this.listen(
       "proxy",
@@ -137,11 +137,13 @@ class Running {
     return new Promise((resolve, reject) => this.waiting.push({ resolve, reject }))
   }
 
-  stop(): void {
+  async stop(): Promise<void> {
     this.child.kill("SIGKILL")
+    this.child.stdin?.end()
     for (const server of this.servers) server.close()
     for (const connection of this.offered) connection.destroy()
     rmSync(this.sockets, { recursive: true, force: true })
+    await this.ended.catch(() => {}) // until then a process in it could take a place that was freed
     this.freePlaces()
   }
 

@@ -2,8 +2,8 @@
 
 import type { Context } from "@opencode/plugin/promise/plugin"
 import type { Result, ToolContext, ToolEditor } from "@opencode/plugin/promise/tool"
-import { refusedPaths, withReadableOutput } from "./commands.ts"
-import { type Files, withText } from "./files.ts"
+import { refusedPaths, withReadableOutput } from "./shell_output.ts"
+import type { Files } from "./files.ts"
 import type { Search } from "./operations.ts"
 import { matches, REPLACED } from "./permissions.ts"
 import type { Policy } from "./policy.ts"
@@ -32,14 +32,9 @@ export function confineTools(
       const inner = tool.execute
       tool.output = undefined
       tool.execute = async (input, call) => {
-        try {
-          const { content, metadata } = await execute(input as Input, (it, own) => inner(it, own ?? call), call)
-          return withText({ content, metadata }, refusals.takeUntold())
-        } catch (error) {
-          const lines = new Set([(error as Error).message, ...refusals.takeUntold()])
-          if (lines.size > 1) Reflect.set(error as Error, "message", [...lines].join("\n"))
-          throw error
-        }
+        const run = () => execute(input as Input, (it, own) => inner(it, own ?? call), call)
+        const { content, metadata } = await refusals.around(input, run)
+        return { content, metadata }
       }
     })
   const replace = <Input>(

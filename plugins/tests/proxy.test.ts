@@ -51,7 +51,9 @@ test("a tunnel goes through the host's proxy, with its credentials", async () =>
   const { port, heard } = await answering("HTTP/1.1 200 OK\r\n\r\n")
   process.env.all_proxy = `http://me:p%40ss@127.0.0.1:${port}`
 
-  expect(await exchange(["198.51.100.201"], `${tunnel("198.51.100.201:443")}ping`, "ping")).toBe("HTTP/1.1 200 OK\r\n\r\nping")
+  expect(await exchange(["198.51.100.201"], `${tunnel("198.51.100.201:443")}ping`, "ping")).toBe(
+    "HTTP/1.1 200 OK\r\n\r\nping",
+  )
   expect(heard[0]).toContain(`Basic ${btoa("me:p@ss")}`)
 })
 
@@ -60,6 +62,8 @@ test("no request rides to the host's proxy behind one that was allowed", async (
   process.env.all_proxy = `127.0.0.1:${port}`
 
   expect(await exchange(["198.51.100.201"], get("198.51.100.201") + get("198.51.100.202"), "403")).toContain("refused")
-  expect(await exchange(["198.51.100.201"], tunnel("198.51.100.201:443") + get("198.51.100.202"), "never")).toContain("407")
+  expect(await exchange(["198.51.100.201"], tunnel("198.51.100.201:443") + get("198.51.100.202"), "never")).toContain(
+    "407",
+  )
   expect(heard.join()).not.toMatch(/198.51.100.202|other.test/)
 })

@@ -97,8 +97,13 @@ class Options(WorkOptions):
         return self.sandbox.plus(self.projects[project].sandbox) if project in self.projects else self.sandbox
 
     @property
+    def sandboxes(self) -> list[SandboxOptions]:
+        """Lists those of each project and of other work, where they are on."""
+        return [found for project in [None, *self.projects] if (found := self.sandbox_of(project)).is_on]
+
+    @property
     def uses_sandbox(self) -> bool:
-        return any(self.sandbox_of(project).is_on for project in [None, *self.projects])
+        return self.sandbox.is_on or bool(self.sandboxes)
 
     @property
     def unconfined(self) -> str | None:

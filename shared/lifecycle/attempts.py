@@ -96,6 +96,8 @@ def end(tx: Transition, worker: Session, state: WorkerState, reason: str, *, is_
     for ask in tx.get_all(Ask, work.domain_asks):
         tx.add(ask, lifetime=CLOSED_KEPT_SECONDS).closed = True
     work.domain_asks = []
+    for refusal in ticket.refusals:
+        refusal.asked &= refusal.approved is not None  # so that another attempt asks again
     if work.placed and not is_tidy:
         work.to_wrap_up, attempt.saving = attempt.id, bool(work.checkout and worker.made)
     if attempt.saving and ticket.status is Status.FAILED and not ticket.depth:

@@ -45,7 +45,7 @@ class SandboxState(Record):
 
     kind = "sandbox"
 
-    plugin_version: str
+    made_for: str  # a digest of the plugin and of the paths that the config lists
     checked_at: float
     due_at: float
     facts: HostFacts | None = None

@@ -73,21 +73,15 @@ class Checker:
             return self.run(name, kind, change.repository, str(change.commit), overlay)
 
         def run_in_place(number: int, command: str) -> HostCommand:
-            where, seconds = self.recipe.directory, self.recipe.seconds
-            step, hidden = (name, kind, number, command, self.approved), secrets.known_to(self.runtime, None)
-            sandbox = sandboxes.in_place(self.runtime, self.recipe, where, f"check-{ids.digest(step, length=12)}")
+            runtime, recipe, step = self.runtime, self.recipe, (name, kind, number, command, self.approved)
+            sandbox = sandboxes.in_place(runtime, recipe, recipe.directory, f"check-{ids.digest(step, length=12)}")
+            caches = projects.cache_variables(sandbox.cache if sandbox else None, runtime.options)
+            site, hidden = (
+                commands.Site(recipe.directory, caches, sandbox, self.approved),
+                secrets.known_to(runtime, None),
+            )
             return commands.run_configured(
-                self.runtime,
-                step,
-                command,
-                directory=where,
-                owner=self.owner,
-                seconds=seconds,
-                added=projects.cache_variables(sandbox.cache if sandbox else None, self.runtime.options),
-                sandbox=sandbox,
-                approved=self.approved,
-                hidden=hidden,
-                may_repeat=True,
+                runtime, step, command, site, owner=self.owner, seconds=recipe.seconds, hidden=hidden
             )
 
         return self._run_each(kind, run_in_place)

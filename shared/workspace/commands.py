@@ -8,6 +8,7 @@ import math
 import time
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from typing import TypeVar
 
 from pydantic import TypeAdapter
@@ -43,6 +44,17 @@ class ScriptError(InvalidError):
     """A script failed, and would only fail again."""
 
 
+@dataclass(frozen=True)
+class Site:
+    """Where one of the operator's commands runs, and with what."""
+
+    directory: str
+    variables: Mapping[str, str]
+    sandbox: Sandbox | None
+    approved: Sequence[str]  # domains
+    workspace_id: str = ""  # none in place
+
+
 def ask(runtime: Runtime, script_name: str, seconds: float = 15, /, **variables: script.Value) -> script.Answers:
     """Runs a script that does little, and waits for it. Nothing that it answers is stored."""
     try:
@@ -68,50 +80,38 @@ def run_script(
 
 
 def run_configured(
-    runtime: Runtime,
-    name: object,
-    command: str,
-    *,
-    directory: str,
-    owner: str,
-    seconds: float,
-    added: Mapping[str, str],
-    hidden: Collection[str],
-    may_repeat: bool,
-    sandbox: Sandbox | None,
-    approved: Sequence[str],
-    workspace_id: str = "",
+    runtime: Runtime, name: object, command: str, site: Site, *, owner: str, seconds: float, hidden: Collection[str]
 ) -> HostCommand:
     """Runs one of the operator's commands, once for each `name`. What it starts ends with it, or with its `owner`.
 
-    Unless it `may_repeat`, one that the host's end cut off is not started again, and its result is `lost`.
+    In a workspace, one that the host's end cut off is not started again, and its result is `lost`.
     """
-    task = f"{owner}/{ids.digest(name, length=12)}/{workspace_id}"
+    task, sandbox = f"{owner}/{ids.digest(name, length=12)}/{site.workspace_id}", site.sandbox
     kept = host_files.worker_variables(runtime.options)
     variables: dict[str, script.Value] = {"command": command, "task": task, "policy": None, "scratch": None}
     if sandbox:
         variables |= {
-            "policy": json.dumps(sandbox.policy(task, kept, added, approved)),
+            "policy": json.dumps(sandbox.policy(task, kept, site.variables, site.approved)),
             "runtime": sandbox.host.runtime,
             "runner": f"{sandbox.host.plugin}/run.ts",
             "scratch": None if sandbox.tree else sandbox.folder,
         }
     else:
-        variables |= {"directory": directory, "kept": kept, "added": [f"{it}={value}" for it, value in added.items()]}
-    text, arguments = script.text_of("run"), script.arguments(variables)
+        added = [f"{variable}={value}" for variable, value in site.variables.items()]
+        variables |= {"directory": site.directory, "kept": kept, "added": added}
     result = _result_of(
         runtime,
         name,
-        text,
-        arguments,
+        script.text_of("run"),
+        script.arguments(variables),
         seconds=seconds,
         owner=owner,
         most_bytes=_OUTPUT_KEPT_BYTES,
         hidden=hidden,
-        may_repeat=may_repeat,
+        may_repeat=not site.workspace_id,
     )
     if result.lost or result.exit_status in (None, *_KILLED):  # then the script could not clear up
-        run_script(runtime, "stop", name, tasks=f"{TASK_VARIABLE}={task}")
+        run_script(runtime, "stop", name, tasks=f"({TASK_VARIABLE}|{_SANDBOX_VARIABLE})={task}")
     return result
 
 

@@ -114,19 +114,15 @@ def run(
 
     What one that was cut off has left cannot be trusted, so the workspace is given up, and its user leases another.
     """
+    directory = projects.within(workspace.path, recipe.directory, workspace.repository)
+    caches = projects.cache_variables(f"{workspace.path}.shunter/cache", runtime.options)
+    site = commands.Site(
+        directory, caches, sandboxes.of_workspace(runtime, recipe, workspace), user.approved, workspace.id
+    )
+    hidden = secrets.known_to(runtime, secrets.Copies(workspace.id, workspace.path) if user.has_copies else None)
+    name = (workspace.id, workspace.round, step)
     result = commands.run_configured(
-        runtime,
-        (workspace.id, workspace.round, step),
-        command,
-        directory=projects.within(workspace.path, recipe.directory, workspace.repository),
-        owner=user.owner,
-        sandbox=sandboxes.of_workspace(runtime, recipe, workspace),
-        approved=user.approved,
-        workspace_id=workspace.id,
-        seconds=recipe.seconds,
-        added=projects.cache_variables(f"{workspace.path}.shunter/cache", runtime.options),
-        hidden=secrets.known_to(runtime, secrets.Copies(workspace.id, workspace.path) if user.has_copies else None),
-        may_repeat=False,
+        runtime, name, command, site, owner=user.owner, seconds=recipe.seconds, hidden=hidden
     )
 
     def give_up(tx: Transition) -> bool:

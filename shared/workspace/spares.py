@@ -119,7 +119,8 @@ def _prepare(runtime: Runtime, spare: Workspace, recipe: Recipe, commit: str | N
         return
     # Afresh, since what it loaded before may be another commit's config.
     location = confinement.location if confinement else directory
-    runtime.host.unload(location)
+    for loaded in {location, *spare.locations}:
+        runtime.host.unload(loaded)
     runtime.host.load(location)
 
     def record(tx: Transition) -> None:

@@ -7,6 +7,7 @@ from chaos.stage import Stage
 from chaos.stories import (
     aborts,
     approvals,
+    domains,
     follow_ups,
     messages,
     publishing,
@@ -17,6 +18,7 @@ from chaos.stories import (
     workspaces,
 )
 from shunter.shared.store.jobs import Job
+from support.sandbox import needs_sandbox
 
 JOBS_OF_MESSAGES = {
     *(Job.ROUTE, Job.DELIVER, Job.DISPATCH, Job.ADMIT, Job.SYNC, Job.VERIFY, Job.POST),
@@ -38,6 +40,7 @@ STORIES = {
     follow_ups.play: ({Job.ROUTE, Job.DELIVER}, ["ID prompt"]),
     subtasks.play: ({Job.PROPAGATE_STATUS}, []),
     workspaces.play: (JOBS_OF_WORKSPACES, ["POST  shell"]),
+    domains.play: ({Job.CHECK_SANDBOX, Job.DISPATCH, Job.EXPIRE_ASK}, ["POST  shell"]),
     retention.removal: ({Job.PRUNE, Job.DROP_REFS}, ["POST  shell"]),
     retention.unsaved_work: ({Job.PRUNE}, []),
 }
@@ -63,9 +66,11 @@ def test_a_crash_after_any_write_or_outside_call_on_the_way_of_a_message_loses_a
 
     points, verdict = crash_points.sweep(tmp_path, "[^;]*", stories)
 
-    assert (verdict.failures, jobs_crashed(points)) == ({}, JOBS_OF_MESSAGES)
+    assert (verdict.failures, jobs_crashed(points) - {Job.CHECK_SANDBOX}) == ({}, JOBS_OF_MESSAGES)
 
 
+@needs_sandbox
+@pytest.mark.confined
 @pytest.mark.timeout(600)
 @pytest.mark.parametrize("story", STORIES, ids=lambda story: f"{story.__module__.split('.')[-1]}.{story.__name__}")
 def test_a_crash_after_any_write_or_outside_call_leaves_the_outcome_as_it_would_be(stopped_stack, tmp_path, story):

@@ -68,7 +68,10 @@ def test_an_unlisted_domain_is_refused_at_once_asked_about_once_and_approved_for
     fetch = shell(f"{get(FOR_WORKER)}; {get(FOR_WORKER)}; env")
     stack.model.worker = in_turn(fetch, BLOCKED, fetch, DONE, fetch, DONE)
     assert stack.ask("Fetch it.")["state"] == "blocked"
-    assert f"refused a connection to {FOR_WORKER}. A person's approval allows it, or `allow_hosts`" in results(stack)[0]
+    assert (
+        f"refused a connection to {FOR_WORKER}. A person's approval, which is asked for once, allows it"
+        in results(stack)[0]
+    )
     assert not [it for it in upstream.calls if it.headers["host"] == FOR_WORKER]
 
     assert stack.cli("approve", open_ask(stack)["id"]).returncode == 0

@@ -12,9 +12,11 @@ from pydantic import ValidationError
 
 from shunter.cli.demo import opencode
 from shunter.shared.config import Options
+from shunter.shared.config.sections import SandboxOptions
 from shunter.shared.records.sandbox import HostFacts, PackageSettings
-from shunter.shared.workspace.sandbox import mounts, package_tools, self_test
+from shunter.shared.workspace.sandbox import mounts, package_tools, remedies
 from shunter.shared.workspace.sandbox.mounts import Access, holds
+from shunter.shared.workspace.sandbox.policy import Sandbox, why_not_in_place
 from shunter.shared.workspace.script import Answers
 
 PRIVATE = ["/opt/me/.local/state/shunter/", "/opt/me/.config/shunter/shunter.toml", "/usr/etc/npmrc"]
@@ -69,7 +71,7 @@ def test_the_package_tools_settings_come_without_their_credentials():
     said = {
         "pip": "global.index-url='https://old.example/simple'\n:env:.index-url='https://me:SECRET@py.example/simple'\n"
         "global.proxy='http://me:SECRET@proxy.example'\nglobal.extra-index-url='\\nfile:///srv/py/simple'\n",
-        "uv": "--index-url https://me:SECRET@uv.example:8443/simple\n",
+        "uv": "--index-url https://me:SECRET@uv.example:8443/x9Qk2SECRET7fLp0aZ3vB8nW/simple?key=SECRET\n",
         "npm": "npm warn old\n"
         + json.dumps(
             {
@@ -112,8 +114,9 @@ def test_only_a_pages_downloads_count_and_not_its_other_links():
 @pytest.mark.parametrize(
     ("complaint", "facts", "remedy"),
     [
-        ("", "release=ubuntu debian", "sudo apt install bubblewrap"),
-        ("", "release=rocky rhel fedora", "sudo dnf install bubblewrap"),
+        ("", "release=ubuntu debian\0missing=bubblewrap", "sudo apt install bubblewrap"),
+        ("", "release=rocky rhel fedora\0missing=bubblewrap", "sudo dnf install bubblewrap"),
+        ("", "release=alpine\0missing=bash", "sudo apk add bash"),
         ("", "system=Darwin", "npm install --global @anthropic-ai/sandbox-runtime"),
         ("bwrap: loopback: Failed RTM_NEWADDR", "program=x\0apparmor=1", "bwrap-userns-restrict"),
         ("bwrap: setting up uid map: Permission denied", "program=x\0apparmor=1", "bwrap-userns-restrict"),
@@ -122,7 +125,7 @@ def test_only_a_pages_downloads_count_and_not_its_other_links():
     ],
 )
 def test_each_system_gets_its_own_remedy(complaint, facts, remedy):
-    assert remedy in self_test.remedy(complaint, Answers(f"\0{facts}\0"))
+    assert remedy in remedies.remedy(complaint, Answers(f"\0{facts}\0"))
 
 
 def test_a_projects_lists_add_to_those_at_the_top_and_its_mode_holds_if_it_sets_one():
@@ -151,3 +154,10 @@ def test_the_plugins_own_tests_pass():
     done = subprocess.run([opencode.install(), "test"], cwd=plugins, env=environment, capture_output=True, text=True)
 
     assert done.returncode == 0, done.stderr
+
+
+def test_in_place_a_folder_with_the_hosts_programs_is_read_only():
+    host = HOST.model_copy(update={"variables": {"PATH": "/srv/app/node_modules/.bin:/srv/tools/:/usr/bin"}})
+
+    assert Sandbox(host, SandboxOptions(), "/s", "/srv/app", []).guarded[4:] == ["/srv/app/node_modules"]
+    assert why_not_in_place(host, "/srv/tools") == "is on the host's PATH"

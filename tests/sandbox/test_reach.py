@@ -1,6 +1,7 @@
 """What a Worker and its subagent can reach, and what of their writing is ever run."""
 
 import os
+import re
 import shutil
 import subprocess
 import tempfile
@@ -25,7 +26,8 @@ from support.model import DONE, call, calling, in_turn, results, shell
 from support.repositories import git, make_repository
 from support.sandbox import needs_sandbox
 from support.stack import stack_on
-from support.workspaces import DIRECT, PROJECT, workspace_of
+from support.waiting import eventually
+from support.workspaces import DIRECT, PROJECT, is_running, workspace_of
 
 pytestmark = needs_sandbox
 NOBODY = 65534
@@ -205,7 +207,7 @@ def test_work_in_place_cannot_change_git_or_opencodes_config_and_leaves_no_place
     stack.quiet()
 
     assert git(stack.project, "status", "--porcelain", "--ignored") == "?? made"
-    assert sorted(path.name for path in stack.project.iterdir()) == [".git", "made", "notes"]
+    eventually(lambda: sorted(path.name for path in stack.project.iterdir()) == [".git", "made", "notes"])
 
 
 @pytest.mark.config("[sandbox]")
@@ -217,3 +219,53 @@ def test_work_in_place_is_refused_in_the_home_folder_and_around_any_state(stack,
 
         assert why in stack.replies(f"T-{number}")[0]
     assert stack.model.worker_requests == []
+
+
+def test_a_worker_that_was_unconfined_keeps_no_subagent_process_or_loaded_directory_outside(stopped_stack):
+    stack = stopped_stack
+    make_repository(stack.project)
+    helper = {"agent": "general", "description": "Help", "prompt": "Say where."}
+
+    def answer(request):
+        if request.new_calls:
+            return Answer(request.new_calls[0].result + "\nOutcome: blocked")
+        if "Say where." in request.prompts[0]:
+            return shell(
+                "echo home=$HOME; nohup sleep 5151 >/dev/null 2>&1 &" if len(request.calls) == 0 else "echo home=$HOME"
+            )
+        earlier = {"sessionID": re.search(r"ses_\w+", request.calls[0].result)[0]} if request.calls else {}
+        return Answer(calls=[call("subagent", **helper, **earlier)])
+
+    stack.model.worker = answer
+    for mode in ("off", "on"):
+        stack.kill()
+        stack.configure(escapes.CONFIG.format(mode=mode))
+        stack.start().ask("Ask your helper.")
+        stack.quiet()
+
+    assert [f"home={stack.host.home}\n" in reply for reply in stack.replies()] == [True, False]
+    assert "sandbox/home" in stack.replies()[1]
+    assert str(workspace_of(stack)) not in [it["directory"] for it in stack.opencode("GET", "/debug/location")]
+    assert not is_running(5151)
+
+
+def test_a_person_can_work_beside_a_worker_in_place_and_a_killed_host_leaves_no_placeholder(
+    tmp_path, redis_url, shared_stand_in
+):
+    host = LeanOpenCode(tmp_path / "host", shared_stand_in.url)
+    with stack_on(host, tmp_path, redis_url, shared_stand_in, "[sandbox]") as stack:
+        stack.model.worker = in_turn(shell("touch ready; sleep 60"))
+        stack.start().send("Work.")
+        eventually((stack.project / "ready").exists)
+        stack.model.worker = calling(call("shell", command="echo $HOME"))
+        own = stack.opencode("POST", "/session", {"title": "Mine", "location": {"directory": str(stack.project)}})
+        types_to(stack, own["id"])
+        assert results(stack) == [f"{host.home}\n"]
+
+        stack.model.worker = DONE
+        host._child.kill()
+        host._child.wait()
+        assert (stack.project / "opencode.json").exists()
+        host.start()
+
+        eventually(lambda: [path.name for path in stack.project.iterdir()] == ["ready"])

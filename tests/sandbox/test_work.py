@@ -41,6 +41,7 @@ def test_the_file_tools_work_on_the_workers_own_files(stack):
         Answer(calls=[*edits, call("write", path="out/$& b.py", content="ONE"), call("read", path="pixel.png")]),
         Answer(calls=[call("read", path="src/a.py"), call("read", path="src"), call("read", path="absent")]),
         Answer(calls=[call("glob", pattern="*.py"), call("grep", pattern=r"O\wE", include="*.{py,js}")]),
+        Answer(calls=[call("grep", pattern="ONE", path="out")]),
         shell("git commit -qam 'Shout the numbers' && git log -1 --format=%s", workdir="src"),
         DONE,
     )
@@ -48,8 +49,8 @@ def test_the_file_tools_work_on_the_workers_own_files(stack):
     stack.ask("Do it.")
 
     tree = workspace_of(stack)
-    _, _, written, _, text, listing, absent, globbed, grepped, committed = answers(stack)
-    assert written.endswith(": out/$& b.py")
+    _, _, written, _, text, listing, absent, globbed, grepped, ignored, committed = answers(stack)
+    assert (written.endswith(": out/$& b.py"), ignored) == (True, f"{tree}/out/$& b.py:1: ONE")
     assert PIXEL in json.dumps(stack.model.worker_requests[1].body)
     assert text.endswith(f"lines 1-2\n1: ONE\n2: TWO\nInstructions from: {tree}/src/AGENTS.md\nUse tabs here.")
     assert (listing.splitlines()[1:], "File not found" in absent) == (["AGENTS.md", "a.py"], True)
@@ -186,18 +187,21 @@ def test_the_operators_lists_open_paths_and_ports_and_refusals_name_the_option(s
     for folder in (data, out, closed):
         folder.mkdir()
         (folder / "file").write_text(folder.name)
+    (link := closed / "link").symlink_to(stack.host.home / ".local")
     with closing(Vendor()) as database:
         port = database.url.rpartition(":")[2]
         stack.configure(
-            f'{PROJECT}sandbox = {{ write = ["{out}"], host_ports = [{port}] }}\n{DIRECT}[sandbox]\nread = ["{data}"]'
+            f'{PROJECT}sandbox = {{ write = ["{out}"], host_ports = [{port}] }}\n'
+            f'{DIRECT}[sandbox]\nread = ["{data}", "{link}"]'
         )
-        allowed = shell(f"cp {data}/file {out}/copy && curl -fsS -d hello localhost:{port}")
+        allowed = shell(f"cp {data}/file {out}/copy && curl -fsS -d hello localhost:{port}; ls {link}/share/*")
         refused = [call("write", path=f"{data}/new", content=""), call("shell", command="cat /var/planted/file")]
-        stack.model.worker = in_turn(allowed, *(Answer(calls=[it]) for it in refused), DONE)
+        stack.model.worker = in_turn(allowed, Answer(calls=refused), DONE)
 
         stack.start().ask("Do it.")
 
     assert ((out / "copy").read_text(), [post.body for post in database.posts]) == ("data", [b"hello"])
+    assert "opencode.db" not in answers(stack)[0]
     assert re.search(f"refused writing {data}/new.*`write` under .sandbox.", answers(stack)[1])
     assert re.search("refused reading /var/planted/file.*`read` under .sandbox.", answers(stack)[2])
     assert f"{data}/new  (`write` under [sandbox] would allow it)" in stack.cli("ticket", stack.ticket()["id"]).stdout

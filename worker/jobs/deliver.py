@@ -57,7 +57,7 @@ def deliver(runtime: Runtime, *session_ids: str) -> None:
         transact(store, lambda tx: recovery.session_gone(tx, alone))
     except SandboxOutdatedError:
         [alone] = session_ids
-        if alone in runtime.host.active():  # it finishes the run in hand first
+        if runtime.host.active() & {alone, *store.get(Session, alone).counted}:  # it finishes the run in hand first
             raise RetryAt(math.floor(store.now()) + 1) from None
         transact(store, lambda tx: recovery.sandbox_outdated(tx, tx.get(Session, alone)))
     except DirectoryGoneError:
@@ -77,10 +77,10 @@ def _prepare_and_seal(runtime: Runtime, session_ids: Sequence[str]) -> list[_Sen
         _prepare(runtime, draft.store, sending)
     if draft.commit():
         return sendings
-    prepared = {sending.session.id for sending in sendings}
+    prepared = {sending.session.id: sending.approved for sending in sendings}
     sendings = transact(runtime.store, lambda tx: _seal(tx, runtime.host_name, session_ids))
     for sending in sendings:
-        if sending.session.id not in prepared:
+        if prepared.get(sending.session.id) != sending.approved:
             _prepare(runtime, runtime.store, sending)
     return sendings
 

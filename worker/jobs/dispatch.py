@@ -15,10 +15,11 @@ from shunter.shared.records.sandbox import Confinement
 from shunter.shared.records.session import Session
 from shunter.shared.records.ticket import Ticket
 from shunter.shared.records.workspace import Checkout, Workspace
+from shunter.shared.rules.directories import is_within
 from shunter.shared.runtime import Runtime
 from shunter.shared.store.jobs import Job
 from shunter.shared.store.transition import StaleError, Transition, transact, until_fresh
-from shunter.shared.workspace import leases, projects, starting
+from shunter.shared.workspace import commands, leases, projects, starting
 from shunter.shared.workspace.projects import Recipe
 from shunter.shared.workspace.sandbox import opencode_config, sessions
 from shunter.shared.workspace.sandbox.self_test import SandboxError
@@ -108,6 +109,8 @@ def _start(runtime: Runtime, session_id: str) -> None:
         started = starting.start(runtime, worker, recipe, origin, partial(show_progress, runtime, attempt.id))
     confinement = _confine(runtime, worker, recipe, ticket, started.base if started else "")
     _place_session(runtime, worker, recipe, confinement)
+    if confinement and not worker.work.sandbox:
+        _end_what_is_unconfined(runtime, worker, attempt)
     _instruct(runtime, worker, recipe, started.checkout if started else None)
 
     def record(tx: Transition) -> None:
@@ -153,14 +156,26 @@ def _place_session(runtime: Runtime, worker: Session, recipe: Recipe, confinemen
     location, on_host = confinement.location if confinement else str(worker.directory), runtime.host.session(worker.id)
     tools = opencode_config.session_rules(recipe.sandbox.tools) if confinement else {(f"{MCP_NAME}_*", "*"): False}
     if worker.made:
-        on_host.set_tools(tools)
-        on_host.move(location)
+        # Its subagents too, since it can prompt them again.
+        for member in [on_host, *(runtime.host.session(child.id) for child in on_host.descendants())]:
+            member.set_tools(tools)
+            member.move(location)
         return
     if worker.agent:
         check_agent(runtime, location, worker.agent)
     on_host.create(
         title=worker.title, directory=location, role=worker.role, tools=tools, agent=worker.agent, model=worker.model
     )
+
+
+def _end_what_is_unconfined(runtime: Runtime, worker: Session, attempt: Attempt) -> None:
+    """Ends what is left from a time with no sandbox. A directory that stayed loaded would run config put there."""
+    if worker.made:
+        commands.ask(runtime, "stop", tasks=commands.tasks_of(attempt.id, [worker.id, *worker.counted]))
+    if checkout := worker.work.checkout:
+        for location in runtime.store.get(Workspace, str(checkout.workspace_id)).locations:
+            if is_within(location, [str(checkout.path)]):
+                runtime.host.unload(location)
 
 
 def _instruct(runtime: Runtime, worker: Session, recipe: Recipe, checkout: Checkout | None) -> None:

@@ -106,7 +106,11 @@ def _save(runtime: Runtime, worker: Session, attempt: Attempt, *, is_done: bool)
 def _checker(runtime: Runtime, worker: Session, attempt: Attempt, recipe: Recipe) -> Checker:
     def on_lease(tx: Transition, workspace: Workspace) -> None:
         _claimant(tx, attempt)
-        tx.get(Attempt, attempt.id).check_workspace = workspace.id
+        current = tx.get(Attempt, attempt.id)
+        # An approval or a change of config begins the checks again, and the run before is then nobody's.
+        if leases.renew(tx, current.check_workspace):
+            leases.release(tx, current.check_workspace)
+        current.check_workspace = workspace.id
 
     own = runtime.store.find(Workspace, worker.work.checkout.workspace_id or "") if worker.work.checkout else None
     include = conversations.origin(runtime.store, attempt.thread_id).include

@@ -1,7 +1,7 @@
 """Decides which of the host's files a sandbox has, and says so in bubblewrap's terms or in Seatbelt's."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from enum import Enum, auto
 
 from shunter.shared.records.sandbox import HostFacts
@@ -24,39 +24,26 @@ def holds(folder: str, path: str) -> bool:
     return f"{path}/".startswith(f"{folder.rstrip('/')}/")
 
 
-def plan(host: HostFacts, wanted: Mounts, checkouts: Iterable[str]) -> dict[str, Access]:
-    """Adds the system's folders to what is `wanted`, and hides what is private within either. The innermost rules.
-
-    A path that is wanted by name is given, but no private one comes along with a folder that holds it.
-    """
+def plan(host: HostFacts, wanted: Mounts, checkouts: Sequence[str]) -> dict[str, Access]:
+    """Adds the system's folders to what is `wanted`, and hides what is private within either. The innermost rules."""
+    system = dict.fromkeys(_system_folders(host, checkouts), Access.READ)
+    # The home folder and checkouts come along with a folder that is wanted, but not with one of the system's.
+    personal = {path: Access.HIDDEN_FOLDER for path in (host.home, *checkouts) if not _within(path, wanted)}
+    # A private path is given only to whoever names it.
     private = {
         path.rstrip("/"): Access.HIDDEN_FOLDER if path[-1] == "/" else Access.HIDDEN_FILE for path in host.private
     }
-    theirs = dict.fromkeys(checkouts, Access.HIDDEN_FOLDER)
-    system = [
-        *host.folders,
-        *host.packages.paths,
-        *(f"{host.home}/{path}" for path in host.toolchains + host.user_sites),
-    ]
-    system = [
-        path
-        for path in dict.fromkeys(system)
-        if not (holds(path, host.home) and path not in ("/usr", "/opt"))
-        and not holds(path, host.temporary)
-        and not any(holds(link, path) for link in host.links)
-        and not any(holds(checkout, path) for checkout in theirs)
-    ]
-    mounts = dict.fromkeys(system, Access.READ)
-    hidden = {
-        path: kind for path, kind in (theirs | {host.home: Access.HIDDEN_FOLDER}).items() if _within(path, mounts)
-    }
-    hidden = {path: kind for path, kind in hidden.items() if not _within(path, wanted)}
-    mounts |= wanted
-    hidden |= {path: kind for path, kind in private.items() if _within(path, mounts) and path not in wanted}
-    mounts = _without_repeats(mounts | hidden | {host.runtime: Access.READ})
+    mounts = _without_repeats(system | personal | private | dict(wanted) | {host.runtime: Access.READ})
     # Its /tmp is its own, and no mount point may lie beneath a folder that a Worker could have swapped for a link.
     in_tmp = {"/".join(path.split("/")[:3]) for path in mounts if path.startswith("/tmp/") and "/tmp" not in mounts}
     return dict.fromkeys(sorted(in_tmp - mounts.keys()), Access.HIDDEN_FOLDER) | mounts
+
+
+def _system_folders(host: HostFacts, checkouts: Sequence[str]) -> list[str]:
+    """Leaves out what a stray entry of PATH would bring: the temporary folder, or part of a checkout."""
+    in_home = (f"{host.home}/{path}" for path in host.toolchains + host.user_sites)
+    found = [*host.folders, *host.packages.paths, *in_home]
+    return [path for path in found if not (holds(path, host.temporary) or _within(path, [*host.links, *checkouts]))]
 
 
 def _within(path: str, folders: Iterable[str]) -> bool:

@@ -12,6 +12,7 @@ from urllib.parse import unquote, urlsplit
 import tomlkit
 
 from shunter.shared.records.sandbox import PackageSettings
+from shunter.shared.rules.secrets import credentials_in
 
 Said = Callable[[str], str]  # what a tool printed, by the name that package_tools.sh gives it
 
@@ -22,7 +23,7 @@ _NPM = re.compile(
     r"|replace-registry-host|legacy-peer-deps|save-exact|fund|audit|update-notifier"
 )
 _GO = ("GOPROXY", "GOSUMDB", "GONOSUMDB", "GONOPROXY", "GOPRIVATE", "GOFLAGS")
-_URL = re.compile(r"""https?://[^\s"'`,|<>)]+""")
+_URL = re.compile(r"""https?://[^\s"'`,|<>)\\]+""")
 _LOGIN = re.compile(r"(?<=://)[^/\s]*@")
 _DOWNLOAD = re.compile(r'href="(https?://[^"]+?\.(?:whl|tar\.gz|zip))["#?]|"(?:tarball|dl|location)":\s*"([^"]+)"')
 
@@ -32,9 +33,19 @@ def read(said: Said) -> tuple[PackageSettings, list[str]]:
     settings, pages = PackageSettings(), []
     for tool in (_pip, _uv, _npm, _yarn, _cargo, _go, _mise):
         with suppress(ValueError, SyntaxError):  # it is not installed, or printed a complaint
-            pages += tool(lambda name: _LOGIN.sub("", said(name)), settings)
+            pages += tool(lambda name: _without_credentials(said(name)), settings)
     settings.hosts = hosts_of([*settings.hosts, *pages])
     return settings, list(dict.fromkeys(pages))
+
+
+def _without_credentials(text: str) -> str:
+    """A URL keeps its place, since without it a tool would take the same names from a public registry."""
+
+    def bare(found: re.Match[str]) -> str:
+        scheme, host, *path = re.split("/+", found[0].partition("?")[0])
+        return "/".join([f"{scheme}/", host, *("removed" if credentials_in("", part) else part for part in path)])
+
+    return _URL.sub(bare, _LOGIN.sub("", text))
 
 
 def downloads_in(page: str) -> list[str]:

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from shunter.shared import ids
 from shunter.shared.config.sections import SandboxOptions
 from shunter.shared.records.sandbox import HostFacts
 from shunter.shared.workspace.sandbox import mounts
@@ -32,7 +33,11 @@ class Sandbox:
 
     @property
     def guarded(self) -> list[str]:
-        return [] if self.tree else [f"{self.directory}/{name}" for name in _GUARDED_IN_PLACE]
+        """Lists what is read-only in place. That includes a folder which has programs that the host runs."""
+        top = f"{self.directory}/"
+        programs = [path.removeprefix(top).partition("/")[0] for path in _programs(self.host) if path.startswith(top)]
+        paths = [top + name for name in dict.fromkeys([*_GUARDED_IN_PLACE, *filter(None, programs)])]
+        return [] if self.tree else [path for path in paths if self._wanted().get(path) is not Access.WRITE]
 
     def for_scripts(self) -> str:
         """Gives the shell's words with which Shunter's own git enters it. That has no network, and no home."""
@@ -51,14 +56,17 @@ class Sandbox:
         planned = mounts.plan(host, self._wanted() | own | dict.fromkeys(self.guarded, Access.READ), self.checkouts)
         inside = [host.runtime, f"{host.plugin}/inside.ts", mounts.sockets_inside(host)]
         settings = {name: value for name, value in host.packages.variables.items() if name not in kept}
+        settings["UV_LINK_MODE"] = "copy"  # its cache is another mount
         path = f"{host.variables.get('PATH', '')}:{home}/.local/bin"
         tmp = temporary if host.is_mac else "/tmp"
         access = {path: {Access.READ: "read", Access.WRITE: "write"}.get(it, "none") for path, it in planned.items()}
+        access |= {path: "none" for path in self.checkouts if not any(holds(folder, path) for folder in planned)}
         return {
             "id": sandbox_id,
             "command": [*mounts.command(host, planned, temporary), *inside],
             "directory": self.directory,
             "guarded": self.guarded,
+            "holders": f"{host.state}/sandboxes/holders-{ids.digest(self.directory, length=12)}",
             "kept": list(kept),
             "added": host.variables | settings | {**added, "HOME": home, "PATH": path, "TMPDIR": tmp},
             "files": self._files(home),
@@ -90,6 +98,9 @@ class Sandbox:
         host = self.host
         files = {f"{home}/{path}": text for path, text in host.packages.files.items()}
         files |= {f"{home}/{site}/host.pth": f"{host.home}/{site}\n" for site in host.user_sites}
+        files[f"{home}/.npmrc"] = files.get(f"{home}/.npmrc", "") + f"prefix={home}/.local\n"
+        if self.guarded:  # which may be placeholders
+            files[f"{home}/.config/git/ignore"] = "/opencode.json\n/opencode.jsonc\n"
         return files | {f"{self.cache}/cargo/config.toml": host.packages.cargo_config}
 
     def _ports(self) -> list[int]:
@@ -105,6 +116,12 @@ def why_not_in_place(host: HostFacts, directory: str) -> str | None:
         return "is or holds the home folder"
     if holds(directory, host.temporary):
         return "is or holds the temporary folder, where other programs keep their sockets"
+    if directory in _programs(host):
+        return "is on the host's PATH"
     states = (path.rstrip("/") for path in host.private if path.endswith("/"))
     state = next((path for path in states if holds(directory, path) or holds(path, directory)), None)
     return state and f"is, holds or is part of Shunter's or OpenCode's state, {state}"
+
+
+def _programs(host: HostFacts) -> list[str]:
+    return [*(path.rstrip("/") for path in host.variables.get("PATH", "").split(":")), *host.folders, host.runtime]

@@ -2,7 +2,7 @@
 # It gets the project's AGENTS.md, skills and agents. The project's config is only answered, since most of it runs code.
 . ./inherited.sh
 [ -f "$plugin/whole" ] || { answer lacks_plugin yes && exit 0; }
-for path in $(lines "$guarded" | tr ' ' '?'); do
+lines "$guarded" | while IFS= read -r path; do
   [ ! -L "$path" ] || fail "$path is a link, which the sandbox cannot keep read-only; replace it with a copy"
 done
 

@@ -14,7 +14,7 @@ answer directory "$directory"
 cd "$directory"
 if ! found=$(git rev-parse --show-toplevel --show-prefix 2>&1); then
   # Whatever git's reason, a checkout that it refuses must not be taken for a plain folder, and edited.
-  has_git() { [ -e .git ] && ! ls .git 2>/dev/null | grep -q '^shunter-[0-9]'; } # and no sandbox's placeholder
+  has_git() { [ -e .git ] && [ ! -d .git/shunter-placeholder ]; }
   until has_git || [ "$PWD" = / ]; do cd ..; done
   case $found in
     *"not a git repository (or any"* | *"not found"*) has_git || { answer in_place no-repository && exit 0; } ;;

@@ -10,6 +10,7 @@ fi
 {
   show "$base" $commit --
   [ -n "$commit" ] || unattended ls-files --others --exclude-standard | head -n 200 | while IFS= read -r file; do
+    case $file in opencode.json | opencode.jsonc) ! grep -q '^// Shunter keeps this place' "$file" || continue ;; esac
     show --no-index -- /dev/null "$file" || true
   done
 } | head -c 900000
