@@ -2,14 +2,17 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := PYTHONWARNINGS=ignore $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: demo test quick upgrade judge lint bench
+.PHONY: demo test slow quick upgrade judge lint bench
 
 demo: .venv/installed
 	$(BIN)/shunter demo
 
 # More processes than the two cores that CI has, since a test spends much of its time waiting.
 test: .venv/installed plugins/node_modules
-	$(BIN)/pytest -n 4 --dist worksteal -rfEs
+	$(BIN)/pytest -n 4 --dist worksteal -rfEs -m 'not slow'
+
+slow: .venv/installed
+	$(BIN)/pytest -n 4 --dist worksteal -rfEs -m slow
 
 quick: .venv/installed
 	$(BIN)/pytest -q -n 2 --dist worksteal tests/quick

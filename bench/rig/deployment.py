@@ -34,6 +34,8 @@ signal.signal(signal.SIGTERM, signal.default_int_handler)
 
 
 class Deployment(Stack):
+    keeps_connections = True
+
     def start(self, *kinds: str) -> Self:
         for kind in kinds or KINDS:
             self.processes[kind].append(process.spawn([BIN / "shunter", kind], self.log_file, self.environ))

@@ -17,7 +17,7 @@ export default {
   id: "shunter.sandbox",
   async setup(host) {
     const location = host.location.directory
-    const sandbox = new Sandbox(() => JSON.parse(readFileSync(join(location, "../policy.json"), "utf8")) as Policy)
+    const sandbox = new Sandbox(policyIn(join(location, "../policy.json")))
     const [files, shells] = [new Files(sandbox, location), new ShellSocket(sandbox)]
     clearPlaces(sandbox.policy()) // of a host that was killed
     const refusals = new Refusals(join(location, "refusals"))
@@ -40,6 +40,19 @@ export default {
     }
   },
 } satisfies Plugin
+
+/** Reads the file afresh each time. While Shunter is writing it, the last one stands. */
+function policyIn(file: string): () => Policy {
+  const read = () => JSON.parse(readFileSync(file, "utf8")) as Policy
+  let last = read()
+  return () => {
+    try {
+      return (last = read())
+    } catch {
+      return last
+    }
+  }
+}
 
 async function applyAgentsRules(host: Context, files: Files): Promise<void> {
   await host.permission.hook("evaluate", async (request) => {

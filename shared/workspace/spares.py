@@ -112,7 +112,11 @@ def _prepare(runtime: Runtime, spare: Workspace, recipe: Recipe, commit: str | N
                 raise commands.ScriptError(f"its setup failed: {one_line(setup.output[-300:], 300)}")
             preparing.note_setup(runtime, spare, recipe, keep_downloads=True)
         folder = sessions.of_workspace(runtime, recipe, spare, directory)
-        confinement = folder.with_policy(folder.open(prepared.one("base")), spare.id, []) if folder else None
+        confinement = (
+            folder.with_policy(folder.open(spare.id, spare.round, prepared.one("base")), spare.id, [])
+            if folder
+            else None
+        )
     except InvalidError as error:
         log.warning("the project %s has no spare workspace: %s", recipe.name, error)
         transact(runtime.store, lambda tx: leases.release(tx, _same_round(tx, spare).id))

@@ -1,5 +1,6 @@
 import json
 
+import pytest
 from click.testing import CliRunner
 
 from shunter.cli.main import main
@@ -7,6 +8,7 @@ from shunter.cli.supervisor.redis_server import PrivateRedis
 from shunter.shared.config import read_machine
 from shunter.shared.store import heartbeats
 from shunter.shared.store.connection import connect
+from support.sandbox import needs_sandbox
 from support.waiting import eventually
 
 
@@ -20,6 +22,8 @@ def doctor(stack, **environ):
     return {name: f"{check['result']}: {check['detail']}" for name, check in checks.items()}
 
 
+@needs_sandbox
+@pytest.mark.confined
 def test_a_sound_installation_passes_and_then_each_fault_is_named_with_its_fix(stack, tmp_path):
     assert doctor(stack) == {}
     stack.post("/v1/pause")
@@ -101,4 +105,4 @@ def test_a_secret_that_only_the_running_processes_were_given_is_not_missed(stopp
     stack.environ["CI_SECRET"] = "whsec_" + "c2VjcmV0" * 4
     restart(stack)
     del stack.environ["CI_SECRET"]
-    assert doctor(stack) == {}
+    assert list(doctor(stack)) == ["sandbox"]  # which is off

@@ -22,8 +22,8 @@ PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgG
 
 
 def sandboxes_of(stack):
-    found = psutil.process_iter(["cmdline"])
-    return [it for it in found if any(str(workspace_of(stack)) in word for word in it.info["cmdline"] or [])]
+    found, tree = psutil.process_iter(["cmdline"]), str(workspace_of(stack))
+    return [it for it in found if any(tree in word for word in it.info["cmdline"] or [])]
 
 
 def answers(stack):

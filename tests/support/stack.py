@@ -27,6 +27,8 @@ class Refusal:
 
 
 class Stack:
+    keeps_connections = False  # or a request could meet `web` just as it closes one that has been idle
+
     def __init__(self, folder, redis_url, host, stand_in, config="", *, confined=True):
         """Unless `confined`, a config with no [sandbox] has it off, which spares a test of messages its cost."""
         self._sandbox = sandbox.writing_to(folder.resolve()) if confined else sandbox.OFF
@@ -82,6 +84,8 @@ class Stack:
 
     def http(self, method, path, body=None, **more):
         more.setdefault("headers", {"Authorization": f"Bearer {self.token}"})
+        if not self.keeps_connections:
+            more["headers"] = {**more["headers"], "Connection": "close"}
         if body is not None:
             more["body"] = body if isinstance(body, bytes) else json.dumps(body)
         return self._http.request(method, self.runtime.machine.url + path, **more)

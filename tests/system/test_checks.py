@@ -14,7 +14,7 @@ from support.repositories import commit, git, make_repository
 from support.waiting import eventually
 from support.workspaces import DIRECT, PROJECT, is_running, obeying, spare_of, told
 
-pytestmark = pytest.mark.confined
+pytestmark = [pytest.mark.slow, pytest.mark.confined]
 
 NO_ROUNDS = "fix_rounds = 0\n" + PROJECT
 

@@ -2,6 +2,7 @@
 
 import random
 import re
+from contextlib import suppress
 from pathlib import Path
 
 import psutil
@@ -228,7 +229,8 @@ def test_a_script_that_is_killed_is_run_again(stack):
         p for p in psutil.process_iter(["cmdline"]) if f"repository={stack.project}" in (p.info["cmdline"] or [])
     ]
     for script in scripts:
-        script.kill()
+        with suppress(psutil.NoSuchProcess):  # one in the sandbox ends with its parent
+            script.kill()
     hold.unlink()
 
     assert (bool(scripts), stack.finished(trigger)["state"], stack.ticket()["files"]) == (True, "done", ["work"])

@@ -35,6 +35,7 @@ def kill_worker(stack):
 
 
 @pytest.mark.parametrize("faults", [{}, {1: kill_worker, 3: restart_host, 6: kill_worker, 8: restart_host}])
+@pytest.mark.slow
 def test_200_triggers_sent_twice_reach_20_workers_once_and_in_order(stack, faults):
     stack.model.router, stack.model.worker = Model(), numbered_report  # a Router that repeats a call that was cut off
     for number in range(10):

@@ -13,6 +13,8 @@ from support.model import DONE, texts
 from support.repositories import make_repository
 from support.waiting import eventually
 
+pytestmark = pytest.mark.slow
+
 CONFIG = """
 {more}
 watchdog.interval_seconds = 0.3

@@ -11,7 +11,7 @@ from support.repositories import commit, git, make_repository
 from support.waiting import eventually
 from support.workspaces import DIRECT, PROJECT, ever_on, files_on, obeying, prune, spare_of, workspace_of
 
-pytestmark = pytest.mark.confined
+pytestmark = [pytest.mark.slow, pytest.mark.confined]
 
 ALLOW_FILES = ("-c", "protocol.file.allow=always")
 

@@ -11,6 +11,7 @@ from shunter.cli.demo.standin import Answer, Call
 from support.host import LeanOpenCode
 from support.model import DONE, in_turn, shell, texts
 from support.repositories import commit, git, make_repository
+from support.sandbox import needs_sandbox
 from support.waiting import PATIENCE, eventually
 from upgrade import release
 from upgrade.stacks import UncheckedStack
@@ -55,13 +56,20 @@ def on_branch(stack, ticket, *names):
     return [git(stack.project, "show", f"{ticket['branch']}:{name}") for name in names]
 
 
+@needs_sandbox
 def test_work_that_the_release_left_in_flight_goes_on_once(stack):
     released = release.install()
     make_repository(stack.project)
     start = commit(stack.project, **{".env": "KEY=hidden\n"})
+    (secret := stack.host.home / "key").write_text("planted-fake-9")
     mid_run = stack.model.gate(shell("echo after >> late"))
     scripts = {
-        "Finish.": in_turn(shell("echo one >> finished"), DONE, shell("echo two >> finished"), DONE),
+        "Finish.": in_turn(
+            shell("echo one >> finished"),
+            DONE,
+            shell(f"echo two >> finished; cat {secret}; git log -1 --oneline"),
+            DONE,
+        ),
         "Ask.": in_turn(Answer(calls=[Call("read", {"path": ".env"})]), DONE),
         "Run.": in_turn(shell("echo changed >> notes; echo new >> untracked"), mid_run, DONE),
         "Begin.": in_turn(DONE),
@@ -103,6 +111,11 @@ def test_work_that_the_release_left_in_flight_goes_on_once(stack):
     assert (followed["branch"], on_branch(stack, followed, "finished")) == (finished["branch"], ["one\ntwo"])
     assert stack.texts_read_by(workers["finished"]) == ["Finish.", "Add to it."]
     assert [reply.startswith(DONE.text) for reply in stack.replies("finished")] == [True, True]
+
+    [*_, confined] = [request for request in stack.model.worker_requests if request.session == workers["finished"]][
+        -1
+    ].calls
+    assert ("planted-fake-9" in confined.result, finished["commit"][:7] in confined.result) == (False, True)
 
     [read] = [request for request in stack.model.worker_requests if request.session == workers["asking"]][-1].calls
     assert "KEY=hidden" in read.result

@@ -7,6 +7,7 @@ from contextlib import closing, contextmanager
 
 from shunter.cli.supervisor.redis_server import PrivateRedis
 from shunter.shared.runtime import Runtime
+from support import sandbox
 from support.host import LeanOpenCode
 from support.slack import Slack
 from support.stack import Stack
@@ -39,7 +40,7 @@ class FixtureStack(UncheckedStack):
         config = (FIXTURES / "shunter.toml").read_text()
         for option, url in {"reply_url": receiver.url, "api_url": slack.url}.items():
             config = re.sub(rf'{option} = ".*"', f'{option} = "{url}"', config)
-        super().__init__(folder, host, stand_in, config)
+        super().__init__(folder, host, stand_in, config + ("" if sandbox.works() else sandbox.OFF))
         self.environ |= SECRETS
         self.token, self.receiver = ANSWERS["token"], receiver
         self.redis_server = PrivateRedis(self.runtime.machine)

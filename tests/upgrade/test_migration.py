@@ -55,6 +55,7 @@ def data_format(stack):
 
 
 @pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.slow
 def test_a_migration_that_is_killed_midway_is_finished_by_the_next_and_loses_nothing(kind, tmp_path, shared_stand_in):
     with unmigrated(kind, tmp_path, shared_stand_in) as stack:
         kills = 0

@@ -52,10 +52,10 @@ def test_trouble_with_one_of_a_group_holds_up_none_of_the_others(stack):
 
 def test_a_delivery_that_was_queued_for_a_worker_since_retired_routes_its_thread(stack):
     [worker] = finished_workers(stack, "T-1")
-    stack.start("worker").post("/v1/abort", {"stale": True})
+    stack.start("worker", "scheduler").post("/v1/abort", {"stale": True})
     eventually(lambda: stack.store.get(Session, worker).standing is Standing.RELEASED)
     stack.quiet()
-    stack.kill("worker")
+    stack.kill("worker", "scheduler")
     trigger = stack.send("Who is there?")
     requeue(stack, Job.DELIVER, worker)
 

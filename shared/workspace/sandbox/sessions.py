@@ -35,13 +35,14 @@ class SessionFolder:
         parts = (host.plugin, host.runtime, sandbox.directory, sandbox.options.tools, self.runtime.options.hide_workers)
         return ids.digest(*parts, length=12)
 
-    def open(self, base: str = "") -> Confinement:
-        """Makes it afresh, with the instructions of `base`, or else of the operator's base as it is now."""
+    def open(self, user: str, occasion: object = "", base: str = "") -> Confinement:
+        """Makes it afresh, once for each `occasion`, with the instructions of `base` or else of the operator's now."""
         runtime, sandbox = self.runtime, self.sandbox
         inside = PurePosixPath(sandbox.directory).relative_to(sandbox.tree or sandbox.directory)
         opened = self._ask(
             "open_sandbox",
             base,
+            name=ids.digest(user, occasion, self.opened_for, length=12),
             folder=sandbox.folder,
             plugin=sandbox.host.plugin,
             guarded=sandbox.guarded,
@@ -67,7 +68,8 @@ class SessionFolder:
             level, path, text = config.split("\n", 2)
             for name, words in opencode_config.inherited(level, path, text, confinement.location, read).items():
                 runtime.shell.write(f"{confinement.location}/{name}", words)
-        runtime.host.unload(confinement.location)
+        if opened.one("may_be_loaded") and user not in runtime.host.active():
+            runtime.host.unload(confinement.location)
         return confinement
 
     def with_policy(self, confinement: Confinement, session_id: str, approved: Sequence[str]) -> Confinement:
@@ -81,10 +83,10 @@ class SessionFolder:
         self.runtime.shell.write(f"{sandbox.folder}/policy.json", json.dumps(policy))
         return confinement.model_copy(update={"policy": digest})
 
-    def _ask(self, name: str, base: str, **variables: script.Value) -> script.Answers:
+    def _ask(self, script_name: str, base: str, **variables: script.Value) -> script.Answers:
         return commands.ask(
             self.runtime,
-            name,
+            script_name,
             _OPEN_SECONDS,
             repository=self.repository,
             base=base,
@@ -117,7 +119,7 @@ def location_like(runtime: Runtime, directory: str) -> Iterator[str]:
         yield directory
         return
     folder = SessionFolder(runtime, recipe, sandbox)
-    confinement = folder.with_policy(folder.open(), "", [])
+    confinement = folder.with_policy(folder.open(""), "", [])
     try:
         yield confinement.location
     finally:

@@ -9,6 +9,12 @@ done
 umask 077
 session=$folder/session new=$folder/new.$$
 mkdir -p "$session" "$folder/home" "$folder/tmp" "$folder/output" "$folder/cache"
+lock "$folder/lock"
+# A late copy of this command must not touch what a session may be using by now.
+if [ -f "$folder/opened-$name" ] && [ -d "$session/stage" ]; then cat "$folder/opened-$name" && exit 0; fi
+exec 3>&1 >"$folder/answers"
+[ ! -f "$folder/policy.json" ] || answer may_be_loaded yes
+delete "$folder"/opened-*
 (cd "$session" && delete .git .opencode .claude .agents opencode.json opencode.jsonc stage refusals && : >AGENTS.md)
 add_instructions() { [ ! -f "$1" ] || { cat "$1" && echo; } >>"$session/AGENTS.md"; }
 
@@ -41,3 +47,6 @@ printf '%s\n' "$shell" >"$folder/bash.$$"
 chmod 700 "$folder/bash.$$"
 mv "$folder/bash.$$" "$folder/bash"
 answer base "$base"
+mkdir "$session/stage"
+mv "$folder/answers" "$folder/opened-$name"
+cat "$folder/opened-$name" >&3

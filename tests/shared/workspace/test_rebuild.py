@@ -23,7 +23,7 @@ def add_worktree(repository):
 def rebuild(repository, tree, *, restore=False):
     places = {"repository": str(repository), "tree": str(tree), "store": str(tree.with_name("store"))}
     branch = {"branch": "shunter/x", "head": git(repository, "rev-parse", "shunter/x"), "pin": "refs/shunter/heads/x"}
-    arguments = script.arguments(places | branch | {"caches": [], "restore": restore})
+    arguments = script.arguments(places | branch | {"caches": [], "restore": restore, "enter": None})
     subprocess.run(["sh", "-c", script.text_of("rebuild"), "sh", *arguments], check=True)
 
 
