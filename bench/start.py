@@ -42,7 +42,8 @@ TEXT = "Do it."
 FILES = 300
 BURST = 8
 # No watchdog round, since one could renew the spare between a move of the base and the ticket.
-CONFIG = f"max_workers = {BURST}\nwatchdog.interval_seconds = 3600\n"
+# No idle upkeep, since to plan it would load a session again that was unloaded here, while the next clock runs.
+CONFIG = f'max_workers = {BURST}\nwatchdog.interval_seconds = 3600\nidle.policy = "off"\n'
 _PATIENCE_SECONDS = 120
 _FILES_A_FOLDER = 100
 

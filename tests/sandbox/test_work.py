@@ -4,6 +4,7 @@ import base64
 import json
 import re
 from contextlib import closing
+from pathlib import Path
 
 import psutil
 import pytest
@@ -14,7 +15,7 @@ from support.repositories import commit, git, make_repository
 from support.sandbox import needs_sandbox
 from support.vendor import Vendor
 from support.waiting import eventually
-from support.workspaces import BLOCKED, DIRECT, PROJECT, is_running, workspace_of
+from support.workspaces import BLOCKED, DIRECT, PROJECT, is_running, spare_of, workspace_of
 
 pytestmark = needs_sandbox
 CONFIG = PROJECT + DIRECT + "[sandbox]\n"
@@ -124,6 +125,25 @@ def test_long_and_background_output_can_be_read_and_a_timeout_ends_its_command(s
     assert ("100000\n" in long, "code 3" in long, of_long, of_background) == (True, True, "17\n", "17\n")
     eventually(lambda: not is_running(4242))
     eventually(lambda: not sandboxes_of(stack))  # with the ticket still open
+
+
+@pytest.mark.config(CONFIG)
+def test_a_spare_is_loaded_again_only_if_the_base_has_moved_its_instructions(stack):
+    make_repository(stack.project)
+    (stack.project / "AGENTS.md").symlink_to("CLAUDE.md")
+    commit(stack.project, **{"CLAUDE.md": "Always whistle."})
+    stack.ask("Do it.", "first")
+
+    def after(thread, files):
+        folder = Path(spare_of(stack)["sandbox"]["folder"])
+        before = list(folder.glob("opened-*"))
+        commit(stack.project, **files)
+        stack.ask("Do it.", thread)
+        system = stack.model.worker_requests[-1].system
+        return list(folder.glob("opened-*")) == before, re.findall(r"Always \w+", system)
+
+    assert after("second", {"notes": "moved"}) == (True, ["Always whistle"])
+    assert after("third", {"CLAUDE.md": "Always hum."}) == (False, ["Always hum"])
 
 
 @pytest.mark.config(CONFIG)

@@ -146,7 +146,7 @@ def _confine(runtime: Runtime, worker: Session, recipe: Recipe, ticket: Ticket, 
         return None
     checkout = worker.work.checkout
     opened = runtime.store.get(Workspace, str(checkout.workspace_id)).sandbox if checkout else None
-    if not (opened and (opened.opened_for, opened.base) == (folder.opened_for, base)):
+    if not (opened and folder.still_holds(opened, base)):
         opened = folder.open(worker.id, (worker.work.attempt_id, checkout and checkout.losses), base)
     return folder.with_policy(opened, worker.id, ticket.approved_domains)
 

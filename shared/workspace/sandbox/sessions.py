@@ -38,7 +38,6 @@ class SessionFolder:
     def open(self, user: str, occasion: object = "", base: str = "") -> Confinement:
         """Makes it afresh, once for each `occasion`, with the instructions of `base` or else of the operator's now."""
         runtime, sandbox = self.runtime, self.sandbox
-        inside = PurePosixPath(sandbox.directory).relative_to(sandbox.tree or sandbox.directory)
         opened = self._ask(
             "open_sandbox",
             base,
@@ -46,9 +45,6 @@ class SessionFolder:
             folder=sandbox.folder,
             plugin=sandbox.host.plugin,
             guarded=sandbox.guarded,
-            levels=[f"/{level}/" if level.name else "/" for level in [*reversed(inside.parents), inside]],
-            configs=opencode_config.CONFIGS,
-            inherited=opencode_config.INHERITED,
             project_id=None
             if runtime.options.hide_workers
             else runtime.host.project_id(self.repository or sandbox.directory),
@@ -72,6 +68,12 @@ class SessionFolder:
             runtime.host.unload(confinement.location)
         return confinement
 
+    def still_holds(self, opened: Confinement, base: str) -> bool:
+        """Says whether to open it for `base` would change nothing, so that the host need not load it again."""
+        if opened.opened_for != self.opened_for or not base:
+            return False
+        return opened.base == base or bool(self._ask("same_instructions", base, old=opened.base).one("same"))
+
     def with_policy(self, confinement: Confinement, session_id: str, approved: Sequence[str]) -> Confinement:
         """Writes the policy, unless the folder has it."""
         sandbox, options = self.sandbox, self.runtime.options
@@ -84,6 +86,8 @@ class SessionFolder:
         return confinement.model_copy(update={"policy": digest})
 
     def _ask(self, script_name: str, base: str, **variables: script.Value) -> script.Answers:
+        sandbox = self.sandbox
+        inside = PurePosixPath(sandbox.directory).relative_to(sandbox.tree or sandbox.directory)
         return commands.ask(
             self.runtime,
             script_name,
@@ -91,8 +95,11 @@ class SessionFolder:
             repository=self.repository,
             base=base,
             base_branch=self.recipe.project.base_branch,
-            directory=self.sandbox.directory,
-            enter=None if self.repository else self.sandbox.for_scripts(),
+            directory=sandbox.directory,
+            levels=[f"/{level}/" if level.name else "/" for level in [*reversed(inside.parents), inside]],
+            configs=opencode_config.CONFIGS,
+            inherited=opencode_config.INHERITED,
+            enter=None if self.repository else sandbox.for_scripts(),
             **variables,
         )
 
