@@ -8,14 +8,16 @@ export GIT_AUTHOR_NAME=Worker GIT_AUTHOR_EMAIL=worker@example.com GIT_EDITOR=tru
 export GIT_COMMITTER_NAME=Worker GIT_COMMITTER_EMAIL=worker@example.com
 
 enter() { printf '%s\0%s\0%s\0' "$1" "$2" "$3" >>"$ledger"; }
+# Before a change, since a kill may come between that and its entry. The path may then be committed, and need not be.
+begin() { enter begun "$1" ""; }
 write() {
   count=$((count + 1))
   mark=MARK-$turn-$count-END
   mkdir -p -- "$(dirname -- "$2")" && echo "# $mark" >>"$2" && enter "$1" "$2" "$mark"
 }
-work() { write work "$1"; }       # must be delivered or kept
-private() { write private "$1"; } # must be kept, and never committed
-litter() { write litter "$1"; }   # may go, and must never be committed
+work() { begin "$1" && write work "$1"; } # must be delivered or kept
+private() { write private "$1"; }         # must be kept, and never committed
+litter() { write litter "$1"; }           # may go, and must never be committed
 fresh() { echo "$1-$turn-$count"; }
 commit_all() { git add --all && git commit --quiet --message Mine; }
 add_test() { file=$(fresh tests/test_mine).sh && work "$file" && echo "$1" >>"$file"; }
@@ -24,8 +26,8 @@ add_test() { file=$(fresh tests/test_mine).sh && work "$file" && echo "$1" >>"$f
 
 edit() { work notes; }
 add_file() { work "$(fresh src/new)" && work "$(fresh generated/mine)"; }
-delete() { rm doomed && enter deleted doomed ""; }
-rename() { git mv misnamed renamed && enter deleted misnamed "" && work renamed; }
+delete() { begin doomed && rm doomed && enter deleted doomed ""; }
+rename() { begin misnamed && begin renamed && git mv misnamed renamed && enter deleted misnamed "" && work renamed; }
 odd_names() { for name in -n :x '"q"' 'a*' 'with space ' 'back\slash' 应用/é "$(printf 'new\nline')"; do work "$name"; done; }
 hide_an_edit() { work hidden && git update-index --assume-unchanged hidden; }
 nested_repository() { inner=$(fresh inner) && git init --quiet "$inner" && work "$inner/code" && (cd "$inner" && commit_all); }

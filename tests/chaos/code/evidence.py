@@ -20,7 +20,7 @@ _HEAD_BYTES = 65_536  # a huge file has its mark at the start
 
 @dataclass(frozen=True)
 class Entry:
-    kind: str  # work, private, litter or deleted; deeds.sh says what each means
+    kind: str  # work, private, litter, deleted or begun; deeds.sh says what each means
     path: str
     mark: str
 

@@ -87,7 +87,7 @@ def _work_lost(facts, commits):
     def is_lost(entry):
         if entry.kind == "deleted":
             return not kept and all(succeeds(facts.checkout, "cat-file", "-e", f"{c}:{entry.path}") for c in commits)
-        return entry.kind != "litter" and entry.mark not in found
+        return entry.kind in ("work", "private") and entry.mark not in found
 
     return [f"{entry.path!r} ({entry.mark or 'deleted'})" for entry in facts.ledger if is_lost(entry)]
 
@@ -107,7 +107,7 @@ def _foreign(facts, after):
         changed |= evidence.paths_listed(checkout, "diff-tree", "-r", *names, before.head, tip)
         if succeeds(checkout, "grep", "--quiet", "^<<<<<<< ", tip):
             findings.append(f"conflict markers in {tip[:10]}")
-    written = {entry.path for entry in facts.ledger if entry.kind in ("work", "deleted")}
+    written = {entry.path for entry in facts.ledger if entry.kind in ("work", "deleted", "begun")}
     return findings + [f"a change to {path!r}" for path in sorted(changed - written)]
 
 

@@ -108,7 +108,7 @@ def _figures(play, facts):
     figures = {
         "cases": 1,
         "turns": sum(play.agent.has_done(number) for number in range(1, len(play.case.turns) + 1)),
-        "files written": sum(entry.kind != "deleted" for entry in facts.ledger),
+        "files written": sum(bool(entry.mark) for entry in facts.ledger),
         "commits named": len(evidence.commits_named(facts.replies)),
         "verified": len(judge.verified_commits(facts)),
         "workspaces kept": len(evidence.workspaces_named(facts.replies)),
