@@ -26,7 +26,7 @@ from support.workspaces import (
     workspace_of,
 )
 
-pytestmark = pytest.mark.confined
+pytestmark = [pytest.mark.slow, pytest.mark.confined]
 
 CONFLICT = (
     "git checkout -qb side && echo side > notes && git commit -qam Side && git checkout -q - && "

@@ -18,7 +18,8 @@ from chaos.code.cases import Case, Turn
     ],
 )
 def test_a_broken_build_raises_its_count_and_no_other(tmp_path, patch, deeds, count):
-    case = Case("broken", (Turn(deeds),), has_checks=count == judge.WRONGLY_VERIFIED)
+    is_confined = patch is not sabotage.end_no_process_of_a_worker  # a sandbox would end them all the same
+    case = Case("broken", (Turn(deeds),), has_checks=count == judge.WRONGLY_VERIFIED, is_confined=is_confined)
 
     verdict = running.run(tmp_path, [case], sabotage=patch)
 

@@ -27,4 +27,4 @@ def play(stage):
 
 
 def _set_up_workspaces(stack):
-    return list(stack.host.home.rglob("shunter/workspaces/*/ws_*/built"))
+    return list(stack.host.home.glob(".local/state/shunter/workspaces/*/ws_*/built"))
