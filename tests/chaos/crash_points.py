@@ -129,6 +129,9 @@ def _keep_reviving(store, worker, start_another, done):
         # Every lease and lock is the dead worker's. Ending them early only saves the wait.
         for lease in store.redis.zrange(store.keys.leases, 0, -1):
             store.redis.zadd(store.keys.leases, {lease: 0}, xx=True)
+            # A job can have more points than it has lives.
+            if store.redis.exists(job := store.keys.job(lease.partition(":")[0])):
+                store.redis.hincrby(job, "retries_left")
         for lock in store.redis.keys(store.keys.stop_lock("*")):
             store.redis.pexpire(lock, _WAKE_MILLISECONDS)
         worker = start_another()

@@ -21,7 +21,7 @@ def _keys_of_threads(stack):
 
 def _workspaces(stack):
     """Lists those in which a Worker has written."""
-    return list(stack.host.home.rglob("shunter/workspaces/*/ws_*/made"))
+    return list(stack.host.home.glob(".local/state/shunter/workspaces/*/ws_*/made"))
 
 
 def removal(stage):
