@@ -8,14 +8,14 @@ from support.model import DONE, texts
 DIGS = Call("subagent", {"agent": "general", "description": "Dig", "prompt": "Dig."})
 
 
-def _sleeper(name, **more):
-    return Call("shell", {"command": f"echo $$ > {name}.tmp; mv {name}.tmp {name}.pid; exec sleep 300", **more})
+def _sleeper(**more):
+    return Call("shell", {"command": "exec sleep 300", **more})
 
 
 def _family(request):
     if "Dig." in request.prompts[0]:
-        return Answer(calls=[_sleeper("subagent")])
-    return Answer(calls=[_sleeper("own", background=True), DIGS]) if texts(request.prompts) == ["Work."] else DONE
+        return Answer(calls=[_sleeper()])
+    return Answer(calls=[_sleeper(background=True), DIGS]) if texts(request.prompts) == ["Work."] else DONE
 
 
 def abort(stage):
@@ -59,12 +59,14 @@ def _at_work(stage):
     stack = stage.stack
     stack.model.worker = _family
     thread = stage.mention("Work.")
-    stage.until(lambda: len(list(stack.project.glob("*.pid"))) == 2)
-    shells = []
-    for file in stack.project.glob("*.pid"):
-        shells.append(psutil.Process(int(file.read_text())))
-        file.unlink()
-    return thread, stack.model.worker_requests[-2].session, shells
+    stage.until(lambda: len(_sleepers(stack)) == 2)
+    return thread, stack.model.worker_requests[-2].session, _sleepers(stack)
+
+
+def _sleepers(stack):
+    """By where they run, since a sandbox numbers its processes in its own way."""
+    found = psutil.process_iter(["cmdline", "cwd"])
+    return [it for it in found if it.info == {"cmdline": ["sleep", "300"], "cwd": str(stack.project)}]
 
 
 def _assert_quiet(stack, worker, shells):
