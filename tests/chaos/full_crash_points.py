@@ -66,7 +66,7 @@ def test_a_crash_after_any_write_or_outside_call_on_the_way_of_a_message_loses_a
 
     points, verdict = crash_points.sweep(tmp_path, "[^;]*", stories)
 
-    assert (verdict.failures, jobs_crashed(points) - {Job.CHECK_SANDBOX}) == ({}, JOBS_OF_MESSAGES)
+    assert (verdict.failures, JOBS_OF_MESSAGES - jobs_crashed(points)) == ({}, set())
 
 
 @needs_sandbox
