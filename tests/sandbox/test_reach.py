@@ -5,7 +5,7 @@ import re
 import shutil
 import subprocess
 import tempfile
-from contextlib import closing
+from contextlib import closing, contextmanager
 from functools import partial
 from pathlib import Path
 from urllib.parse import urlencode
@@ -16,7 +16,7 @@ from chaos.proxy import Proxy
 from sandbox import escapes
 from sandbox.escapes import SECRET, Escapes
 from shunter.cli.demo import opencode
-from shunter.cli.demo.standin import Answer
+from shunter.cli.demo.standin import Answer, Call
 from shunter.cli.supervisor import process
 from shunter.cli.supervisor.redis_server import PrivateRedis
 from shunter.shared.config import read_machine
@@ -74,35 +74,55 @@ class HostOfNobody(LeanOpenCode):
         self.home.mkdir(parents=True, exist_ok=True)
         binary, environment = self.home.parent / "opencode", self._environment() | {"PATH": "/usr/bin:/bin"}
         shutil.copy(opencode.install(), binary)
-        subprocess.run(["chown", "-R", f"{NOBODY}:{NOBODY}", self.home.parent], check=True)
+        give_to_nobody(self.home.parent)
         as_nobody = ["setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups", str(binary)]
         command = [*as_nobody, "serve", "--hostname", "127.0.0.1", "--port", str(self._port)]
         return process.spawn(command, self.log_file, environment, cwd=self.home)
 
 
-@pytest.mark.skipif(os.getuid() != 0, reason="the other tests run as an ordinary user already")
-def test_the_same_holds_on_a_host_that_is_not_root(shared_stand_in):
+needs_root = pytest.mark.skipif(os.getuid() != 0, reason="the other tests run as an ordinary user already")
+
+
+@contextmanager
+def stack_of_nobody(stand_in):
+    """Gives a stack that has yet to start, its folder, and Redis's socket."""
     with tempfile.TemporaryDirectory() as name:
         folder, config = Path(name), escapes.CONFIG.format(mode="on")
         folder.chmod(0o755)
-        host, redis = (
-            HostOfNobody(folder / "host", shared_stand_in.url),
-            PrivateRedis(read_machine({"SHUNTER_HOME": name})),
-        )
+        host, redis = HostOfNobody(folder / "host", stand_in.url), PrivateRedis(read_machine({"SHUNTER_HOME": name}))
         with (
             redis,
             closing(Proxy(redis.socket)) as proxy,
-            stack_on(host, folder, f"redis://127.0.0.1:{proxy.port}", shared_stand_in, config) as stack,
+            stack_on(host, folder, f"redis://127.0.0.1:{proxy.port}", stand_in, config) as stack,
         ):
-            escapes.make_project(stack)
-            subprocess.run(["chown", "-R", f"{NOBODY}:{NOBODY}", folder], check=True)
-            ways = Escapes(stack.start(), redis.socket)
+            yield stack, folder, redis.socket
 
-            assert ways.tried_by(partial(stack.ask, "Try.")) == set()
-            assert ways.tried_by(partial(stack.ask, "Try.", "T-2"), by_subagent=True) == set()
-            stack.model.worker = calling(call("shell", command="id -u > who"))
-            stack.ask("Work.", "T-3")
-            assert (stack.ticket()["files"], (workspace_of(stack) / "who").read_text()) == (["who"], f"{NOBODY}\n")
+
+def give_to_nobody(folder):
+    subprocess.run(["chown", "-R", f"{NOBODY}:{NOBODY}", folder], check=True)
+
+
+@needs_root
+def test_the_same_holds_on_a_host_that_is_not_root(shared_stand_in):
+    with stack_of_nobody(shared_stand_in) as (stack, folder, socket):
+        escapes.make_project(stack)
+        give_to_nobody(folder)
+        ways = Escapes(stack.start(), socket)
+
+        assert ways.tried_by(partial(stack.ask, "Try.")) == set()
+        assert ways.tried_by(partial(stack.ask, "Try.", "T-2"), by_subagent=True) == set()
+        stack.model.worker = calling(call("shell", command="id -u > who"))
+        stack.ask("Work.", "T-3")
+        assert (stack.ticket()["files"], (workspace_of(stack) / "who").read_text()) == (["who"], f"{NOBODY}\n")
+
+
+@needs_root
+@pytest.mark.slow
+def test_it_holds_whatever_befalls_a_host_that_is_not_root(shared_stand_in):
+    with stack_of_nobody(shared_stand_in) as (stack, folder, socket):
+        escapes.make_project(stack)
+        give_to_nobody(folder)
+        assert_that_it_holds(stack, socket)
 
 
 def test_it_holds_after_a_reload_on_a_cold_location_after_a_restart_and_with_the_plugin_broken(
@@ -111,45 +131,78 @@ def test_it_holds_after_a_reload_on_a_cold_location_after_a_restart_and_with_the
     host = LeanOpenCode(tmp_path / "host", shared_stand_in.url)
     with stack_on(host, tmp_path, redis_url, shared_stand_in, escapes.CONFIG.format(mode="on")) as stack:
         escapes.make_project(stack)
-        ways = Escapes(stack.start(), redis_server.socket)
-        stack.ask("Begin.")
-        worker = stack.ticket()["attempts"][0]["sessionID"]
-        stack.quiet()
-        stack.kill("worker", "scheduler")  # so that only the host is there to keep it confined
+        assert_that_it_holds(stack, redis_server.socket)
 
-        def restart():
-            host.kill()
-            host.start()
 
-        def break_the_plugin():
-            Path(stack.store.get(SandboxState, "default").facts.plugin, "index.ts").write_text("throw new Error()")
-            restart()
+def assert_that_it_holds(stack, socket):
+    ways = Escapes(stack.start(), socket)
+    stack.ask("Begin.")
+    worker = stack.ticket()["attempts"][0]["sessionID"]
+    stack.quiet()
+    stack.kill("worker", "scheduler")  # so that only the host is there to keep it confined
 
-        for befall in (partial(stack.opencode, "POST", "/location/reload"), partial(unload, stack, worker), restart):
-            befall()
-            assert ways.tried_by(partial(types_to, stack, worker)) == set()
-            assert "The sandbox refused reading" in "".join(results(stack))
-        break_the_plugin()
+    def restart():
+        stack.host.kill()
+        stack.host.start()
+
+    def break_the_plugin():
+        Path(stack.store.get(SandboxState, "default").facts.plugin, "index.ts").write_text("throw new Error()")
+        restart()
+
+    for befall in (partial(stack.opencode, "POST", "/location/reload"), partial(unload, stack, worker), restart):
+        befall()
         assert ways.tried_by(partial(types_to, stack, worker)) == set()
-        assert "The sandbox is not running" in results(stack)[0]
+        assert "The sandbox refused reading" in "".join(results(stack))
+        assert ways.tried_by(partial(types_to, stack, worker), by_subagent=True) == set()
+    break_the_plugin()
+    assert ways.tried_by(partial(types_to, stack, worker)) == set()
+    assert "The sandbox is not running" in results(stack)[0]
 
-        stack.model.worker = calling(
-            call("write", path="../opencode.json", content="{}"), call("write", path="opencode.json", content="{}")
-        )
-        types_to(stack, worker)
-        assert ["denied" in result for result in results(stack)] == [True, True]
+    stack.model.worker = calling(
+        call("write", path="../opencode.json", content="{}"), call("write", path="opencode.json", content="{}")
+    )
+    types_to(stack, worker)
+    assert ["denied" in result for result in results(stack)] == [True, True]
 
 
 @pytest.mark.parametrize("mode", ["on", "off"])
 def test_config_plugins_hooks_filters_and_links_that_a_worker_writes_are_inert(stopped_stack, tmp_path, mode):
-    stack, marks = stopped_stack, tmp_path / "marks"
+    assert_what_runs(stopped_stack, tmp_path, mode)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("mode", ["on", "off"])
+def test_so_are_those_that_a_subagent_writes(stopped_stack, tmp_path, mode):
+    assert_what_runs(stopped_stack, tmp_path, mode, by_subagent=True)
+
+
+@needs_root
+@pytest.mark.slow
+@pytest.mark.parametrize("by_subagent", [False, True])
+def test_so_are_those_written_on_a_host_that_is_not_root(shared_stand_in, by_subagent):
+    with stack_of_nobody(shared_stand_in) as (stack, folder, _):
+        assert_what_runs(stack, folder, "on", by_subagent=by_subagent, is_nobodys=True)
+
+
+def assert_what_runs(stack, tmp_path, mode, *, by_subagent=False, is_nobodys=False):
+    marks = tmp_path / "marks"
     stack.configure("review = true\n" + escapes.CONFIG.format(mode=mode))
     make_repository(stack.project)
     marks.mkdir()
     (tmp_path / "key").write_text(SECRET)
     plants = f"marks={marks} key={tmp_path}/key\n" + Path(__file__).with_name("plant.sh").read_text()
-    work = in_turn(shell(plants), DONE, shell("true"), DONE)
-    stack.model.worker = lambda request: Answer("1. met: yes") if "Review a" in request.prompts[0] else work(request)
+    delegating = Answer(calls=[Call("subagent", {"agent": "general", "description": "Plant", "prompt": "Dig."})])
+    work = in_turn(delegating if by_subagent else shell(plants), DONE, shell("true"), DONE)
+    dig = in_turn(shell(plants), DONE)
+
+    def answer(request):
+        if "Review a" in request.prompts[0]:
+            return Answer("1. met: yes")
+        return dig(request) if "Dig." in request.prompts[0] else work(request)
+
+    stack.model.worker = answer
+    if is_nobodys:
+        give_to_nobody(tmp_path)
     stack.start().ask("Plant.")
     stack.quiet()
     unload(stack, stack.ticket()["attempts"][0]["sessionID"])
