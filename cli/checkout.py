@@ -10,11 +10,9 @@ from tempfile import TemporaryDirectory
 
 from shunter.shared import ids
 from shunter.shared.errors import InvalidError
-from shunter.shared.records.workspace import CHANGES_REFS
+from shunter.shared.records.workspace import CHANGES_REFS, CHANGES_SUBJECT
 from shunter.shared.text import one_line
 from shunter.shared.workspace import patterns
-
-_SUBJECT = "Uncommitted changes of the checkout"
 
 
 def uncommitted_files(directory: str) -> list[str]:
@@ -48,7 +46,7 @@ def commit_changes(directory: str) -> tuple[str, list[str]]:
         tree = git("write-tree").strip()
     if tree != _git(top, "rev-parse", "HEAD^{tree}").strip():
         identity = ("-c", "user.name=Shunter", "-c", "user.email=shunter@localhost")
-        commit = _git(top, *identity, "commit-tree", "--no-gpg-sign", "-p", commit, "-m", _SUBJECT, tree).strip()
+        commit = _git(top, *identity, "commit-tree", "--no-gpg-sign", "-p", commit, "-m", CHANGES_SUBJECT, tree).strip()
     ref = ids.fresh(CHANGES_REFS)
     _git(top, "update-ref", ref, commit)
     return ref, sorted(left_out)

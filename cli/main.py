@@ -31,6 +31,9 @@ COMMANDS = {
     },
     "Act": {
         "send": "Send a message.",
+        "merge": "Land tickets' changes on their branch, checked.",
+        "publish": "Open a pull request for a ticket.",
+        "discard": "Remove a ticket's branch and workspace.",
         "router": "Talk to the Router in OpenCode.",
         "abort": "End Workers.",
         "approve": "Allow what a Worker asks for.",
@@ -68,6 +71,7 @@ COMMANDS = {
 # A command is the function of its name, in the module of its name under commands/ or else in one of these.
 _SHARED_MODULES = {
     "ticket": ("check",),
+    "merge": ("publish", "discard"),
     "processes": ("up", "down", "restart", "web", "worker", "scheduler"),
     "controls": ("approve", "deny", "grant", "pause", "resume", "drain"),
     "stored_data": ("export", "import", "prune"),

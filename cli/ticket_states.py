@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from shunter.shared.records.merge import MergeState
 from shunter.shared.records.ticket import Status
 from shunter.shared.wire import View
 
@@ -27,3 +28,8 @@ def assurance(ticket: View) -> str:
     if ticket["verified"]:
         return "(verified; changes its checks)" if "changedChecks" in ticket else "(verified)"
     return "(reported)" if ticket["status"] is Status.DONE else ""
+
+
+def merge_state(ticket: View) -> str:
+    words = {MergeState.NONE: "", MergeState.READY: "ready to merge", MergeState.QUEUED: "queued to merge"}
+    return str(words.get(ticket["merge"], ticket["merge"]))

@@ -11,7 +11,18 @@ from starlette.concurrency import run_in_threadpool
 from shunter.shared import incoming
 from shunter.shared.config.sections import HostPath
 from shunter.shared.lifecycle import intake
-from shunter.shared.operations import abort, controls, dispatch, failures, recall, receipts, routers, tickets, tools
+from shunter.shared.operations import (
+    abort,
+    controls,
+    dispatch,
+    failures,
+    merge,
+    recall,
+    receipts,
+    routers,
+    tickets,
+    tools,
+)
 from shunter.shared.operations.caller import OPERATOR
 from shunter.shared.operations.status import status
 from shunter.shared.runtime import Runtime
@@ -81,6 +92,18 @@ def api(runtime: Runtime) -> APIRouter:
     @routes.post("/tickets/{name}/check", status_code=202)
     def check_ticket(name: str) -> View:
         return tickets.check(store, name)
+
+    @routes.post("/tickets/{name}/merge", status_code=202, openapi_extra=_takes(merge.Merging))
+    def merge_ticket(name: str, body: Body) -> View:
+        return merge.merge(runtime, [name], validated(merge.Merging, body))[0]
+
+    @routes.post("/tickets/{name}/publish", status_code=202, openapi_extra=_takes(merge.Taking))
+    def publish_ticket(name: str, body: Body) -> View:
+        return merge.publish(store, name, validated(merge.Taking, body))
+
+    @routes.post("/tickets/{name}/discard", status_code=202)
+    def discard_ticket(name: str) -> View:
+        return merge.discard(store, name)
 
     @routes.get("/threads/{thread_id:path}")
     def get_thread(thread_id: str, limit: int = 20) -> View:

@@ -4,8 +4,9 @@ from collections.abc import Callable
 from enum import Enum, auto
 from typing import NamedTuple
 
-from shunter.shared.channels import github_publish, posting, ticks
+from shunter.shared.channels import github_logs, posting, ticks
 from shunter.shared.idle import acting, planning
+from shunter.shared.merge import clean_up, noticing, publishing, queue
 from shunter.shared.operations import pruning
 from shunter.shared.store.jobs import Job
 from shunter.shared.watchdog import rounds, sweeps
@@ -67,5 +68,9 @@ HANDLERS = {
     Job.POST: Handler(posting.post),
     Job.REACT: Handler(posting.react),
     Job.TICK: Handler(ticks.tick),
-    Job.PUBLISH: Handler(github_publish.publish, JobScope.HOST, github_publish.give_up),
+    Job.READ_LOGS: Handler(github_logs.read_logs, give_up=github_logs.give_up),
+    Job.MERGE: Handler(queue.merge, JobScope.HOST, queue.give_up),
+    Job.CLEAN_UP: Handler(clean_up.clean_up, JobScope.HOST, clean_up.give_up),
+    Job.NOTICE_MERGES: Handler(noticing.notice_merges, JobScope.HOST),
+    Job.PUBLISH: Handler(publishing.publish, JobScope.HOST, publishing.give_up),
 }

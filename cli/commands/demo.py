@@ -46,7 +46,7 @@ def demo(model: str | None, keep: bool) -> None:
         supervisor = stack.enter_context(Supervisor(runtime.machine, environ))
 
         say(f"The test in {repository} {_verb(story.test_passes(repository))}.")
-        answered = story.tell(runtime.store, repository, seconds_a_round=600 if model else 60)
+        answered = story.tell(runtime, repository, seconds_a_round=600 if model else 60)
         passes = story.test_passes(repository)
         took = time.monotonic() - began
         say(f"\n{answered} of 3 threads answered, and the test {_verb(passes)} ({took:.0f} s).", bold=True)

@@ -2,8 +2,10 @@ import click
 
 from shunter.cli.connecting import connect, warn_if_outdated
 from shunter.cli.output import json_option, say, show, standing_of
+from shunter.cli.ticket_states import assurance
 from shunter.shared.operations import status as operation
 from shunter.shared.operations.caller import OPERATOR
+from shunter.shared.text import one_line
 from shunter.shared.wire import View
 
 _ANSWERED_BY = {"permission": "`shunter approve` or `deny`", "question": "a message on its thread"}
@@ -46,9 +48,20 @@ def _in_words(found: View) -> None:
     for reply in found["unsentReplies"]:
         then = "it is being tried again" if reply["retrying"] else "`shunter retry` sends it"
         say(f"Unsent    {reply['id']} to {reply['threadID']} ({then}): {reply['cause']}", fg="red")
+    _show_changes("Ready", found["readyToMerge"], "to merge; `shunter merge --all` takes them")
+    _show_changes("Merging", found["mergeQueue"], "in the queue")
     say(f"Workers   {found['unfinishedWorkers']} unfinished, {found['endedWorkers']} ended")
     for worker in found["workers"]:
         state = "queued" if worker["state"] == "running" and "place" in worker else worker["state"]
         say(f"  {state:<8} {worker['sessionID']}  {worker['title']}")
         if worker["state"] != "done" and (words := standing_of(worker)):
             say(f"           {words}", dim=True)
+
+
+def _show_changes(label: str, changes: View, words: str) -> None:
+    if changes["total"]:
+        say(f"{label:<9} {changes['total']} {words}")
+    for ticket in changes["tickets"]:
+        say(f"  {ticket['id']}  {ticket['title']} {assurance(ticket)}".rstrip())
+        if "mergeNote" in ticket:
+            say(f"           {one_line(ticket['mergeNote'], 300)}", dim=True)

@@ -6,9 +6,9 @@ import click
 from shunter.cli.connecting import connect
 from shunter.cli.output import clock, json_option, say, show
 from shunter.cli.ticket_states import assurance
+from shunter.cli.waiting import after_each_change
 from shunter.shared.operations import tickets
 from shunter.shared.operations.caller import OPERATOR
-from shunter.shared.operations.status import trouble_text
 from shunter.shared.operations.tickets import detail
 from shunter.shared.text import printable
 from shunter.shared.wire import View
@@ -17,6 +17,8 @@ _FIELDS = {
     "status": "Status",
     "branch": "Branch",
     "commit": "Commit",
+    "merge": "Merge",
+    "pullRequest": "Pull",
     "workspace": "Workspace",
     "priority": "Priority",
     "threadID": "Thread",
@@ -24,6 +26,7 @@ _FIELDS = {
     "parentTicketID": "Parent",
     "cost": "Cost",
     "retryOf": "Retry of",
+    "fixes": "Fixes",
 }
 _RUNS = {"first": "", "again": ", again", "on-base": ", the base", "with-base-checks": ", with the base's check files"}
 
@@ -47,11 +50,9 @@ def ticket(name: str, diff: bool, as_json: bool) -> None:
 def check(name: str, as_json: bool) -> None:
     """Run a closed ticket's checks again, on its commit. Exits 1 unless they pass."""
     store = connect().store
-    ticket_id, told = tickets.check(store, name)["id"], None
-    while "checking" in (found := detail(store, OPERATOR, ticket_id)):
-        if (trouble := trouble_text(store)) not in (None, told):
-            say(f"waiting: {(told := trouble)}", err=True, fg="yellow")
-        store.redis.xread({store.keys.events: "$"}, block=200)
+    ticket_id = tickets.check(store, name)["id"]
+    looks = (detail(store, OPERATOR, ticket_id) for _ in after_each_change(store))
+    found = next(found for found in looks if "checking" not in found)
     show(found, as_json, lambda _: say(f"{ticket_id}: {found['history'][-1]['note']}"))
     if not found["verified"]:
         sys.exit(1)
@@ -65,6 +66,7 @@ def _patch(found: View) -> None:
 def _in_words(found: View) -> None:
     say(f"{found['id']}  {found['title']}", bold=True)
     fields = found | {"status": f"{found['status']} {assurance(found)}".strip(), "cost": found["cost"]["text"]}
+    fields["merge"] = ": ".join(filter(None, [found["merge"], found.get("mergeNote")]))
     for key, label in _FIELDS.items():
         if key in fields:
             say(f"{label:<10} {fields[key]}")

@@ -6,7 +6,7 @@ import click
 from shunter.cli.connecting import connect
 from shunter.cli.durations import seconds_in
 from shunter.cli.output import json_option, say, show
-from shunter.cli.ticket_states import LOOKS, assurance
+from shunter.cli.ticket_states import LOOKS, assurance, merge_state
 from shunter.shared.operations.caller import OPERATOR
 from shunter.shared.operations.tickets import TicketList, listing
 from shunter.shared.records.ticket import Status
@@ -46,7 +46,8 @@ def _in_words(found: View) -> None:
         if group := [ticket for ticket in found["tickets"] if ticket["status"] is status]:
             say(f"{look.symbol} {status} ({len(group)})", fg=look.colour, bold=True)
         for ticket in group:
-            say(f"  {ticket['id']}  {ticket['title']}  [{ticket['threadID']}] {assurance(ticket)}".rstrip())
+            marks = " ".join(filter(None, [assurance(ticket), merge_state(ticket)]))
+            say(f"  {ticket['id']}  {ticket['title']}  [{ticket['threadID']}] {marks}".rstrip())
     if "next" in found:
         say(f"{len(found['tickets'])} of {found['total']}; for older ones add --cursor {found['next']}", dim=True)
     elif not found["tickets"]:

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -52,10 +53,14 @@ def script(request: StandInRequest) -> Answer:
     return route(request) if is_router(request) else _work(request)
 
 
-def route(request: StandInRequest) -> Answer:
+def _first_sentence(shown: Shown) -> str:
+    return shown.text.strip().partition("\n")[0].partition(". ")[0].rstrip(".")[:60]
+
+
+def route(request: StandInRequest, title_of: Callable[[Shown], str] = _first_sentence) -> Answer:
     """Replies to a question, and gives any other thread one ticket and one Worker."""
     first_of_each = {shown.attributes["thread"]: shown for shown in reversed(triggers_in(request.new_prompts))}
-    calls = [_first_call(thread, shown) for thread, shown in reversed(first_of_each.items())]
+    calls = [_first_call(thread, shown, title_of(shown)) for thread, shown in reversed(first_of_each.items())]
     calls += [
         Call("shunter_dispatch", {"ticketID": json.loads(call.result)["ticketID"], "task": "Do as the thread asks."})
         for call in request.new_calls
@@ -64,12 +69,12 @@ def route(request: StandInRequest) -> Answer:
     return Answer(calls=calls) if calls else Answer("Noted.")
 
 
-def _first_call(thread: str, shown: Shown) -> Call:
+def _first_call(thread: str, shown: Shown, title: str) -> Call:
     if shown.text.endswith("?"):
         return Call("shunter_reply", {"threadID": thread, "text": "I turn messages into tickets for coding agents."})
     ticket = {
         "threadID": thread,
-        "title": f"The request on {thread}",
+        "title": title,
         "objective": f"Do what thread {thread} asks.",
         "acceptance": ["What was asked is done."],
         "directory": shown.attributes["directories"][0],

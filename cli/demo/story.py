@@ -10,10 +10,12 @@ from shunter.cli.output import say
 from shunter.shared.errors import ShunterError
 from shunter.shared.incoming import Incoming
 from shunter.shared.lifecycle.intake import accept
+from shunter.shared.operations import merge
 from shunter.shared.operations.receipts import receipt
 from shunter.shared.polling import poll
 from shunter.shared.records.trigger import Stage
 from shunter.shared.rules.receipts import ReceiptState
+from shunter.shared.runtime import Runtime
 from shunter.shared.store.reader import Store
 
 _FILES = {
@@ -55,14 +57,17 @@ def config(repository: Path) -> str:
     return f"[projects.shop]\ndirectory = {json.dumps(str(repository))}\nchecks = [{json.dumps(TEST_COMMAND)}]\n"
 
 
-def merge_branches(repository: Path) -> list[str]:
-    """Merges the Workers' branches, as a maintainer would."""
-    branches = _git(
-        repository, "branch", "--list", "--no-merged=HEAD", "--format=%(refname:short)", "shunter/*"
-    ).split()
-    for branch in branches:
-        _git(repository, "merge", "--quiet", "--no-edit", "--strategy-option=ours", branch)
-    return branches
+def merge_what_is_ready(runtime: Runtime, seconds: float) -> None:
+    """Does as `shunter merge --all --wait` does."""
+    say("     you: shunter merge --all", bold=True)
+    queued = [ticket["id"] for ticket in merge.merge_all(runtime, merge.Merging()) if "skipped" not in ticket]
+    endings = poll(
+        lambda: [merge.progress(runtime.store, ticket_id) for ticket_id in queued],
+        until=lambda tickets: all(ticket["over"] for ticket in tickets),
+        seconds=seconds,
+    )
+    for ticket in endings:
+        say(f"{ticket['threadID']}    {ticket['title']!r}: {ticket.get('mergeNote', ticket['merge'])}", fg="green")
 
 
 def _git(repository: Path, *arguments: str) -> str:
@@ -80,9 +85,9 @@ def test_passes(repository: Path) -> bool:
     return subprocess.run(shlex.split(TEST_COMMAND), cwd=repository, capture_output=True).returncode == 0
 
 
-def tell(store: Store, repository: Path, seconds_a_round: float) -> int:
+def tell(runtime: Runtime, repository: Path, seconds_a_round: float) -> int:
     """Gives the number of threads whose every message was dealt with."""
-    let_down = set()
+    store, let_down = runtime.store, set()
     for messages in _ROUNDS:
         say()
         incoming = {
@@ -98,8 +103,7 @@ def tell(store: Store, repository: Path, seconds_a_round: float) -> int:
         let_down |= {
             thread for thread, state in states.items() if state not in (ReceiptState.DONE, ReceiptState.ANSWERED)
         }
-        for branch in merge_branches(repository):
-            say(f"     you merge {branch}", dim=True)
+        merge_what_is_ready(runtime, seconds_a_round)
     return len({thread for messages in _ROUNDS for thread in messages} - let_down)
 
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import hmac
+from collections.abc import Mapping
 from typing import Any
 from urllib.parse import parse_qs
 
@@ -52,9 +53,9 @@ class GitHub(Channel):
         except (LookupError, TypeError, AttributeError, ValueError) as error:
             raise InvalidError(f"that is not what GitHub sends for {event!r} ({error!r})") from None
 
-    def poll(self, repository: str, feeds: Feeds) -> list[ChannelMessage]:
+    def poll(self, repository: str, feeds: Feeds, pushes: Mapping[str, str]) -> list[ChannelMessage]:
         try:
-            return Poll(self.source, self.api, repository, feeds).messages()
+            return Poll(self.source, self.api, repository, feeds, pushes).messages()
         except (LookupError, TypeError, AttributeError, ValueError) as error:
             raise VendorError(f"GitHub's answer is not as expected ({type(error).__name__}); check api_url") from None
 

@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from typing import Any
-from urllib.parse import urlencode
+from urllib.parse import urlencode, urlsplit
 
 import jwt
 from urllib3 import BaseHTTPResponse
@@ -56,6 +56,15 @@ class Api:
     def all(self, repository: str, path: str, **query: object) -> Iterator[Any]:
         return (item for page, _ in self.pages(repository, path, etag=None, **query) for item in page)
 
+    def download(self, repository: str, path: str) -> BaseHTTPResponse:
+        """Opens a file that GitHub redirects to. Its address is signed, and is on another host, so it gets no token."""
+        url = self._call_for(repository, "GET", self._url(repository, path, {}), expected=302).headers.get(
+            "location", ""
+        )
+        if not url.startswith(("https://", f"{urlsplit(self._source.api_url).scheme}://")):
+            raise RefusedError("GitHub gave no secure address for it")
+        return http.call("GitHub", "GET", url, preload_content=False)
+
     def token(self, repository: str) -> str:
         """Gives the token. An App's is good for this one repository."""
         with self._renewing:
@@ -95,7 +104,9 @@ class Api:
 
     def _call(self, method: str, url: str, token: str, *, etag: str | None = None, **body: Any) -> BaseHTTPResponse:
         headers = {"Authorization": f"Bearer {token}", "Accept": "application/vnd.github+json", "User-Agent": "shunter"}
-        return http.call("GitHub", method, url, headers=headers | ({"If-None-Match": etag} if etag else {}), **body)
+        if etag:
+            headers["If-None-Match"], body["expected"] = etag, 304
+        return http.call("GitHub", method, url, headers=headers, **body)
 
 
 def iso_time(at: float) -> str:

@@ -32,7 +32,9 @@ def read(source: GitHubSource, event: str, delivery: str, payload: Payload) -> C
     elif event in ("issues", "pull_request") and action in ("opened", "edited", "labeled", "closed"):
         message = _issue(source, repository, payload)
     elif event in ("check_run", "workflow_run") and action == "completed":
-        message = _check(repository, payload[event])
+        message = _check(repository, event, payload[event])
+    elif event == "status":
+        message = _status(repository, payload)
     if message is None:
         what = f"{event} {action or ''}".strip()
         return ChannelMessage(delivery, repository or "-", what, ignored=f"Shunter does nothing on this event ({what})")
@@ -65,7 +67,12 @@ def _issue(source: GitHubSource, repository: str, payload: Payload) -> ChannelMe
         text = f"{message.place} was {'merged' if merged else 'closed'}"
         closed_at = issue["closed_at"]
         return ChannelMessage(
-            f"{message.id} closed {closed_at}", message.place, text, About.CLOSING, at=_time(closed_at)
+            f"{message.id} closed {closed_at}",
+            message.place,
+            text,
+            About.CLOSING,
+            at=_time(closed_at),
+            is_merge=bool(merged),
         )
     if payload["action"] == "labeled":
         if not source.label or (payload.get("label") or {}).get("name", "").lower() != source.label.lower():
@@ -135,7 +142,7 @@ def _from(source: GitHubSource, user: Payload, association: str, message: Channe
     return message.ignoring(f"{message.author} is not in the source's allow list")
 
 
-def _check(repository: str, run: Payload) -> ChannelMessage | None:
+def _check(repository: str, event: str, run: Payload) -> ChannelMessage | None:
     if run["conclusion"] not in _FAILURES:
         return None
     # Anyone can push Shunter's commit to a branch of the same name in a fork, and have it fail there.
@@ -144,6 +151,9 @@ def _check(repository: str, run: Payload) -> ChannelMessage | None:
     # A workflow run and its jobs' check runs announce one failure, and share a suite.
     suite = run.get("check_suite") or {"id": run["check_suite_id"], "head_branch": run["head_branch"]}
     output = run.get("output") or {}
+    # A check run of Actions has the ID of its job.
+    is_a_job = (run.get("app") or {}).get("slug") == "github-actions"
+    logs = "runs" if event == "workflow_run" else "jobs" if is_a_job else None
     return ChannelMessage(
         id=f"checks-{suite['id']}",
         place=branch_place(repository, suite["head_branch"]),
@@ -152,6 +162,24 @@ def _check(repository: str, run: Payload) -> ChannelMessage | None:
         about=About.FAILED_CHECK,
         detail=clip("\n".join(filter(None, map(output.get, ("title", "summary", "text")))), 6000),
         commit=run["head_sha"],
+        logs=f"{repository} /actions/{logs}/{int(run['id'])}" if logs else "",
+    )
+
+
+def _status(repository: str, status: Payload) -> ChannelMessage | None:
+    """Reads a commit status, by which other CI services report. It lists every branch that holds the commit."""
+    heads = [branch["name"] for branch in status["branches"] if branch["commit"]["sha"] == status["sha"]]
+    ours = next((name for name in heads if name.startswith(("shunter/", "shunter-"))), None)
+    if status["state"] not in ("failure", "error") or ours is None:
+        return None
+    return ChannelMessage(
+        id=f"status-{status['id']}",
+        place=branch_place(repository, ours),
+        text=f"The check {status['context']!r} ended in {status['state']} on your commit {status['sha'][:10]}. "
+        f"Find the cause and fix it. {status.get('target_url') or ''}".strip(),
+        about=About.FAILED_CHECK,
+        detail=status.get("description") or "",
+        commit=status["sha"],
     )
 
 

@@ -1,6 +1,6 @@
 """Polls one GitHub repository, and puts what is new as its webhooks would."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from shunter.shared.channels import github_events
@@ -17,7 +17,10 @@ Event = tuple[str, Payload]
 class Poll:
     """One round of polling. It moves `feeds` on, which the caller stores once it has taken the messages in."""
 
-    def __init__(self, source: GitHubSource, api: Api, repository: str, feeds: Feeds) -> None:
+    def __init__(
+        self, source: GitHubSource, api: Api, repository: str, feeds: Feeds, pushes: Mapping[str, str]
+    ) -> None:
+        self._pushes = pushes
         self._source, self._api, self._repository, self._feeds = source, api, repository, feeds
         self._began = iso_time(feeds.began)
         self._issues: dict[int, Payload | None] = {}
@@ -28,7 +31,8 @@ class Poll:
             *self._issue_events(),
             *self._comments("/issues/comments", "issue_comment", "issue"),
             *self._comments("/pulls/comments", "pull_request_review_comment", "pull_request"),
-            *(self._failed_runs() if self._source.pull_requests else ()),
+            *(self._failed_runs() if self._source.pull_requests else self._if_allowed(self._failed_runs())),
+            *self._if_allowed(self._statuses()),
         ]
         where = {"repository": {"full_name": self._repository}}
         found = [github_events.read(self._source, event, "poll", payload | where) for event, payload in events]
@@ -74,6 +78,27 @@ class Poll:
             )
             for run in _unseen(feed, page["workflow_runs"]):
                 yield "workflow_run", {"action": "completed", "workflow_run": run}
+
+    def _statuses(self) -> Iterator[Event]:
+        """Finds the statuses of the commits that Shunter has pushed lately."""
+        paths = {f"/commits/{commit}/status": (branch, commit) for branch, commit in self._pushes.items()}
+        for path in [path for path in self._feeds.by_path if path.startswith("/commits/") and path not in paths]:
+            del self._feeds.by_path[path]
+        for path, (branch, commit) in paths.items():
+            feed = self._feed(path)
+            page, feed.etag = next(
+                self._api.pages(self._repository, path, etag=feed.etag), ({"statuses": []}, feed.etag)
+            )
+            on = {"sha": commit, "branches": [{"name": branch, "commit": {"sha": commit}}]}
+            yield from (("status", it | on) for it in page["statuses"] if it["state"] in ("failure", "error"))
+
+    def _if_allowed(self, events: Iterator[Event]) -> Iterator[Event]:
+        """Reads about Shunter's own pushes, if there are any. The token need not have the permission."""
+        try:
+            yield from events if self._pushes else ()
+        except RefusedError as error:
+            if error.vendor_status not in (403, 404):
+                raise
 
     def _changed(self, path: str, **query: Any) -> list[Payload]:
         """Lists what has changed.

@@ -25,6 +25,8 @@ from shunter.shared.records.session import Session
 from shunter.shared.records.thread import Thread
 from shunter.shared.records.trigger import Route, Stage, Trigger
 from shunter.shared.rules import addresses
+from shunter.shared.rules.commands import command
+from shunter.shared.rules.routing import addressee
 from shunter.shared.store import receipts
 from shunter.shared.store.jobs import Job
 from shunter.shared.store.reader import Store
@@ -96,12 +98,21 @@ def take(tx: Transition, name: str, message: ChannelMessage, followers: Sequence
         return intake.drop(item, None)
 
     conversation, thread = tx.find(Conversation, thread_id), tx.store.find(Thread, thread_id)
-    if thread and (thread.source != name or conversation is None):
+    pushed = conversations.pushed_at(conversation, message.place) if conversation else None
+    # A thread of another source's is reached only through its pull request, and only its Worker hears of that.
+    is_guest = thread is not None and thread.source != name
+    if thread and (conversation is None or (is_guest and pushed is None)):
         return intake.drop(item, f"the thread {thread_id} was not begun by this channel")
     if why := intake.why_not_allowed(name):
         return intake.drop(item, why)
-    situation = _situation(tx, source, conversation, thread, message) if conversation and thread else None
+    if pushed and message.is_merge and not message.ignored:
+        conversations.note_merged(tx, pushed, message.place)
+    worker = conversations.worker_on(tx, pushed) if pushed else None
+    latest = pushed.commit if pushed and worker else None
+    situation = _situation(tx, source, conversation, thread, message, latest) if conversation and thread else None
     act, why = judge(message, situation)
+    if is_guest and (act is Disposition.STOP or (act is Disposition.TAKE and worker is None)):
+        act, why = Disposition.IGNORE, "its thread was begun elsewhere, so only a Worker that is still there gets words"
     if act is Disposition.IGNORE:
         return intake.drop(item, why, is_mere_edit=message.is_mere_edit)
 
@@ -109,10 +120,8 @@ def take(tx: Transition, name: str, message: ChannelMessage, followers: Sequence
         conversation = conversations.begin(tx, thread_id, on_pull_request=message.on_pull_request)
     if message.about is About.FAILED_CHECK and message.commit != conversation.failed_commit:
         conversation.failed_checks, conversation.failed_commit = conversation.failed_checks + 1, message.commit
-    if act is Disposition.TAKE and (worker := _worker_whose_branch_failed(tx, conversation, message)):
-        trigger = intake.keep(item, Origin(message.project, None, context=message.detail))
-        conversations.send_back(tx, worker, trigger.id)
-        return view(id=trigger.id, thread_id=thread_id, route=Route.WORKER, session_id=worker.id, duplicate=False)
+    if act is Disposition.TAKE and worker and thread and (is_guest or _needs_addressing(tx, thread, worker, message)):
+        return _give_to(tx, worker, intake, item, conversation, message, is_guest=is_guest)
     if act is Disposition.TAKE:
         # A new Worker needs the opening, though an earlier one has had it.
         is_known = situation and thread and not situation.muted and (situation.unfinished or thread.workers)
@@ -151,9 +160,13 @@ def _incoming(name: str, thread_id: str, message: ChannelMessage) -> Incoming:
 
 
 def _situation(
-    tx: Transition, source: ChannelSource, conversation: Conversation, thread: Thread, message: ChannelMessage
+    tx: Transition,
+    source: ChannelSource,
+    conversation: Conversation,
+    thread: Thread,
+    message: ChannelMessage,
+    latest: str | None,
 ) -> ThreadState:
-    has_worker = _worker_whose_branch_failed(tx, conversation, message) is not None
     return ThreadState(
         unfinished=threads.is_unfinished(tx.store, thread),
         muted=thread.muted is not None,
@@ -161,14 +174,41 @@ def _situation(
         asked_at=conversation.asked_at,
         stopped_at=conversation.stopped_at,
         failed_commit=conversation.failed_commit,
-        pushed=[conversation.branches[addresses.branch_of(message.place)].commit] if has_worker else [],
+        pushed=[latest] if latest else [],
         checks_left=(source.check_rounds if isinstance(source, GitHubSource) else 0) - conversation.failed_checks,
     )
 
 
-def _worker_whose_branch_failed(tx: Transition, conversation: Conversation, message: ChannelMessage) -> Session | None:
-    branch = conversation.branches.get(addresses.branch_of(message.place))
-    return conversations.worker_on(tx, branch) if branch and message.about is About.FAILED_CHECK else None
+def _needs_addressing(tx: Transition, thread: Thread, worker: Session, message: ChannelMessage) -> bool:
+    """Tells whether a message about a Worker's branch would miss that Worker, if it went as any other does."""
+    if message.about is About.FAILED_CHECK:
+        return True
+    is_for_shunter = command(message.text) or worker.work.asks
+    return not is_for_shunter and addressee(thread, tx.get_all(Session, thread.workers)).worker is not worker
+
+
+def _give_to(
+    tx: Transition,
+    worker: Session,
+    intake: Intake,
+    item: Incoming,
+    conversation: Conversation,
+    message: ChannelMessage,
+    *,
+    is_guest: bool,
+) -> View:
+    origin = Origin(message.project, None, context=message.detail)
+    if message.about is not About.FAILED_CHECK:
+        source = channels_in(tx.options.sources)[item.source]
+        origin = _taken(tx, item.source, source, conversation, replace(message, opening=""))
+    trigger = intake.keep(item, replace(origin, place=None) if is_guest else origin)
+    if message.logs:
+        conversation.awaiting_logs[trigger.id] = worker.id
+        receipts.note(tx, [trigger.id], Stage.WAITING, "its logs are being read")
+        tx.enqueue(Job.READ_LOGS, trigger.id, message.logs)
+    else:
+        conversations.send_to(tx, worker, trigger, at=origin.not_before)
+    return view(id=trigger.id, thread_id=item.thread_id, route=Route.WORKER, session_id=worker.id, duplicate=False)
 
 
 def _taken(

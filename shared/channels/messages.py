@@ -38,6 +38,8 @@ class ChannelMessage:
     handle: str = ""  # what to react to
     on_pull_request: bool = False
     commit: str | None = None
+    logs: str = ""  # what to read a failed check's logs from
+    is_merge: bool = False
 
     def ignoring(self, why: str) -> "ChannelMessage":
         """Marks it as ignored. The first reason stands."""

@@ -15,10 +15,30 @@ class Head(Data):
     base: str  # the branch that a pull request for this thread's work is opened against
 
 
+class Rebuild(Data):
+    """A change that could not be pushed as it was, on its way onto the remote's tip."""
+
+    id: str
+    at: float
+    base: str  # the pull request's
+    on_branch: bool  # the tip is the pull request's own, and not its base's
+    root: str  # of the host's workspaces
+    workspace_id: str
+    tip: str | None = None
+    result: str | None = None  # once it has passed its checks
+
+
 class Pushed(Data):
+    """A branch of Shunter's on a remote."""
+
     ticket_id: str  # the latest verified one
     commit: str | None = None  # the latest that was sent, or is on its way
-    told: str | None = None  # the latest that the thread has been told of
+    told: str | None = None  # the latest ticket's commit that the thread has been told is there
+    place: str | None = None  # of its pull request
+    rebuild: Rebuild | None = None
+    rebuilds: int = 0  # since it was last pushed
+    fix_rounds: int = 0  # likewise
+    stands_for: dict[str, str] = Field(default_factory=dict)  # the Worker's commit, for the last few that were rebuilt
 
 
 class Overheard(Data):
@@ -47,6 +67,8 @@ class Conversation(Record):
     between: list[str] = Field(default_factory=list)  # what allowed authors have said since the last trigger
     overheard: list[Overheard] = Field(default_factory=list)
     on_pull_request: bool = False
+    is_operators: bool = False  # its thread is no channel's, and has this only for its pull requests
+    awaiting_logs: dict[str, str] = Field(default_factory=dict)  # failed checks' triggers, each with its Worker
     head: Head | None = None
     branches: dict[str, Pushed] = Field(default_factory=dict)
     failed_checks: int = 0  # commits that failed, since a person last spoke

@@ -3,7 +3,7 @@
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
-from shunter.shared.channels import ingest, outbox, schedules
+from shunter.shared.channels import conversations, ingest, outbox, schedules
 from shunter.shared.channels.github_heads import github
 from shunter.shared.channels.interface import VendorError
 from shunter.shared.channels.messages import ChannelMessage
@@ -48,7 +48,7 @@ def _poll(runtime: Runtime, name: str, repository: str) -> None:
     feeds = transact(store, lambda tx: tx.find(Feeds, feeds_id) or tx.add(Feeds(id=feeds_id, began=tx.now)))
     cause, failure = f"channel-{feeds_id}", None
     try:
-        messages = github(runtime, name).poll(repository, feeds)
+        messages = github(runtime, name).poll(repository, feeds, conversations.recent_pushes(store, name, repository))
     except VendorError as error:
         messages, failure = [], error
     for message in messages:

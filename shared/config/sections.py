@@ -132,6 +132,7 @@ class Project(WorkOptions):
     setup_files: list[PathPattern] | None = None
     checks: list[Command] = Field(default_factory=list)
     check_files: list[PathPattern] | None = None
+    auto_merge: bool = False
     sandbox: SandboxOptions = Field(default_factory=SandboxOptions)
 
 

@@ -1,19 +1,19 @@
 """A Worker's life: dispatched, woken by mail, ended."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from shunter.shared import ids
 from shunter.shared.lifecycle import hosts, mailing, phases, slots, tickets
 from shunter.shared.lifecycle.installation import installation
 from shunter.shared.records.ask import CLOSED_KEPT_SECONDS, Ask
 from shunter.shared.records.attempt import Attempt, AttemptEnd, Phase, WorkerState
-from shunter.shared.records.mail import Mail, MailKind
+from shunter.shared.records.mail import FOR_THIS_WORKER, Mail, MailKind
 from shunter.shared.records.session import Halt, Session, Standing, WorkerPart
 from shunter.shared.records.thread import Thread
 from shunter.shared.records.ticket import Report, Status, Ticket
-from shunter.shared.records.trigger import Stage, Trigger
+from shunter.shared.records.trigger import Route, Stage, Trigger
 from shunter.shared.records.wait import WaitKind
-from shunter.shared.records.workspace import Change
 from shunter.shared.store import receipts, streams
 from shunter.shared.store.jobs import Job
 from shunter.shared.store.reader import Store
@@ -77,15 +77,25 @@ def wake(tx: Transition, worker: Session, mail: Sequence[Mail], *, by_its_thread
     if attempt.phase not in (Phase.WAITING, Phase.ENDED) or attempt.awaits_domain:
         return attempt.phase is Phase.RUNNING
     if attempt.phase is Phase.ENDED:
-        attempt = _follow_up(tx, worker, attempt, mail[0])
-    tickets.move(tx, tx.get(Ticket, attempt.ticket_id), Status.IN_PROGRESS, "a message woke the Worker")
-    attempt.reminded = False
-    has_slot = request_slot(tx, attempt, [trigger for item in mail for trigger in item.triggers])
-    if has_slot and worker.needs_starting:
-        tx.enqueue(Job.DISPATCH, worker.id)
-    may_run = has_slot and not worker.needs_starting
+        _follow_up(tx, worker, mail[0])
+    may_run = start(tx, worker, [trigger for item in mail for trigger in item.triggers])
     worker.work.waking = by_its_thread and not may_run
     return may_run
+
+
+def start(tx: Transition, worker: Session, triggers: Sequence[str]) -> bool:
+    """Sets a resting Worker's attempt going. Says whether it can have its mail at once."""
+    attempt = of(tx, worker)
+    tickets.move(tx, tx.get(Ticket, attempt.ticket_id), Status.IN_PROGRESS, "a message woke the Worker")
+    attempt.reminded = False
+    has_slot = request_slot(tx, attempt, triggers)
+    if attempt.wait and attempt.wait.kind is WaitKind.TICKET_BUDGET:
+        tickets.move(tx, ticket := ticket_of(tx, worker), Status.BLOCKED, attempt.wait.text)
+        phases.derive_state(tx, worker)
+        tickets.tell_thread(tx, ticket, attempt.wait.text, triggers)
+    if has_slot and worker.needs_starting:
+        tx.enqueue(Job.DISPATCH, worker.id)
+    return has_slot and not worker.needs_starting
 
 
 def end(tx: Transition, worker: Session, state: WorkerState, reason: str, *, is_tidy: bool = False) -> None:
@@ -158,6 +168,11 @@ def release_thread(tx: Transition, worker: Session) -> None:
     unread = [mail for batch in worker.batches for mail in batch.mail]
     streams.clear_pending(tx, worker.router, unread)
     unread += streams.waiting_mail(tx.store, worker.mailbox).values()
+    for_it_alone = [mail for mail in unread if mail.facts.get(FOR_THIS_WORKER)]
+    streams.clear_pending(tx, worker.router, for_it_alone)
+    dropped = (mail.triggers[0] for mail in for_it_alone)
+    receipts.note(tx, dropped, Stage.DROPPED, "its Worker stopped without reading it", route=Route.DROPPED)
+    unread = [mail for mail in unread if mail not in for_it_alone]
     follow_ups = [t for mail in unread if mail.kind in (MailKind.TRIGGER, MailKind.FORWARD) for t in mail.triggers]
     mailing.return_triggers(tx, thread, follow_ups, "its Worker stopped without reading it")
     tx.write("DEL", tx.keys.mail(worker.mailbox))
@@ -172,6 +187,11 @@ def worker_of(tx: Transition, ticket: Ticket) -> Session | None:
     return tx.get(Session, attempt.session_id) if attempt and attempt.phase is not Phase.ENDED else None
 
 
+def last_worker(source: Store | Transition, ticket: Ticket) -> Session:
+    """Gives the Worker that was last on the ticket, which may have gone on to another since."""
+    return source.get(Session, source.get(Attempt, ticket.attempts[-1]).session_id)
+
+
 def of(tx: Transition, worker: Session) -> Attempt:
     """Gives the Worker's latest attempt."""
     return tx.get(Attempt, worker.work.attempt_id)
@@ -181,34 +201,34 @@ def ticket_of(tx: Transition, worker: Session) -> Ticket:
     return tx.get(Ticket, of(tx, worker).ticket_id)
 
 
-def _follow_up(tx: Transition, worker: Session, last: Attempt, first: Mail) -> Attempt:
-    thread, parent = tx.get(Thread, last.thread_id), tx.get(Ticket, last.ticket_id)
+def _follow_up(tx: Transition, worker: Session, first: Mail) -> None:
+    parent = ticket_of(tx, worker)
     asked_in = tx.store.get(Trigger, first.triggers[-1] if first.triggers else parent.authorization.trigger_id)
     request = first.quote or asked_in.text
-    ticket = tickets.open_ticket(
+    if checkout := worker.work.checkout:
+        checkout.catches_up = bool(
+            checkout.published or (checkout.settled and checkout.settled.commit == checkout.head)
+        )
+        checkout.ready &= not checkout.catches_up
+    open_next(
         tx,
-        thread,
+        worker,
         asked_in,
-        by=tickets.SHUNTER,
         title=one_line(request, 80),
         objective=clip(request, 2000),
         acceptance=["The follow-up is carried out or answered."],
-        directory=parent.directory,
-        priority=parent.priority,
         dedupe_key=first.id,
-        parent_id=parent.id,
-        direct=parent.direct,
-        in_place=parent.in_place,
     )
+
+
+def open_next(tx: Transition, worker: Session, asked_in: Trigger, **fields: Any) -> Attempt:
+    """Opens another ticket for a Worker that has finished its last, to go on from where that ended."""
+    last, parent = of(tx, worker), ticket_of(tx, worker)
+    thread = tx.get(Thread, last.thread_id)
+    fields |= parent.model_dump(include={"directory", "priority", "direct", "in_place"})
+    ticket = tickets.open_ticket(tx, thread, asked_in, by=tickets.SHUNTER, parent_id=parent.id, **fields)
     if (checkout := worker.work.checkout) and checkout.root and checkout.head:
-        ticket.change = Change(
-            host=worker.host,
-            repository=checkout.repository,
-            first_root=checkout.first_root,
-            branch=checkout.branch,
-            root=checkout.root,
-            base=checkout.head,
-        )
+        ticket.change = checkout.new_change(worker.host, checkout.head, parent.id)
     attempt = _new_attempt(tx, ticket, thread, ticket.objective, worker.id)
     attempt.directory, attempt.in_place = last.directory, last.in_place
     worker.work.attempt_id = attempt.id

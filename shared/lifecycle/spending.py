@@ -43,8 +43,8 @@ def charge(tx: Transition, session: Session, spend: Spend) -> None:
 
 
 def over_ticket_budget(tx: Transition, ticket: Ticket) -> Wait | None:
-    if admission.exhausted(ticket.spent, _usual_for_ticket(tx) + ticket.granted):
-        text = f"the ticket has reached its budget, at {ticket.spent}; `shunter grant {ticket.id}` continues it"
+    if admission.exhausted(spent := ticket.spent + ticket.spent_before, _usual_for_ticket(tx) + ticket.granted):
+        text = f"the ticket has reached its budget, at {spent}; `shunter grant {ticket.id}` continues it"
         return Wait(kind=WaitKind.TICKET_BUDGET, subject=ticket.id, text=text)
     return None
 
@@ -60,7 +60,7 @@ def over_day_budget(tx: Transition) -> Wait | None:
 
 def grant_ticket(tx: Transition, ticket: Ticket, dollars: float | None) -> None:
     usual = _usual_for_ticket(tx)
-    ticket.granted += admission.grant(ticket.spent, usual + ticket.granted, usual, dollars)
+    ticket.granted += admission.grant(ticket.spent + ticket.spent_before, usual + ticket.granted, usual, dollars)
     tx.enqueue(Job.ADMIT)
 
 

@@ -77,7 +77,7 @@ def propagate_status(tx: Transition, ticket: Ticket) -> None:
 
 
 def finished_part(part: Ticket) -> Mail:
-    branch = part.change.branch if part.change and part.change.has_branch else None
+    branch = change.branch if (change := part.change) and change.commit not in (None, change.root) else None
     return mailing.compose(
         MailKind.FINISHED_PART,
         quote=part.summary,
@@ -95,7 +95,7 @@ def _wake_if_children_are_done(tx: Transition, parent: Ticket) -> None:
     parent.awaited = []
     if worker := attempts.worker_of(tx, parent):
         if checkout := worker.work.checkout:
-            changes = [child.change for child in children if child.change and child.change.has_branch]
+            changes = [child.change for child in children if child.change and child.change.commit != child.change.root]
             here = (worker.host, checkout.repository)
             checkout.parts |= {c.branch: c.commit for c in changes if c.commit and (c.host, c.repository) == here}
         for mail in [*map(finished_part, children), mailing.compose(MailKind.PARTS_DONE)]:

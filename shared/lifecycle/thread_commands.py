@@ -1,23 +1,30 @@
-"""Acts on a message that answers Shunter's own question, as it is accepted. It goes to no session as a prompt."""
+"""Acts on a message that is for Shunter itself, as it is accepted. It goes to no session as a prompt."""
 
 from collections.abc import Sequence
 
-from shunter.shared.lifecycle import asks, attempts, mailing, spending, waits
+from shunter.shared.errors import ConflictError
+from shunter.shared.lifecycle import asks, attempts, changes, mailing, merging, publishing, spending, waits
 from shunter.shared.records.ask import Ask, AskAnswer, AskKind
 from shunter.shared.records.attempt import WorkerState
 from shunter.shared.records.session import Session
+from shunter.shared.records.ticket import Ticket
 from shunter.shared.records.trigger import Route, Stage, Trigger
 from shunter.shared.rules.commands import ThreadCommand, command
 from shunter.shared.store import receipts, streams
 from shunter.shared.store.transition import Transition
 
+_TAKING_VERBS = ("merge", "publish")
+
 
 def take(tx: Transition, trigger: Trigger, workers: Sequence[Session]) -> Session | None:
     """Acts on the trigger if it is an answer, and gives the Worker that it was for."""
+    said = command(trigger.text)
+    if said and said.verb in _TAKING_VERBS and (worker := _take_change(tx, trigger, said)):
+        return worker
+    said = None if said and said.verb in _TAKING_VERBS else said
     waiting = [worker for worker in workers if worker.work.state is WorkerState.IDLE or _asks_of(worker)]
     if not waiting:
         return None
-    said = command(trigger.text)
     if said and said.verb == "grant":
         worker = next((worker for worker in waiting if _grant(tx, trigger, said, worker)), None)
     else:
@@ -31,6 +38,43 @@ def take(tx: Transition, trigger: Trigger, workers: Sequence[Session]) -> Sessio
         receipts.note(tx, [trigger.id], Stage.READ, "by Shunter, for the Worker", **link)
         tx.get(Session, worker.id).work.answering.append(trigger.id)
     return worker
+
+
+def _take_change(tx: Transition, trigger: Trigger, said: ThreadCommand) -> Session | None:
+    """Merges or publishes a change of the thread's. Where there is none, the word is an ordinary message."""
+    if not (unmerged := merging.unmerged_on(tx, trigger.thread_id)):
+        return None
+    streams.add_owned_trigger(tx, trigger)
+    receipts.note(tx, [trigger.id], Stage.ROUTED, f"taken as the command `{said.verb}`", route=Route.WORKER)
+    receipts.note(tx, [trigger.id], Stage.READ, "by Shunter")
+    try:
+        if _is_approver(tx, trigger):
+            ticket, by = _change_meant(tx, trigger, said, unmerged), str(trigger.author)
+            if said.verb == "merge":
+                merging.enqueue(tx, ticket, None, by=by, by_name=True)
+            else:
+                publishing.request(tx, ticket, by=by)
+            doing = f"queued to merge into {ticket.merge.into}" if said.verb == "merge" else "being published"
+            merging.tell(tx, ticket, f"is {doing}, at {str(changes.of(ticket).commit)[:10]}.", [trigger.id])
+    except ConflictError as refusal:
+        _refuse(tx, trigger, f"I cannot {said.verb} that: {refusal}.")
+    return attempts.last_worker(tx, unmerged[-1])
+
+
+def _change_meant(tx: Transition, trigger: Trigger, said: ThreadCommand, unmerged: list[Ticket]) -> Ticket:
+    every = [earlier for last in unmerged for earlier in changes.line(tx, last)]
+    meant = [ticket for ticket in every if ticket.id.endswith(said.ticket)] if said.ticket else unmerged
+    if len(meant) != 1:
+        raise ConflictError(f"name one of {', '.join(ticket.id for ticket in unmerged)}")
+    ticket = changes.finished_work(tx, meant[0])
+    # A channel can bring a message long after it was written. Its clock may give whole seconds, and be a little off.
+    if not said.ticket and next(move.at for move in ticket.history if move.status.final) > trigger.created_at + 2:
+        raise ConflictError(f"{ticket.id} was finished after you wrote that; read it, and say so again")
+    if ticket.change and ticket.change.changed_checks and said.verb == "merge" and not said.ticket:
+        raise ConflictError(f"it changes its checks, so it is merged only by name: `merge {ticket.id}`")
+    if not said.unverified:
+        changes.check_verified(tx.store, ticket)
+    return ticket
 
 
 def _asks_of(worker: Session) -> list[str]:

@@ -52,7 +52,7 @@ def move(tx: Transition, ticket: Ticket, to: Status, note: str, *, by: str = SHU
         streams.mark_active(tx, ticket.thread_id)
         thread = tx.get(Thread, ticket.thread_id)
         thread.unfinished = {key: other for key, other in thread.unfinished.items() if other != ticket.id}
-        if ticket.depth or ticket.children or ticket.dependents:
+        if ticket.depth or ticket.children or ticket.dependents or ticket.fixes:
             tx.enqueue(Job.PROPAGATE_STATUS, ticket.id)
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from shunter.shared import ids
-from shunter.shared.lifecycle import attempts, mailing, phases, recovery, refusals, reports
+from shunter.shared.lifecycle import attempts, fixing, mailing, merging, phases, publishing, recovery, refusals, reports
 from shunter.shared.records.attempt import Phase
 from shunter.shared.records.mail import Mail, MailKind
 from shunter.shared.records.session import Session
@@ -69,8 +69,13 @@ def finish(
         facts += [f"Review: {finding.judgement}: {finding.item} ({finding.reason})" for finding in findings]
     held = tx.store.get_all(Report, attempt.held_reports)
     attempt.claim, attempt.held_reports = None, []
-    text = "\n\n".join([*(report.text for report in held), "\n".join(facts)])
-    mailing.to_thread(tx, ticket.thread_id, attempts.with_notes(worker, text), worker.work.answering, ticket.id)
+    text = attempts.with_notes(worker, "\n\n".join([*(report.text for report in held), "\n".join(facts)]))
+    if claim.outcome is Outcome.DONE:
+        merging.offer(tx, ticket)
+        fixing.take_up(tx, ticket, Status.DONE)
+        publishing.request_if_wanted(tx, ticket)
+        text = "\n".join([text, *merging.reply_lines(tx, ticket)])
+    mailing.to_thread(tx, ticket.thread_id, text, worker.work.answering, ticket.id)
     conclusion = Conclusion(Status(str(claim.outcome)), f"the Worker reported {claim.outcome}", in_report=True)
     reports.settle(tx, worker, conclusion, and_tell_router=not held)
     for report in held:

@@ -34,6 +34,7 @@ def convert(data: Converter) -> None:
     data.records("ticket", _ticket)
     data.records("session", _session)
     data.records("thread", _thread)
+    data.records("conversation", _conversation)
     data.records("upkeep", _upkeep)
     data.records("ask", lambda _tx, _id, ask: ask.setdefault("domain", None))
     data.records("command", lambda _tx, _id, command: command.update({"lost": False, "refusals": []} | command))
@@ -80,7 +81,11 @@ def _ticket(tx: Transition, ticket_id: str, ticket: Fields) -> None:
     if ticket.pop("goes_on", None) is None:
         return
     ticket["opened_at"] = ticket.pop("created_at")
-    ticket |= dict.fromkeys(("start_ref", "continues", "recheck")) | {"refusals": []}
+    ticket |= dict.fromkeys(("start_ref", "continues", "recheck", "fixes", "publish_error", "pull_request"))
+    # Its branch may have been turned down long ago, so it is not listed as ready. It can be merged by name.
+    merge = dict.fromkeys(("into", "commit", "followed_by", "entry", "clean_up", "cleaned_up_with"))
+    ticket["merge"] = merge | {"state": "none", "note": "", "compared_with": ""}
+    ticket |= {"refusals": [], "publishing": False, "spent_before": dict.fromkeys(ticket["spent"], 0)}
     for evidence in ticket["evidence"]:
         evidence |= {"run": "first", "included": [], "refusals": []}
     if change := ticket["change"]:
@@ -91,7 +96,16 @@ def _ticket(tx: Transition, ticket_id: str, ticket: Fields) -> None:
             "changed_checks": [],
             "told": "",
             "first_root": None,
+            "follows": _follows(tx, ticket),
+            "target": None,
+            "others": [],
+            "subject": None,
         }
+
+
+def _follows(tx: Transition, ticket: Fields) -> str | None:
+    earlier = fields_of(tx, "ticket", ticket["parent_id"] or "").get("change")
+    return ticket["parent_id"] if earlier and ticket["change"]["branch"].startswith(earlier["branch"]) else None
 
 
 def _root(tx: Transition, ticket: Fields) -> str:
@@ -147,6 +161,10 @@ def _worker(tx: Transition, session_id: str, session: Fields, work: Fields) -> N
         "included": [],
         "losses": 0,
         "excused": [],
+        **dict.fromkeys(("target", "onto", "settled", "published")),
+        "others": [],
+        "catches_up": False,
+        "former_pins": [],
     }
     if workspace_id:
         state, _, seed, _ = worktree["path"].rsplit("/", 3)
@@ -164,6 +182,8 @@ def _worker(tx: Transition, session_id: str, session: Fields, work: Fields) -> N
             "locations": [session["directory"]],
             "sandbox": None,
             "half_removed": half_removed,
+            "discarded": False,
+            "kept_because": None,
         }
         add(tx, "workspace", workspace_id, workspace)
 
@@ -179,6 +199,12 @@ def _thread(tx: Transition, thread_id: str, thread: Fields) -> None:
     thread.setdefault("unfinished_work", None)
     if isinstance(thread["told_of"], str):
         thread["told_of"] = _wait(thread["told_of"])
+
+
+def _conversation(tx: Transition, thread_id: str, conversation: Fields) -> None:
+    conversation |= {"is_operators": False, "awaiting_logs": {}} | conversation
+    for pushed in conversation["branches"].values():
+        pushed |= {"place": None, "rebuild": None, "rebuilds": 0, "fix_rounds": 0, "stands_for": {}} | pushed
 
 
 def _upkeep(tx: Transition, session_id: str, upkeep: Fields) -> None:

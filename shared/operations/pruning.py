@@ -76,7 +76,7 @@ def _is_closed(tx: Transition, thread_id: str, cutoff: float) -> bool:
         return False
     if (store.redis.zscore(tx.keys.index(indexes.THREADS), thread_id) or 0) > cutoff:
         return False
-    if any(ticket.recheck for ticket in _tickets(tx, thread_id)):
+    if any(it.recheck or it.publishing or it.merge.entry or it.merge.clean_up for it in _tickets(tx, thread_id)):
         return False
     if (outbox := tx.find(Outbox, thread_id)) and (outbox.next or outbox.refused):
         return False
@@ -112,7 +112,7 @@ def _remove(tx: Transition, thread_id: str, cutoff: float, *, dry_run: bool) -> 
     snapshots = [ticket.start_ref for ticket in tickets if (ticket.start_ref or "").startswith(CHANGES_REFS)]
     for worker in workers:
         if checkout := worker.work.checkout:
-            tx.enqueue(Job.DROP_REFS, worker.host, checkout.repository, checkout.pin, *snapshots)
+            tx.enqueue(Job.DROP_REFS, worker.host, checkout.repository, *checkout.pins, *snapshots)
     tx.write("ZREM", keys.index(indexes.THREADS), thread_id)
     tx.write("ZREM", keys.waiting_threads(thread.router), thread_id)
     if slots := tx.find(Slots, ONLY):

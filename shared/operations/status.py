@@ -3,13 +3,14 @@
 from shunter.shared.lifecycle import hosts, pause, routers
 from shunter.shared.operations.caller import Caller
 from shunter.shared.operations.failures import dead_letters, failed_jobs, unsent_replies
+from shunter.shared.operations.tickets import brief_view
 from shunter.shared.operations.views import cost_view, host_views, verdict_view, worker_views
 from shunter.shared.records import indexes
 from shunter.shared.records.alert import Alert
 from shunter.shared.records.ask import Ask
 from shunter.shared.records.router import MAIN, Router
 from shunter.shared.records.session import Session
-from shunter.shared.records.ticket import Status
+from shunter.shared.records.ticket import Status, Ticket
 from shunter.shared.records.wait import Wait, WaitKind
 from shunter.shared.store import heartbeats, ledger
 from shunter.shared.store.reader import Store
@@ -74,6 +75,8 @@ def _for_the_operator(store: Store, router: Router | None) -> View:
             view(id=a.id, kind=a.asked.kind, text=a.asked.text, ticket_id=a.ticket_id, thread_id=a.thread_id, at=a.at)
             for a in asks
         ],
+        ready_to_merge=_changes(store, indexes.READY_TO_MERGE),
+        merge_queue=_changes(store, indexes.QUEUED_MERGES),
         today=view(total=cost_view(today[ledger.TOTAL]), routers=cost_view(today[ledger.ROUTERS])),
         sandbox_off=store.options.unconfined,
         workspace_bytes=disk.disk_bytes(store),
@@ -84,3 +87,8 @@ def _for_the_operator(store: Store, router: Router | None) -> View:
         dead_letters=store.redis.xlen(store.keys.dead_letters),
         refusals=dead_letters(store, _FAILURES_SHOWN),
     )
+
+
+def _changes(store: Store, index: str) -> View:
+    newest = store.get_all(Ticket, store.listed(index, _ENDED_SHOWN, newest_first=True))
+    return view(total=store.count(index), tickets=[brief_view(ticket) for ticket in reversed(newest)])

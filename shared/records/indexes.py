@@ -5,6 +5,8 @@ ANY = "*"
 OPEN_ALERTS = "open-alerts"
 OPEN_ASKS = "open-asks"
 QUEUED_ATTEMPTS = "queued-attempts"
+QUEUED_MERGES = "queued-merges"
+READY_TO_MERGE = "ready-to-merge"
 ROUTERS = "routers"
 THREADS = "threads"
 TICKET_SUFFIXES = "ticket-suffixes"
@@ -48,3 +50,7 @@ def expiring_workspaces(host: str) -> str:
 
 def used_projects(host: str) -> str:
     return f"used-projects:{host}"
+
+
+def merge_queue(queue_id: str) -> str:
+    return f"merge-queue:{queue_id}"

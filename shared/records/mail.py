@@ -27,6 +27,9 @@ class MailKind(StrEnum):
     DOMAIN_ANSWERED = "domain_answered"
     FINISHED_PART = "finished_part"
     PARTS_DONE = "parts_done"
+    NOT_MERGED = "not_merged"
+    CAUGHT_UP = "caught_up"
+    CI_LOGS = "ci_logs"
     # To a reviewer
     REVIEW = "review"
     # To a Router
@@ -56,9 +59,13 @@ RUN_KINDS = frozenset(
     }
 )
 # These wake a Worker that is blocked, but mean nothing once its ticket is closed.
-TICKET_KINDS = RUN_KINDS | {MailKind.DOMAIN_ANSWERED}
+TICKET_KINDS = RUN_KINDS | {MailKind.DOMAIN_ANSWERED, MailKind.NOT_MERGED, MailKind.CAUGHT_UP}
 # The session is shown the text of these kinds' triggers. Other kinds only name theirs, for the receipts.
 SHOWING_KINDS = frozenset({MailKind.TRIGGER, MailKind.BRIEF})
+
+
+# The fact that marks a trigger which no other session may get, as its source has no say over the thread's Router.
+FOR_THIS_WORKER = "for_this_worker"
 
 
 class Mail(Data):

@@ -6,12 +6,15 @@ from pydantic import Field
 
 from shunter.shared.records import indexes
 from shunter.shared.records.base import Data, Record
+from shunter.shared.records.merge import Merge, MergeState
 from shunter.shared.records.sandbox import Refusal
 from shunter.shared.records.spend import Spend
 from shunter.shared.records.workspace import Change, Evidence, Finding
 
 REPORT_LIMIT = 200_000
 SUMMARY_LIMIT = 2_000
+
+_BEHIND_THE_REST = 1e10  # seconds
 
 
 class Status(StrEnum):
@@ -68,6 +71,7 @@ class Ticket(Record):
     start_ref: str | None = None  # where its sender asked it to start
     continues: str | None = None  # a failed ticket whose unfinished work it starts from
 
+    fixes: str | None = None  # a ticket whose change was sent back, as it could not be merged or pushed
     depth: int = 0  # 1 for a subtask, 2 for a subtask's subtask
     children: list[str] = Field(default_factory=list)
     awaited: list[str] = Field(default_factory=list)  # children that its Worker has yet to hear of
@@ -82,10 +86,15 @@ class Ticket(Record):
     recheck: str | None = None  # names the run of its checks that a person has asked for, until that ends
     verified: bool = False  # its checks passed; otherwise done is only the Worker's word
 
+    merge: Merge = Field(default_factory=Merge)
+    publishing: bool = False
+    publish_error: str | None = None
+    pull_request: str | None = None  # its URL
     status: Status = Status.OPEN
     summary: str = ""
     spent: Spend = Field(default_factory=Spend)
     spent_by_subtasks: Spend = Field(default_factory=Spend)
+    spent_before: Spend = Field(default_factory=Spend)  # by the tickets that it fixes, whose budget it shares
     granted: Spend = Field(default_factory=Spend)  # on top of the budget
     triggers: list[str] = Field(default_factory=list)
     attempts: list[str] = Field(default_factory=list)
@@ -105,13 +114,24 @@ class Ticket(Record):
         """The tickets whose branches its own starts from."""
         return [*filter(None, [self.subtask_of]), *self.after]
 
+    @property
+    def has_own_work(self) -> bool:
+        return self.change is not None and self.change.commit not in (None, self.change.base)
+
     def indexes(self) -> dict[str, float]:
         statuses = (indexes.ANY, self.status)
         names = [indexes.tickets(router, status) for router in (indexes.ANY, self.router) for status in statuses]
         names += [indexes.thread_tickets(self.thread_id, status) for status in statuses]
         # Read backwards as a number, all IDs with one suffix form one range of scores.
         backwards = int(self.id.removeprefix("tk_")[::-1], 16)
-        return dict.fromkeys(names, self.opened_at) | {indexes.TICKET_SUFFIXES: backwards}
+        return dict.fromkeys(names, self.opened_at) | {indexes.TICKET_SUFFIXES: backwards} | self._merge_indexes()
+
+    def _merge_indexes(self) -> dict[str, float]:
+        if (entry := self.merge.entry) is None:
+            is_listed = self.merge.state is MergeState.READY and not self.merge.followed_by
+            return {indexes.READY_TO_MERGE: self.opened_at} if is_listed else {}
+        turn = {indexes.merge_queue(entry.queue_id): entry.at + _BEHIND_THE_REST * bool(entry.hold)}
+        return {} if entry.fixed_by else turn | {indexes.QUEUED_MERGES: entry.at}
 
 
 class Outcome(StrEnum):

@@ -6,10 +6,12 @@ from pydantic import Field
 
 from shunter.shared.records import indexes
 from shunter.shared.records.base import Data, Record
+from shunter.shared.records.merge import MergeState
 from shunter.shared.records.sandbox import Confinement, Refusal
 
 # `send --with-changes` commits the checkout as it is under this prefix.
 CHANGES_REFS = "refs/shunter/changes/"
+CHANGES_SUBJECT = "Uncommitted changes of the checkout"
 
 
 class WorkspaceState(StrEnum):
@@ -38,6 +40,8 @@ class Workspace(Record):
     locations: list[str] = Field(default_factory=list)  # its directories that the host may have loaded
     sandbox: Confinement | None = None  # of a spare
     half_removed: bool = False  # a worktree whose removal may have been cut off, so what it lacks is no work
+    discarded: bool = False  # a person wants it gone, whatever it holds
+    kept_because: str | None = None  # why it was not removed, when that was last tried
 
     def indexes(self) -> dict[str, float]:
         due = 0 if self.state is WorkspaceState.REMOVING else self.held_until
@@ -64,6 +68,28 @@ class ProjectState(Record):
         return {indexes.used_projects(self.host): self.used_at} if self.used_at else {}
 
 
+class Onto(Data):
+    """A commit that a Worker has been asked to merge into its branch."""
+
+    commit: str
+    root: str  # where the branch counts as beginning, once it has
+
+
+class Settled(Data):
+    """The last commit of a Worker's that was merged or discarded."""
+
+    commit: str
+    state: MergeState
+    into: str | None
+    on_remote: bool = False
+
+
+class Published(Data):
+    branch: str  # on the remote
+    base: str  # the pull request's
+    commit: str  # the Worker's latest that is there, as itself or put onto another base
+
+
 class Checkout(Data):
     """A Worker's branch, and the workspace in which it works on that."""
 
@@ -75,16 +101,32 @@ class Checkout(Data):
     ready: bool = False  # otherwise the dispatch job has something to do there first
     root: str | None = None  # where the branch began
     first_root: str | None = None  # where the branches that it builds on began
+    target: str | None = None  # the operator's branch that it began from
+    others: list[str] = Field(default_factory=list)  # commits beside its root that it can merge, and did not write
     head: str | None = None  # its last commit, which the operator's repository has
     parts: dict[str, str] = Field(default_factory=dict)  # other tickets' branches that it may merge, with their commits
     included: list[str] = Field(default_factory=list)  # the ignored files that were copied in
     losses: int = 0  # how often its directory was found gone
     excused: list[str] = Field(default_factory=list)  # files that were sent back once, and are now left out
+    onto: Onto | None = None
+    settled: Settled | None = None
+    published: Published | None = None
+    catches_up: bool = False  # before its next run, with the merge, the discard or the pull request
+    former_pins: list[str] = Field(default_factory=list)
 
     @property
     def pin(self) -> str:
         """Names the hidden ref that keeps `head` in the operator's repository, whatever becomes of the branch."""
         return "refs/shunter/heads/" + self.name.removeprefix("shunter/")
+
+    @property
+    def pins(self) -> list[str]:
+        """Lists every hidden ref that it may have."""
+        return [pin + kind for pin in [*self.former_pins, self.pin] for kind in ("", ".onto", ".remote", ".rebuilt")]
+
+    def new_change(self, host: str, base: str | None = None, follows: str | None = None) -> "Change":
+        same = self.model_dump(include={"repository", "branch", "root", "first_root", "target", "others"})
+        return Change(host=host, base=base or self.root, follows=follows, **same)
 
 
 class Change(Data):
@@ -96,6 +138,10 @@ class Change(Data):
     root: str  # where the branch began
     first_root: str | None = None  # where the branches that it builds on began
     base: str  # where this ticket's part of it began
+    follows: str | None = None  # the ticket whose commits come before its own
+    target: str | None = None
+    others: list[str] = Field(default_factory=list)
+    subject: str | None = None  # describes it in a line
     commit: str | None = None
     has_branch: bool = False
     files: list[str] = Field(default_factory=list)

@@ -8,6 +8,7 @@ _COMMANDS = (
     rf"(?P<verb>approve)d?{_ASK_ID}[.!]?",
     rf"(?P<verb>deny){_ASK_ID}(?:[\s:,.]+(?P<reason>.*))?",
     r"(?P<verb>grant)(?:\s+\$?(?P<dollars>(?=[0.]*[1-9])\d{1,6}(?:\.\d+)?))?[.!]?",
+    r"(?P<verb>merge|publish)(?:\s+`?(?P<ticket>(?:tk_)?[0-9a-f]{4,12})`?)?(?:\s+(?P<unverified>--unverified))?[.!]?",
 )
 _LONGEST = 2_000
 
@@ -18,6 +19,8 @@ class ThreadCommand:
     ask: str | None = None
     reason: str = ""
     dollars: float | None = None
+    ticket: str = ""  # its ID, or the end of that
+    unverified: bool = False
 
 
 def command(text: str) -> ThreadCommand | None:
@@ -28,7 +31,6 @@ def command(text: str) -> ThreadCommand | None:
         if found := re.fullmatch(pattern, text.strip(), re.IGNORECASE | re.DOTALL):
             parts = {name: value for name, value in found.groupdict().items() if value}
             dollars = float(parts["dollars"]) if "dollars" in parts else None
-            return ThreadCommand(
-                parts["verb"].lower(), parts.get("ask", "").lower() or None, parts.get("reason", ""), dollars
-            )
+            verb, ask, ticket = (parts.get(name, "").lower() for name in ("verb", "ask", "ticket"))
+            return ThreadCommand(verb, ask or None, parts.get("reason", ""), dollars, ticket, "unverified" in parts)
     return None

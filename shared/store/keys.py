@@ -60,6 +60,9 @@ class Keys:
     def ignored(self, source: str) -> str:
         return f"{self.prefix}ignored:{source}"
 
+    def pushes(self, source: str, repository: str) -> str:
+        return f"{self.prefix}pushes:{source}:{repository}"
+
     def pending(self, router: str) -> str:
         return f"{self.prefix}pending:{router}"
 

@@ -61,3 +61,5 @@ def sweep(tx: Transition, host: str, *, may_have_restarted: bool = False) -> Non
     tx.enqueue(Job.ADMIT)
     tx.enqueue(Job.UNPARK, host)
     tx.enqueue(Job.TEND_WORKSPACES, host)
+    if store.count(indexes.READY_TO_MERGE):
+        tx.enqueue(Job.NOTICE_MERGES, host)

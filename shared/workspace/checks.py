@@ -48,6 +48,18 @@ class Checker:
 
     def check(self, name: str, change: Change | None) -> CheckResult:
         """Checks a change's commit, or with none the project's directory itself. Each `name` is checked once."""
+        result = self.check_as_it_is(name, change)
+        if change is None or not result.passed or result.is_of_base:
+            return result
+        if (altered := check_files.altered_checks(self.runtime, change, self.recipe)) is None:
+            return result
+        as_before = self._run_on(name, CheckRunKind.WITH_BASE_CHECKS, change, altered.overlay)
+        return CheckResult(
+            result.evidence + as_before, changed_checks=altered.files if first_failure(as_before) else []
+        )
+
+    def check_as_it_is(self, name: str, change: Change | None) -> CheckResult:
+        """Goes by the commit's own check files alone."""
         if not self.recipe.project.checks:
             return CheckResult([])
         evidence = last = self._run_on(name, CheckRunKind.FIRST, change)
@@ -61,10 +73,7 @@ class Checker:
             # Named for the owner alone, since the answer holds for all of its tries.
             on_base = self.run(self.owner, CheckRunKind.ON_BASE, change.repository, change.root)
             return CheckResult(evidence + on_base)
-        if (altered := check_files.altered_checks(self.runtime, change, self.recipe)) is None:
-            return CheckResult(evidence)
-        as_before = self._run_on(name, CheckRunKind.WITH_BASE_CHECKS, change, altered.overlay)
-        return CheckResult(evidence + as_before, changed_checks=altered.files if first_failure(as_before) else [])
+        return CheckResult(evidence)
 
     def _run_on(
         self, name: str, kind: CheckRunKind, change: Change | None, overlay: Overlay | None = None

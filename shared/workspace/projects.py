@@ -47,8 +47,20 @@ def survey(runtime: Runtime, path: str, *, in_place: bool = False) -> Place:
         raise InvalidError(f"git refuses {directory}; put that right as the host's user: {one_line(refusal, 600)}")
     if why := found.one("in_place"):
         return Place(directory, why_in_place=_WHY_IN_PLACE[why])
-    root = f"{found.one('state')}/workspaces/{runtime.installation().seed[:8]}"
+    root = _root(runtime, found.one("state"))
     return Place(directory, found.one("repository"), root, checked_out=found.one("checked_out"))
+
+
+def workspaces_root(runtime: Runtime, repository: str) -> str:
+    """Asks where the host's workspaces are, for work on a change that is in this repository."""
+    found = commands.ask(runtime, "survey", path=repository, projects=(), isolate=True)
+    if found.one("repository") != repository:
+        raise InvalidError(f"{repository} is no longer a repository that workspaces are made of")
+    return _root(runtime, found.one("state"))
+
+
+def _root(runtime: Runtime, state: str) -> str:
+    return f"{state}/workspaces/{runtime.installation().seed[:8]}"
 
 
 def locate_new_projects(runtime: Runtime) -> None:

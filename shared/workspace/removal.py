@@ -25,7 +25,7 @@ def finish_removing(runtime: Runtime, workspace: Workspace) -> str | None:
     if workspace.state is not WorkspaceState.REMOVING:
         return None
     worker = runtime.store.find(Session, workspace.worker_id or "")
-    checkout = worker.work.checkout if worker else None
+    checkout = worker.work.checkout if worker and not workspace.discarded else None
     try:
         kept, store_removed = _run(runtime, workspace, checkout, (workspace.id, workspace.round))
     except commands.ScriptError as error:
@@ -41,7 +41,7 @@ def finish_removing(runtime: Runtime, workspace: Workspace) -> str | None:
         if found is None or (found.state, found.round) != (workspace.state, workspace.round):
             return
         if kept:
-            found.state = WorkspaceState.IN_USE
+            found.state, found.kept_because = WorkspaceState.IN_USE, kept
             return
         tx.remove(found)
         tx.write("HDEL", tx.keys.disk(found.host), found.path, *[found.store] * store_removed)

@@ -84,6 +84,8 @@ def save(
         root=checkout.root,
         base=change.base,
         is_first=change.commit is None and change.base == change.root,
+        onto=checkout.onto.commit if checkout.onto else None,
+        onto_root=checkout.onto.root if checkout.onto else None,
     )
     result = {
         "commit": packed.one("commit"),
@@ -92,7 +94,11 @@ def save(
         "files": delivered.all("file"),
         "file_count": int(delivered.one("count")),
         "undelivered": undelivered(packed),
+        "base": delivered.one("base"),
+        "subject": subject or change.subject or delivered.one("subject").removeprefix("Unfinished: ") or None,
     }
+    if (root := delivered.one("root")) != change.root:
+        result |= {"root": root, "first_root": None, "others": [*change.others, change.root]}
     notes = packed.all("note") + delivered.all("note")
     if stopped := packed.all("stopped"):
         hidden = secrets.known_to(runtime, secrets.copies_of(worker))
@@ -110,6 +116,13 @@ def record(worker: Session, ticket: Ticket, saved: Saved) -> None:
         ticket.change = saved.change
     if saved.problem is None:
         checkout.head, checkout.branch = saved.change.commit, saved.change.branch
+        checkout.root, checkout.first_root, checkout.others = (
+            saved.change.root,
+            saved.change.first_root,
+            saved.change.others,
+        )
+        if checkout.onto and checkout.onto.commit == saved.change.base:
+            checkout.onto = None
         worker.work.notes += [note for note in saved.notes if note not in worker.work.notes]
 
 
@@ -173,12 +186,14 @@ def run_in_clone(
     return found
 
 
-def refresh(runtime: Runtime, workspace: Workspace, checkout: Checkout, subdirectory: str, name: object) -> bool:
+def refresh(runtime: Runtime, workspace: Workspace, checkout: Checkout, subdirectory: str) -> bool:
     """Gives a Worker's workspace the branches of its parts, and its own directory. False if the workspace is gone."""
-    parts = preparing.listed(checkout.parts)
-    return not run_in_clone(runtime, workspace, checkout, "refresh", name, parts=parts, subdirectory=subdirectory).one(
-        "problem"
+    name = (workspace.id, workspace.round, checkout.losses, checkout.parts, subdirectory)
+    parts, onto = preparing.listed(checkout.parts), checkout.onto.commit if checkout.onto else None
+    found = run_in_clone(
+        runtime, workspace, checkout, "refresh", name, parts=parts, onto=onto, subdirectory=subdirectory
     )
+    return not found.one("problem")
 
 
 def diff(runtime: Runtime, change: Change | None, worker: Session) -> str:

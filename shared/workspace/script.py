@@ -54,3 +54,7 @@ class Answers:
     def one(self, key: str) -> str:
         """Gives the last answer with this key, or an empty string."""
         return next(reversed(self._by_key[key]), "")
+
+    def about(self, subject: str, key: str) -> list[str]:
+        """Gives the answers with this key that begin with the word `subject`, without it."""
+        return [answer.removeprefix(f"{subject} ") for answer in self._by_key[key] if answer.startswith(f"{subject} ")]

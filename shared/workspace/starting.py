@@ -1,6 +1,5 @@
 """Gives a Worker its workspace: the first time, and again when that was removed."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -8,6 +7,7 @@ from functools import partial
 from shunter.shared.errors import InvalidError, RetryAt
 from shunter.shared.lifecycle import attempts
 from shunter.shared.records.attempt import Attempt
+from shunter.shared.records.mail import Mail
 from shunter.shared.records.sandbox import Refusal
 from shunter.shared.records.session import Session
 from shunter.shared.records.ticket import Ticket
@@ -16,11 +16,9 @@ from shunter.shared.rules.verification import named
 from shunter.shared.runtime import Runtime
 from shunter.shared.store.reader import Store
 from shunter.shared.store.transition import StaleError, Transition, transact
-from shunter.shared.workspace import leases, preparing, projects, removal, saving
+from shunter.shared.workspace import catching_up, leases, preparing, projects, removal, saving
 from shunter.shared.workspace.preparing import Progress, Target, User
 from shunter.shared.workspace.projects import Place, Recipe
-
-_SLUG_LENGTH = 40
 
 
 @dataclass(frozen=True)
@@ -30,6 +28,7 @@ class Started:
     notes: list[str]
     base: str = ""  # the operator's, where the workspace is new
     refusals: Sequence[Refusal] = ()
+    mail: Mail | None = None
 
 
 class SetupFailedError(InvalidError):
@@ -44,11 +43,12 @@ class _Start:
     root: str | None = None  # where the branch began, if that is before the target
     first_root: str | None = None
     notes: tuple[str, ...] = ()
+    earlier: Change | None = None  # that it goes on from or builds on
+    follows: str | None = None
 
 
 def new_checkout(repository: str, ticket: Ticket) -> Checkout:
-    slug = "-".join(re.findall(r"[a-z0-9]+", ticket.title.lower()))[:_SLUG_LENGTH].strip("-") or "ticket"
-    name = f"shunter/{slug}-{ticket.id[-6:]}" + (f"-{len(ticket.attempts)}" if len(ticket.attempts) > 1 else "")
+    name = catching_up.branch_name(ticket)
     return Checkout(repository=repository, name=name, branch=name)
 
 
@@ -72,24 +72,25 @@ def start(runtime: Runtime, worker: Session, recipe: Recipe, origin: Target, pro
     store, checkout = runtime.store, worker.work.checkout
     assert checkout
     attempt = store.get(Attempt, worker.work.attempt_id)
-    subdirectory = projects.relative(attempt.directory, checkout.repository)
-    workspace_id = checkout.workspace_id
-    workspace = transact(store, lambda tx: leases.renew(tx, workspace_id))
-    if workspace and workspace.worker_id:
-        if saving.refresh(runtime, workspace, checkout, subdirectory, (workspace.id, workspace.round, checkout.losses)):
-            return Started(checkout, None, [])
-        transact(store, lambda tx: leases.begin_removing(tx, tx.as_loaded(workspace)))
-        raise StaleError
-    if workspace is None:
+    subdirectory, workspace_id = projects.relative(attempt.directory, checkout.repository), checkout.workspace_id
+    if (workspace := transact(store, lambda tx: leases.renew(tx, workspace_id))) is None:
         _lease_again(runtime, worker, checkout, recipe, attempt)
         raise StaleError
 
     ticket = store.get(Ticket, attempt.ticket_id)
+    plan = catching_up.plan(runtime, checkout, ticket, recipe, origin)
+    if workspace.worker_id:
+        checkout = catching_up.move(runtime, workspace, plan)
+        if saving.refresh(runtime, workspace, checkout, subdirectory):
+            return _goes_on(worker, ticket, plan, Started(checkout, None, []))
+        transact(store, lambda tx: leases.begin_removing(tx, tx.as_loaded(workspace)))
+        raise StaleError
+
+    checkout = plan.moved or plan.stayed
     chosen = _choose_start(store, worker, checkout, ticket, origin)
-    root, notes = chosen.root, list(chosen.notes)
     target = replace(chosen.target, branch=checkout.name, pin=checkout.pin, subdirectory=subdirectory)
     prepared = preparing.check_out(runtime, workspace, recipe, target)
-    base, refusals = prepared.one("base"), []
+    refusals = []
     if prepared.one("needs_setup"):
         if not recipe.sandbox.is_on:
             runtime.host.load(str(worker.directory))  # which goes on meanwhile
@@ -99,26 +100,40 @@ def start(runtime: Runtime, worker: Session, recipe: Recipe, origin: Target, pro
         refusals = setup.refusals
         preparing.note_setup(runtime, workspace, recipe)
 
-    head = prepared.one("head")
-    made = {"root": root or head, "head": head, "parts": dict(target.parts), "included": prepared.all("included")}
-    checkout = checkout.model_copy(update=made | {"first_root": chosen.first_root})
-    if worker.made:
-        return Started(checkout, None, prepared.all("note"), base, refusals)
-    left = prepared.all("uncommitted")
-    if left and (ticket.start_ref or "").startswith(CHANGES_REFS) and not root:
-        notes.append(f"The branch starts at {head[:10]}, a commit of the changes that were in the checkout.")
-    elif left and not ticket.start_ref:
-        notes.append(f"Uncommitted changes in {checkout.repository} were left behind, to: {named(left)}.")
-    root = root or head
-    change = Change(
-        host=worker.host,
-        repository=checkout.repository,
-        branch=checkout.branch,
-        root=root,
-        first_root=chosen.first_root,
-        base=root,
+    head, base = prepared.one("head"), prepared.one("base")
+    checkout = checkout.model_copy(
+        update={"head": head, "parts": dict(target.parts), "included": prepared.all("included")}
     )
+    checkout.root, checkout.first_root = chosen.root or head, chosen.first_root
+    others = [*checkout.others, *(chosen.earlier.others if chosen.earlier else []), base]
+    checkout.others = [commit for commit in dict.fromkeys(others) if commit != checkout.root]
+    if worker.made:
+        return _goes_on(worker, ticket, plan, Started(checkout, None, prepared.all("note"), base, refusals))
+
+    # With no base_branch, work for a pull request is from the remote's default branch, whatever is checked out.
+    is_from_a_branch = recipe.project.base_branch or origin.prefer != "remote"
+    checkout.target = chosen.earlier.target if chosen.earlier else (is_from_a_branch and prepared.one("target")) or None
+    notes = [*chosen.notes, *_about_uncommitted(checkout, ticket, chosen, prepared.all("uncommitted"))]
+    change = checkout.new_change(worker.host, follows=chosen.follows)
     return Started(checkout, change, notes + prepared.all("note"), base, refusals)
+
+
+def _goes_on(worker: Session, ticket: Ticket, plan: catching_up.Plan, started: Started) -> Started:
+    """Adds what follows for a Worker that has had a workspace before, and may have been moved on."""
+    checkout, before = started.checkout, worker.work.checkout
+    if not (before and before.catches_up):
+        return started
+    is_afresh = plan.settled and checkout.name != before.name
+    change = checkout.new_change(worker.host, checkout.head, None if is_afresh else ticket.parent_id)
+    return replace(started, change=change, mail=plan.mail(checkout))
+
+
+def _about_uncommitted(checkout: Checkout, ticket: Ticket, chosen: _Start, files: list[str]) -> list[str]:
+    if files and (ticket.start_ref or "").startswith(CHANGES_REFS) and not chosen.root:
+        return [f"The branch starts at {str(checkout.head)[:10]}, a commit of the changes that were in the checkout."]
+    if files and not ticket.start_ref:
+        return [f"Uncommitted changes in {checkout.repository} were left behind, to: {named(files)}."]
+    return []
 
 
 def _lease_again(runtime: Runtime, worker: Session, checkout: Checkout, recipe: Recipe, attempt: Attempt) -> None:
@@ -137,12 +152,14 @@ def _choose_start(store: Store, worker: Session, checkout: Checkout, ticket: Tic
         return _Start(target, checkout.root, checkout.first_root)
     is_here = partial(_is_in, worker.host, checkout.repository)
     earlier = ticket if ticket.change else store.find(Ticket, ticket.continues or "")
-    if earlier and (change := earlier.change) and is_here(change):
+    if earlier and (change := earlier.change) and is_here(change) and not earlier.merge.state.settled:
         _wait_until_saved(store, earlier)
         change = store.get(Ticket, earlier.id).change or change
         if (reached := change.commit or change.base) != change.root:
             note = f"This goes on from the unfinished work of {earlier.id}, at {reached[:10]}."
-            return _Start(replace(origin, start=reached, pull=None), change.root, change.first_root, (note,))
+            follows = change.follows if earlier is ticket else earlier.id
+            target = replace(origin, start=reached, pull=None)
+            return _Start(target, change.root, change.first_root, (note,), change, follows)
 
     changes = [
         other.change for other in store.get_all(Ticket, ticket.builds_on) if other.change and is_here(other.change)
@@ -152,7 +169,7 @@ def _choose_start(store: Store, worker: Session, checkout: Checkout, ticket: Tic
     first, *merges = [change.commit or change.base for change in changes]
     parts = {change.branch: change.commit or change.base for change in changes}
     target = replace(origin, start=first, pull=None, merges=merges, parts=parts)
-    return _Start(target, first_root=changes[0].first_root or changes[0].root)
+    return _Start(target, first_root=changes[0].first_root or changes[0].root, earlier=changes[0])
 
 
 def _is_in(host: str, repository: str, change: Change) -> bool:

@@ -15,6 +15,11 @@ def texts(prompts):
     return [shown.text for shown in demo.triggers_in(prompts)]
 
 
+def route(request):
+    """Routes as the demo does, with titles by which a test can tell its threads' tickets apart."""
+    return demo.route(request, lambda shown: f"The request on {shown.attributes['thread']}")
+
+
 def shell(command, **more):
     return Answer(calls=[Call("shell", {"command": command, **more})])
 
@@ -54,7 +59,7 @@ class Gate:
 
 class Model:
     def __init__(self, stand_in):
-        self.router = demo.route
+        self.router = route
         self.worker = DONE
         self.stand_in = stand_in
         self._gates = []

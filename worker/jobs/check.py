@@ -2,7 +2,7 @@
 
 from shunter.shared.channels import conversations
 from shunter.shared.errors import InvalidError
-from shunter.shared.lifecycle import mailing, tickets, verification
+from shunter.shared.lifecycle import mailing, merging, tickets, verification
 from shunter.shared.records.attempt import Attempt
 from shunter.shared.records.ticket import Ticket
 from shunter.shared.rules.verification import check_lines, failure_summary
@@ -27,9 +27,7 @@ def check(runtime: Runtime, host: str, ticket_id: str) -> None:
         recipe = Recipe.at(runtime, store.get(Attempt, ticket.attempts[-1]).directory)
         if not recipe.project.checks:
             raise InvalidError("no checks are configured there; `shunter project add` proposes some")
-        root = projects.survey(runtime, ticket.change.repository).root if ticket.change else ""
-        if ticket.change and not root:
-            raise InvalidError(f"{ticket.change.repository} is no longer a repository that workspaces are made of")
+        root = projects.workspaces_root(runtime, ticket.change.repository) if ticket.change else ""
         include = conversations.origin(store, ticket.thread_id).include
         checks = Checker(runtime, recipe, name, ticket.approved_domains, root, include).check(name, ticket.change)
     except InvalidError as error:
@@ -42,6 +40,9 @@ def check(runtime: Runtime, host: str, ticket_id: str) -> None:
             verification.record_checks(checked, checks)
             checked.verified = checks.passed
             found = failure_summary(checks, []) or "\n".join(check_lines(checks, checked.change))
+            if checks.passed:
+                merging.offer(tx, checked)
+            found = "\n".join([found, *merging.reply_lines(tx, checked)])
             at = f" at {str(checked.change.commit)[:10]}" if checked.change else ""
             _conclude(tx, checked, f"its checks were run again{at}. {found}")
 

@@ -92,7 +92,7 @@ def _prepare(runtime: Runtime, store: Store, sending: _Sending) -> None:
     checkout = session.work.checkout if session.role is Role.WORKER else None
     if checkout and checkout.parts and any(mail.kind is MailKind.PARTS_DONE for mail in sending.batch.mail):
         workspace = store.get(Workspace, str(checkout.workspace_id))
-        saving.refresh(runtime, workspace, checkout, ".", (workspace.id, checkout.parts))
+        saving.refresh(runtime, workspace, checkout, ".")
     prepare(runtime, session, store, sending.approved)
 
 

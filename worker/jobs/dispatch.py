@@ -127,6 +127,8 @@ def _start(runtime: Runtime, session_id: str) -> None:
             ready.work.notes += started.notes
             if started.change:
                 tx.get(Ticket, ticket.id).change = started.change
+            if started.mail:
+                mailing.to_session(tx, ready, started.mail)
         for part in [] if ready.made else tx.store.get_all(Ticket, ticket.after):
             mailing.to_session(tx, ready, subtasks.finished_part(part))
         ready.mark_made()

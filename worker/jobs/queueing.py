@@ -1,6 +1,6 @@
 """Jobs that move work along and call no host: admitting attempts, passing a status on, and ending a wait."""
 
-from shunter.shared.lifecycle import asks, pause, slots, subtasks, waits
+from shunter.shared.lifecycle import asks, fixing, pause, slots, subtasks, waits
 from shunter.shared.records.ask import Ask
 from shunter.shared.records.attempt import Attempt, Phase
 from shunter.shared.records.session import Session
@@ -24,7 +24,12 @@ def _admit_next(tx: Transition) -> bool:
 
 
 def propagate_status(runtime: Runtime, ticket_id: str) -> None:
-    transact(runtime.store, lambda tx: subtasks.propagate_status(tx, tx.get(Ticket, ticket_id)))
+    def propagate(tx: Transition) -> None:
+        subtasks.propagate_status(tx, ticket := tx.get(Ticket, ticket_id))
+        if ticket.status.final:
+            fixing.take_up(tx, ticket, ticket.status)
+
+    transact(runtime.store, propagate)
 
 
 def expire_ask(runtime: Runtime, ask_id: str) -> None:

@@ -57,7 +57,6 @@ def _verify(runtime: Runtime, session_id: str) -> None:
         if checks.failure and refusals.hold_for_approval(tx, claimant, checks.failure.refusals):
             return
         verification.finish(tx, claimant, checks, findings or [], saved.ignored if saved else [])
-        conversations.publish_if_wanted(tx, tx.get(Ticket, attempt.ticket_id))
 
     if findings is not None:
         transact(store, finish)

@@ -1,6 +1,6 @@
 """Clears up after an attempt that has ended: ends its processes, and commits its work as unfinished."""
 
-from shunter.shared.lifecycle import attempts, mailing, verification
+from shunter.shared.lifecycle import attempts, mailing, merging, verification
 from shunter.shared.records.attempt import Attempt
 from shunter.shared.records.session import Session
 from shunter.shared.records.ticket import Status, Ticket
@@ -43,6 +43,8 @@ def wrap_up(runtime: Runtime, session_id: str) -> None:
             return
         if before and saved and (checkout := ended.work.checkout):
             saving.record(ended, its_ticket, saved)
+            if ticket.status is Status.DONE:
+                merging.offer(tx, its_ticket)
             if verification.is_untold(saved.change, checkout.path):
                 goes_on = f" `shunter retry {ticket.id}` or a follow-up goes on from it." * (
                     ticket.status is Status.FAILED
@@ -62,8 +64,7 @@ def _change_of(worker: Session, ticket: Ticket) -> Change | None:
     checkout = worker.work.checkout
     if saving.is_its_change(worker, ticket) or not (checkout and checkout.root):
         return ticket.change
-    root = checkout.root
-    return Change(host=worker.host, repository=checkout.repository, branch=checkout.branch, root=root, base=root)
+    return checkout.new_change(worker.host)
 
 
 def _tell(tx: Transition, worker: Session, attempt: Attempt, text: str) -> None:

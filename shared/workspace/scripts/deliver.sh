@@ -1,15 +1,8 @@
 # Takes `commit` from the workspace's bundle into the operator's repository, and moves a branch forward to it.
 . ./git.sh
+. ./branches.sh
 . ./transfer.sh
 lock "$meta/lock"
-their_git=$(theirs rev-parse --path-format=absolute --git-common-dir)
-
-# Also during a rebase or a bisect of it, when HEAD names no branch.
-is_checked_out() {
-  [ -n "$(theirs for-each-ref --format='%(worktreepath)' "refs/heads/$1")" ] ||
-    grep -qsxF -e "refs/heads/$1" -e "$1" "$their_git"/rebase-*/head-name "$their_git"/BISECT_START \
-      "$their_git"/worktrees/*/rebase-*/head-name "$their_git"/worktrees/*/BISECT_START
-}
 
 move_branch() {
   # Git cannot have both a branch `shunter` and branches under `shunter/`.
@@ -44,6 +37,12 @@ if [ "$commit" != "$head" ]; then
 fi
 # A branch that someone deleted comes back only for new work.
 if [ "$commit" != "$head" ] || { [ -n "$is_first" ] && [ "$commit" != "$root" ]; }; then move_branch; fi
+
+# Once it holds the commit `onto` that it was asked to merge, its change is what it adds to that.
+if [ -n "$onto" ] && theirs merge-base --is-ancestor "$onto" "$commit"; then base=$onto root=$onto_root; fi
+answer base "$base"
+answer root "$root"
+answer subject "$(theirs log -1 --no-merges --first-parent --no-show-signature --format=%s "$base..$commit")"
 
 changed() { theirs diff-tree -r --name-only --no-renames --ignore-submodules=none "$@"; }
 changed "$base" "$commit" >"$meta/changed"

@@ -10,7 +10,7 @@ newline='
 '
 
 answer() { printf '\0%s=%s\0' "$1" "$2"; }
-answer_each() { awk 'NR <= 200' | while IFS= read -r line; do answer "$1" "$line"; done; }
+answer_each() { awk 'NR <= 200' | while IFS= read -r line; do answer "$1" "${2:+$2 }$line"; done; } # $2 is what they are about
 fail() { answer error "$1" >&2; exit 1; }
 lines() { [ -z "$1" ] || printf '%s\n' "$1"; }
 # Also what is read-only, as Go's module cache is.

@@ -20,3 +20,12 @@ move_ref() {
   rm -f "$(theirs rev-parse --path-format=absolute --git-common-dir)/$1.lock"
   theirs update-ref -m shunter "$@"
 }
+
+# Deletes the ref $1, if it is at $2. Git locks packed-refs for that, which a kill must not leave locked for good.
+delete_ref() {
+  theirs -c core.filesRefLockTimeout=2000 -c core.packedRefsTimeout=10000 update-ref -d "$@" 2>/dev/null && return
+  set -- "$(theirs rev-parse --path-format=absolute --git-common-dir)" "$@"
+  rm -f "$1/$2.lock" "$1/packed-refs.lock" "$1/packed-refs.new"
+  shift
+  theirs update-ref -d "$@"
+}

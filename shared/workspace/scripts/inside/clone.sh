@@ -1,5 +1,7 @@
 # Git's work in a clone.
 
+git=ours
+
 enter_clone() {
   cd "$tree"
   # Or a broken clone would be taken for part of whatever repository lies above it.

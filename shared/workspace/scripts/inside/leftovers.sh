@@ -1,5 +1,6 @@
 # Finds the work in a workspace that is on no commit of the operator's.
 
+. ./obstacles.sh
 . ./inside/clone.sh
 
 # Goes on with a copy of the index, so that a kill leaves the Worker's as it was.
@@ -11,12 +12,7 @@ begin_looking() {
   lines "$disposable" >"$scratch/disposable"
   cp -p .git/index "$scratch/index" 2>/dev/null || true
   export GIT_INDEX_FILE="$scratch/index"
-  # These marks would hide an edit.
-  ours ls-files -v | sed -n 's/^[a-zS] //p' >"$scratch/hidden"
-  if [ -s "$scratch/hidden" ]; then
-    ours update-index --no-assume-unchanged --stdin <"$scratch/hidden"
-    while IFS= read -r path; do [ ! -e "$path" ] || lines "$path"; done <"$scratch/hidden" | ours update-index --no-skip-worktree --stdin
-  fi
+  reveal_edits
 }
 
 # Prints those of the paths on standard input that the ignore patterns in the file $1 match.

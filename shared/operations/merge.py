@@ -1,0 +1,156 @@
+"""The operations that take or drop a change. They are for people only, and no tool reaches them."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from shunter.shared.errors import ConflictError
+from shunter.shared.lifecycle import attempts, changes, merging, publishing
+from shunter.shared.merge import clean_up
+from shunter.shared.operations.caller import OPERATOR
+from shunter.shared.operations.tickets import brief_view, full_id
+from shunter.shared.records import indexes
+from shunter.shared.records.merge import Merge, MergeQueue, MergeState
+from shunter.shared.records.ticket import Status, Ticket
+from shunter.shared.runtime import Runtime
+from shunter.shared.store.reader import Store
+from shunter.shared.store.transition import Transition, transact
+from shunter.shared.wire import Label, Request, View, view
+from shunter.shared.workspace import projects
+
+_MOST_AT_ONCE = 200
+
+
+class Taking(Request):
+    unverified: bool = Field(False, description="Take it even though it is not verified.")
+    commit: Annotated[str, Field(pattern=r"^[0-9a-fA-F]{7,64}$")] | None = Field(
+        None, description="The commit that was read. Any other is refused."
+    )
+
+
+class Merging(Taking):
+    into: Label | None = Field(None, description="The branch. The one that the work began from, if left out.")
+
+
+def merge(runtime: Runtime, names: list[str], request: Merging) -> list[View]:
+    """Queues all of these tickets, or none."""
+    store = runtime.store
+    asked = [changes.finished_work(Transition(store), _ticket(store, store, name)).id for name in names]
+    targets = {ticket.id: _target(runtime, ticket, request.into) for ticket in store.get_all(Ticket, asked)}
+
+    def enqueue(tx: Transition) -> list[View]:
+        for ticket in tx.get_all(Ticket, targets):
+            _check_taking(tx, changes.finished_work(tx, ticket), request)
+            merging.enqueue(tx, ticket, targets[ticket.id], by=OPERATOR.name, by_name=True)
+        return [brief_view(ticket) for ticket in tx.get_all(Ticket, targets)]
+
+    return transact(store, enqueue)
+
+
+def merge_all(runtime: Runtime, request: Merging) -> list[View]:
+    """Queues all that is ready, in one step so that it is checked together. One that is `skipped` says why."""
+    store = runtime.store
+
+    def enqueue(tx: Transition, ticket: Ticket) -> View:
+        try:
+            if not (worker := attempts.last_worker(tx.store, ticket)).work.state.ended:
+                raise ConflictError(f"its Worker is on a follow-up, {attempts.of(tx, worker).ticket_id}")
+            _check_taking(tx, ticket, request)
+            merging.enqueue(tx, ticket, request.into, by=OPERATOR.name, by_name=False)
+        except ConflictError as refusal:
+            return brief_view(ticket) | view(skipped=str(refusal))
+        return brief_view(ticket)
+
+    def enqueue_all(tx: Transition) -> list[View]:
+        ready = tx.get_all(Ticket, store.listed(indexes.READY_TO_MERGE, _MOST_AT_ONCE))
+        return [enqueue(tx, ticket) for ticket in ready if ticket.merge.state is MergeState.READY]
+
+    return transact(store, enqueue_all)
+
+
+def _target(runtime: Runtime, ticket: Ticket, into: str | None) -> str | None:
+    """Where the branch that work began from is not known, it goes into the one that is checked out."""
+    if into or ticket.merge.entry or merging.usual_target(runtime.store, ticket):
+        return into and into.removeprefix("refs/heads/")
+    change = changes.of(ticket)
+    on = projects.survey(runtime.at(change.host), change.repository).checked_out
+    return on.removeprefix("refs/heads/") if on.startswith("refs/heads/") else None
+
+
+def publish(store: Store, name: str, request: Taking) -> View:
+    """Has the change pushed, and a pull request opened. Its `publishing` is set until that has ended."""
+
+    def ask(tx: Transition) -> View:
+        ticket = changes.finished_work(tx, _ticket(tx, store, name))
+        _check_taking(tx, ticket, request)
+        publishing.request(tx, ticket, by=OPERATOR.name)
+        return brief_view(ticket)
+
+    return transact(store, ask)
+
+
+def _check_taking(tx: Transition, ticket: Ticket, request: Taking) -> None:
+    commit = str(changes.of(ticket).commit)
+    if request.commit and not commit.startswith(request.commit.lower()):
+        raise ConflictError(f"{ticket.id} is at {commit[:10]}, not {request.commit}; read it again")
+    if not request.unverified:
+        changes.check_verified(tx.store, ticket)
+
+
+def discard(store: Store, name: str) -> View:
+    """Drops a branch with all its tickets' changes, and its workspace with whatever that holds."""
+
+    def drop(tx: Transition) -> View:
+        ticket = _last_on_its_branch(tx, _ticket(tx, store, name))
+        for dropped in changes.line(tx, ticket):
+            _leave_queue(tx, dropped)
+        outcome = Merge(state=MergeState.DISCARDED, note=f"discarded by the {OPERATOR.name}")
+        settled = merging.settle(tx, [ticket], outcome)
+        if not settled:  # only its workspace is left
+            ticket.merge.note = f"{ticket.merge.state} before"
+        clean_up.begin(tx, settled or [ticket], discarding=True)
+        return brief_view(ticket) | view(discarded=[it.id for it in settled if it.has_own_work])
+
+    return transact(store, drop)
+
+
+def _last_on_its_branch(tx: Transition, named: Ticket) -> Ticket:
+    if named.change is None:
+        raise ConflictError(f"{named.id} has no branch or workspace" + ", since it worked in place" * named.in_place)
+    worker = attempts.last_worker(tx, named)
+    last = attempts.ticket_of(tx, worker)
+    if not last.status.final or worker.busy or worker.work.to_wrap_up:
+        raise ConflictError(f"its Worker is on {last.id}; wait for that, or end it with `shunter abort {last.id}`")
+    if named.merge.state.settled and not (last is named and worker.work.checkout and worker.work.checkout.workspace_id):
+        raise ConflictError(f"{named.id} has been {named.merge.state} already")
+    if last.change is None or changes.with_work(tx, last) is not changes.with_work(tx, named):
+        raise ConflictError(f"{last.id} has added to its branch; discarding that one discards both")
+    return last
+
+
+def _leave_queue(tx: Transition, ticket: Ticket) -> None:
+    if entry := ticket.merge.entry:
+        current = tx.get(MergeQueue, entry.queue_id).round
+        if current and ticket.id in current.tickets[: current.landing]:
+            raise ConflictError(f"{ticket.id} has passed its checks, and {ticket.merge.into} is moving to it")
+        merging.wake_queue(tx, ticket)
+
+
+def progress(store: Store, ticket_id: str) -> View:
+    """Says how a merge or a discard stands. It is `over` once nothing more happens without a person."""
+    asked = ticket = store.get(Ticket, ticket_id)
+    while (entry := ticket.merge.entry) and entry.fixed_by:
+        fix = store.get(Ticket, entry.fixed_by)
+        if fix.merge.entry is None:
+            is_blocked = fix.status is Status.BLOCKED
+            note = f"{fix.id}, which is to fix it, is blocked: {fix.history[-1].note}" if is_blocked else None
+            return brief_view(asked) | view(merge_note=note or ticket.merge.note, over=is_blocked)
+        ticket = fix
+    ticket = store.find(Ticket, ticket.merge.cleaned_up_with or "") or ticket
+    needs_person = bool(entry and entry.hold and entry.hold.needs_person)
+    is_over = needs_person or not (entry or ticket.merge.clean_up)
+    return brief_view(asked) | view(merge_note=ticket.merge.note or None, over=is_over)
+
+
+def _ticket(source: Store | Transition, store: Store, name: str) -> Ticket:
+    return OPERATOR.get(source, Ticket, full_id(store, name))

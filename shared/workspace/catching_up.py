@@ -1,0 +1,136 @@
+"""Brings a Worker up to date before a follow-up: after a merge or a discard, or with its pull request."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from shunter.shared.lifecycle import mailing
+from shunter.shared.records.mail import Mail, MailKind
+from shunter.shared.records.ticket import Ticket
+from shunter.shared.records.workspace import Checkout, Onto, Published, Settled, Workspace
+from shunter.shared.runtime import Runtime
+from shunter.shared.workspace import commands, saving, script
+from shunter.shared.workspace.preparing import Target
+from shunter.shared.workspace.projects import Recipe
+
+PULL_REQUEST = "pull-request"  # the name of its branch in a Worker's clone
+
+_SLUG_LENGTH = 40
+
+
+@dataclass(frozen=True)
+class Plan:
+    stayed: Checkout  # as it is if its workspace cannot be moved
+    moved: Checkout | None = None
+    settled: Settled | None = None
+
+    def mail(self, checkout: Checkout) -> Mail | None:
+        """Tells the Worker what came of it."""
+        moved = checkout.head != self.stayed.head or checkout.name != self.stayed.name
+        if not (moved or self.settled or checkout.onto):
+            return None
+        state, into = (self.settled.state, self.settled.into) if self.settled else (None, None)
+        facts: dict[str, Any] = {"branch": checkout.name, "commit": checkout.head, "offered": PULL_REQUEST}
+        return mailing.compose(MailKind.CAUGHT_UP, settled=state, into=into, moved=moved, **facts)
+
+
+def branch_name(ticket: Ticket) -> str:
+    slug = "-".join(re.findall(r"[a-z0-9]+", ticket.title.lower()))[:_SLUG_LENGTH].strip("-") or "ticket"
+    return f"shunter/{slug}-{ticket.id[-6:]}" + (f"-{len(ticket.attempts)}" if len(ticket.attempts) > 1 else "")
+
+
+def plan(runtime: Runtime, checkout: Checkout, ticket: Ticket, recipe: Recipe, origin: Target) -> Plan:
+    if not checkout.catches_up:
+        return Plan(checkout)
+    checkout = checkout.model_copy(update={"catches_up": False})
+    if checkout.settled and checkout.settled.commit == checkout.head:
+        return _from_the_new_tip(runtime, checkout, checkout.settled, ticket, recipe, origin)
+    return (
+        _with_its_pull_request(runtime, checkout, checkout.published, ticket) if checkout.published else Plan(checkout)
+    )
+
+
+def _from_the_new_tip(
+    runtime: Runtime, checkout: Checkout, settled: Settled, ticket: Ticket, recipe: Recipe, origin: Target
+) -> Plan:
+    found = commands.run_script(
+        runtime,
+        "find_start",
+        ticket.id,
+        repository=checkout.repository,
+        tree=ticket.id,
+        base_branch=recipe.project.base_branch,
+        prefer="remote" if settled.on_remote else origin.prefer,
+        follows=None if settled.on_remote else settled.into or checkout.target,
+    )
+    start, base = found.one("start"), found.one("base")
+    moved = _on_a_new_branch(checkout, ticket, root=start, head=start)
+    moved.target, moved.others = found.one("target") or None, [base] * (base != start)
+    moved.published = moved.settled = None
+    return Plan(checkout, moved, settled)
+
+
+def _with_its_pull_request(runtime: Runtime, checkout: Checkout, published: Published, ticket: Ticket) -> Plan:
+    try:
+        found = fetch_pull(runtime, checkout, ticket.id, published.branch, published.base)
+    except commands.ScriptError:
+        return Plan(checkout)  # the push takes their commits then, or says why it cannot
+    if found.one("is_in_head"):
+        return Plan(checkout)
+    tip, root = found.one("tip"), found.one("root")
+    parts = checkout.parts | {PULL_REQUEST: tip}
+    stayed = checkout.model_copy(update={"onto": Onto(commit=tip, root=root), "parts": parts})
+    if checkout.head != published.commit:
+        return Plan(stayed)  # it has work that is not there
+    if found.one("holds_head"):
+        moved = checkout.model_copy(update={"head": tip, "root": root, "first_root": None})
+    else:
+        moved = _on_a_new_branch(checkout, ticket, root=root, head=tip)
+    moved.published = published.model_copy(update={"commit": tip})
+    return Plan(stayed, moved)
+
+
+def _on_a_new_branch(checkout: Checkout, ticket: Ticket, *, root: str, head: str) -> Checkout:
+    name, pins = branch_name(ticket), [*checkout.former_pins, checkout.pin]
+    anew = {"name": name, "branch": name, "root": root, "head": head, "former_pins": pins}
+    return checkout.model_copy(update=anew | {"first_root": None, "parts": {}, "onto": None})
+
+
+def fetch_pull(
+    runtime: Runtime, checkout: Checkout, name: object, branch: str | None, base: str, sent: Iterable[str] = ()
+) -> script.Answers:
+    """Fetches a pull request's branch, or with none its base, with the operator's own access to the remote."""
+    return commands.run_script(
+        runtime,
+        "fetch_pull",
+        name,
+        repository=checkout.repository,
+        tree=checkout.pin,
+        pin=f"{checkout.pin}.remote",
+        branch=branch,
+        base_branch=base,
+        head=checkout.head,
+        sent=sent,
+    )
+
+
+def move(runtime: Runtime, workspace: Workspace, wanted: Plan) -> Checkout:
+    """Moves a workspace that was kept, with what is uncommitted in it. Gives the checkout as it then is."""
+    old, new = wanted.stayed, wanted.moved
+    if new is None:
+        return old
+    found = saving.run_in_clone(
+        runtime,
+        workspace,
+        old,
+        "move_on",
+        (workspace.id, new.name, new.head),
+        head=old.head,
+        start=new.head,
+        former_branch=old.name,
+        branch=new.name,
+        target=new.target if wanted.settled else None,
+        pin=new.pin,
+    )
+    return new if found.one("moved") else old.model_copy(update={"former_pins": [*old.former_pins, new.pin]})
