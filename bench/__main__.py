@@ -14,6 +14,7 @@ IN_THE_TABLE = (
     "follow_up",
     "start",
     "sandbox",
+    "merge",
     "worker_end",
     "scaling",
     "footprint",

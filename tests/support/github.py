@@ -18,6 +18,14 @@ from support.vendor import Vendor
 
 SECRET, TOKEN = "the-webhook-secret", "ghp_the_push_token"
 REPOSITORY = {"full_name": "Acme/Shop"}
+LOG = [
+    "\ufeff##[group]Run make test",
+    *(f"passed {number}" for number in range(500)),
+    "\x1b[31mFAILED test_total: 13 != 7\x1b[0m",
+    "##[error]Process completed with exit code 2.",
+    *["Post job cleanup."] * 200,
+]
+
 _ids = itertools.count(100)
 
 
@@ -52,7 +60,12 @@ def review_comment(body, number, **more):
 
 def failed_run(branch, commit):
     run = {"name": "CI", "conclusion": "failure", "html_url": "http://127.0.0.1/run", "check_suite_id": next(_ids)}
+    run["id"] = next(_ids)
     return event("workflow_run", "completed", workflow_run=run | {"head_branch": branch, "head_sha": commit})
+
+
+def status(state="failure", **more):
+    return {"id": next(_ids), "state": state, "context": "ci/other", "description": "3 tests failed"} | more
 
 
 def signed(name, body, secret=SECRET):
@@ -77,6 +90,7 @@ class GitHub(Vendor):
         super().__init__()
         self.git_root, self.app_key, self.token = git_root, None, TOKEN
         self.lists, self.pulls, self.unchanged = {}, {}, 0
+        self.git_failures = []  # the answers to the next pushes
 
     def config(self, *more, login='token_env = "GH_TOKEN"'):
         usual = ['kind = "github"', f'api_url = "{self.url}"', 'repos = { "acme/shop" = "shop" }', login]
@@ -92,6 +106,9 @@ class GitHub(Vendor):
     def answer(self, call):
         if call.path.startswith("/upstream.git"):
             return self._git(call)
+        if call.path.startswith("/blobs/"):  # which is on another host, and takes a token for an error
+            log = "".join(f"2027-01-02T03:04:05.0000000Z {line}\r\n" for line in LOG)
+            return (403, b"", {}) if "authorization" in call.headers else (200, log.encode(), {})
         token, path = call.headers["authorization"].removeprefix("Bearer "), call.path.removeprefix("/repos/acme/shop")
         if path in ("/installation", "/app/installations/9/access_tokens"):
             assert jwt.decode(token, self.app_key, algorithms=["RS256"])["iss"] == "42"
@@ -110,6 +127,17 @@ class GitHub(Vendor):
         if path == "/actions/runs":
             runs = [run for run in self.lists.get(path, []) if run["conclusion"] == call.query["status"]]
             return 200, {"workflow_runs": runs}, {}
+        if re.fullmatch(r"/actions/runs/\d+/jobs", path):
+            steps = [{"name": "Check out", "conclusion": "success"}, {"name": "Run tests", "conclusion": "failure"}]
+            jobs = [
+                {"id": 1, "name": "lint", "conclusion": "success"},
+                {"id": 2, "name": "unit", "conclusion": "failure"},
+            ]
+            return 200, {"total_count": 2, "jobs": [job | {"steps": steps} for job in jobs]}, {}
+        if path == "/actions/jobs/2/logs":
+            return 302, b"", {"Location": f"{self.url}/blobs/2?signature=x"}
+        if path.startswith("/commits/"):
+            return 200, {"statuses": self.lists.get(path, [])}, {}
         if path == "/pulls":
             return self._pulls(call)
         if found := re.fullmatch(r"/(pulls|issues)/(\d+)", path):
@@ -143,6 +171,8 @@ class GitHub(Vendor):
             != "Basic " + base64.b64encode(f"x-access-token:{TOKEN}".encode()).decode()
         ):
             return 403, b"", {}
+        if call.path.endswith("git-receive-pack") and self.git_failures:
+            return self.git_failures.pop(0)
         request = {
             "GIT_PROJECT_ROOT": str(self.git_root),
             "GIT_HTTP_EXPORT_ALL": "1",

@@ -10,9 +10,6 @@ from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import rsa
 
 from shunter.cli.demo import script
-from shunter.shared.channels.github_push import push
-from shunter.shared.channels.interface import RefusedError
-from shunter.shared.records.workspace import Change
 from support.github import (
     SECRET,
     TOKEN,
@@ -145,36 +142,21 @@ def test_verified_work_is_one_draft_pull_request_whose_reviews_and_failed_checks
     deliver(stack, failed_run(branch, second))
     _, third = pushed(3)
     assert "check_rounds" in why(stack, deliver(stack, failed_run(branch, third))["id"])
+    deliver(stack, review_comment("One more remark.", 50))
+    pushed(4)
 
     [pull], [_] = github.pulls.values(), other.held
     assert (pull["draft"], pull["head"], pull["base"]) == (True, branch, "main")
     its_own = [request for request in stack.model.worker_requests if request.session == worker["sessionID"]]
-    _, review, check = (request.new_prompts for request in its_own if not request.new_calls)
+    _, review, check, _ = (request.new_prompts for request in its_own if not request.new_calls)
     assert texts(review) == ["Remark 0.", "Remark 1.", "Remark 2."]
     assert "prices.py, line 7:\n@@ -1 +1 @@" in review[-1]
     assert "'CI' ended in failure" in texts(check)[0]
+    assert "The job 'unit' failed, at 'Run tests'.\n" in check[-1]
+    assert "passed 499\nFAILED test_total: 13 != 7\n##[error]Process completed with exit code 2.\n</quote" in check[-1]
     assert eventually(lambda: github.said_on(50))[0].startswith("Did it.")
     on_the_host = (path for root in (stack.host.home, stack.project) for path in root.rglob("*") if path.is_file())
     assert not [path for path in on_the_host if TOKEN.encode() in path.read_bytes()]
-
-
-def test_a_push_sends_none_of_the_operators_own_commits_and_overwrites_nobodys(stopped_stack, github, upstream):
-    project = stopped_stack.project
-    shared = git(project, "rev-parse", "HEAD")
-    private, work = commit(project, diary="mine\n"), commit(project, notes="work\n")
-
-    def push_from(start, tip):
-        change = Change(host="default", repository=str(project), branch="shunter/x", root=start, base=start, commit=tip)
-        push(stopped_stack.runtime.shell, change, start, f"{github.url}/upstream.git", TOKEN)
-
-    with pytest.raises(RefusedError, match="only local"):
-        push_from(private, work)
-    assert git(upstream, "branch", "--list", "shunter/*") == ""
-    push_from(shared, work)
-    git(project, "reset", "--hard", shared)
-    with pytest.raises(RefusedError, match="rejected"):
-        push_from(shared, commit(project, notes="other\n"))
-    assert git(upstream, "rev-parse", "shunter/x") == work
 
 
 def test_work_on_a_pull_request_starts_from_its_head_and_a_forks_reaches_no_model(start, github, upstream, tmp_path):

@@ -178,7 +178,7 @@ def test_a_poll_that_gets_an_answer_of_another_shape_fails_as_the_vendors_troubl
         github = GitHub(SOURCE.model_copy(update={"api_url": other.url}))
 
         with pytest.raises(VendorError, match="not as expected"):
-            github.poll("acme/shop", Feeds(id="gh:acme/shop", began=0))
+            github.poll("acme/shop", Feeds(id="gh:acme/shop", began=0), {})
 
 
 def test_what_github_hides_in_an_issues_body_reaches_no_model():

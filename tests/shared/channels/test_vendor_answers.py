@@ -34,7 +34,7 @@ def opened(hub, **options):
 
 
 def polled(hub, **options):
-    return opened(hub, **options).poll("acme/shop", Feeds(id="gh:acme/shop", began=0))
+    return opened(hub, **options).poll("acme/shop", Feeds(id="gh:acme/shop", began=0), {})
 
 
 @pytest.mark.parametrize(
