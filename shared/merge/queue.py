@@ -67,8 +67,8 @@ def _step(runtime: Runtime, queue: MergeQueue) -> None:
 
 def _begin(runtime: Runtime, queue: MergeQueue) -> None:
     store = runtime.store
-    queued = store.get_all(Ticket, store.listed(indexes.merge_queue(queue.id), LARGEST_ROUND))
-    if not queued:
+    next_up = partial(store.listed, indexes.merge_queue(queue.id), LARGEST_ROUND)
+    if not (queued := store.get_all(Ticket, listed := next_up())):
         return
     pause.check(store)
     queued.sort(key=lambda ticket: ticket.opened_at)
@@ -81,6 +81,8 @@ def _begin(runtime: Runtime, queue: MergeQueue) -> None:
         raise StaleError
     root = projects.workspaces_root(runtime, queue.repository)
     survey = choosing.Survey.make(runtime, queue, queued, relatives)
+    if next_up() != listed:
+        raise StaleError  # more is arriving, which is quicker to wait for than another round of checks
     reach = {ticket.id: _reach(store, ticket) for ticket in queued}
 
     def begin(tx: Transition) -> bool:
