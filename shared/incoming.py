@@ -3,12 +3,13 @@
 import json
 from collections import Counter
 from datetime import UTC, datetime
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from shunter.shared.config.sections import HostPath
+from shunter.shared.config.sections import HostPath, model_name
 from shunter.shared.errors import InvalidError, TooLargeError
+from shunter.shared.records.aim import Mode
 from shunter.shared.text import clip
 from shunter.shared.validation import validated
 from shunter.shared.wire import Label, NotBlank, Request, wire_name
@@ -60,7 +61,7 @@ Moment = Annotated[float | None, BeforeValidator(moment, json_schema_input_type=
 
 class Incoming(Request):
     source: Label
-    thread_id: Label
+    thread_id: Label = Field("", description="Required, unless ticketID is given.")
     text: Annotated[str, NotBlank, AfterValidator(_within_limit)]
     id: Label | None = None
     author: Annotated[str, Field(max_length=200)] | None = None
@@ -70,6 +71,18 @@ class Incoming(Request):
     project: Label | None = None
     in_place: bool = False
     from_: Annotated[Label, AfterValidator(_git_ref)] | None = Field(None, alias="from")
+    ticket_id: Label | None = None
+    mode: Mode | None = None
+    model: Annotated[Label, AfterValidator(model_name)] | None = None
+    agent: Label | None = None
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        if not (self.thread_id or self.ticket_id):
+            raise ValueError("threadID is required")
+        if self.ticket_id and (self.project or self.from_ or self.in_place):
+            raise ValueError("a ticket's work has its place already, so give no project, from or inPlace with it")
+        return self
 
     @model_validator(mode="before")
     @classmethod

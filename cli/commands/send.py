@@ -5,13 +5,12 @@ from typing import Any, BinaryIO
 import click
 
 from shunter.cli.connecting import connect, warn_if_outdated
-from shunter.cli.output import json_option, say, show, step_line
+from shunter.cli.output import json_option, say, show
 from shunter.cli.paths import absolute
 from shunter.cli.trigger_file import read_lines, read_text
 from shunter.shared import ids, incoming
 from shunter.shared.lifecycle.intake import accept
 from shunter.shared.records.sandbox import SandboxState
-from shunter.shared.records.trigger import Stage
 from shunter.shared.rules.receipts import ReceiptState
 from shunter.shared.store.reader import Store
 from shunter.shared.wire import View
@@ -20,6 +19,7 @@ from shunter.shared.wire import View
 @click.command()
 @click.argument("text", required=False)
 @click.option("--thread", help="The conversation to add to. Without it, a new one starts.")
+@click.option("--ticket", metavar="ID", help="Go to this ticket's Worker, or go on from its commit if it has failed.")
 @click.option("--source", default="cli", show_default=True)
 @click.option("--author")
 @click.option("--title")
@@ -32,13 +32,19 @@ from shunter.shared.wire import View
 @click.option("--in-place", is_flag=True, default=None, help="Edit the directory itself, not a clone of it.")
 @click.option("--from", "start", metavar="REF", help="Start from this branch, tag or commit.")
 @click.option("--with-changes", is_flag=True, help="Start from the checkout as it is, uncommitted files included.")
+@click.option("--plan", "mode", flag_value="plan", help="Have a plan made, and no file written until you approve it.")
+@click.option("--ask", "mode", flag_value="ask", help="Have a question answered, and no file written.")
+@click.option("--model", metavar="PROVIDER/MODEL[#VARIANT]", help="For this request's Worker.")
+@click.option("--agent", help="For this request's Worker.")
 @click.option(
     "--wait", is_flag=True, help="Show progress and print the reply. Exits 1 if the work fails or is blocked."
 )
+@click.option("--quiet", is_flag=True, help="With --wait, print only the reply.")
 @json_option
 def send(
     text: str | None,
     thread: str | None,
+    ticket: str | None,
     source: str,
     author: str | None,
     title: str | None,
@@ -49,14 +55,19 @@ def send(
     in_place: bool | None,
     start: str | None,
     with_changes: bool,
+    mode: str | None,
+    model: str | None,
+    agent: str | None,
     wait: bool,
+    quiet: bool,
     as_json: bool,
 ) -> None:
     """Send TEXT, or standard input, to be worked on."""
     here = absolute(directory or ".", "--dir")
     options = {"source": source, "threadID": thread, "author": author, "title": title, "directory": here}
-    where = {"project": project, "inPlace": in_place, "from": start}
-    given: dict[str, Any] = {name: value for name, value in [*options.items(), *where.items()] if value is not None}
+    where = {"ticketID": ticket, "project": project, "inPlace": in_place, "from": start}
+    how = {"mode": mode, "model": model, "agent": agent}
+    given: dict[str, Any] = {name: value for name, value in {**options, **where, **how}.items() if value is not None}
     if file and (text or external_id):
         raise click.UsageError("--file takes its texts and IDs from the file")
     if with_changes and (start or in_place):
@@ -71,21 +82,26 @@ def send(
     else:
         # The same ID must come to the same thread, or a repeat would be a conflict.
         new_thread = "t-" + (ids.digest(source, external_id, length=8) if external_id else ids.fresh("", 8))
-        items = {"": {"threadID": new_thread, "id": external_id, "text": _text(text), **given}}
+        items = {"": {"id": external_id, "text": _text(text)} | ({} if ticket else {"threadID": new_thread}) | given}
 
     warn_if_outdated(runtime)
     store = runtime.store
     answers = accept(store, incoming.parse(items, limit=incoming.FILE_TRIGGERS))
-    starts_work = any(not (a["duplicate"] or (a["route"] == "worker" and "sessionID" in a)) for a in answers)
+    starts_work = not ticket and any(
+        not (a["duplicate"] or (a["route"] == "worker" and "sessionID" in a)) for a in answers
+    )
     if starts_work and not (in_place or "from" in given) and runtime.options.work_options(project).isolation != "none":
         _name_uncommitted_files(checkout)
     if not wait:
         _warn_if_sandbox_fails(store, project)
         show(answers if file else answers[0], as_json, lambda _: _announce(answers, err=False))
         return
-    _announce(answers, err=True)
+    from shunter.cli.following import follow  # late, since a message need not wait for its import
+
+    if not quiet:
+        _announce(answers, err=True)
     told: set[str] = set()
-    endings = [_wait(store, answer["id"], told, print_replies=not as_json) for answer in answers]
+    endings = [follow(store, answer["id"], told, print_replies=not as_json, quiet=quiet) for answer in answers]
     show(endings if file else endings[0], as_json, lambda _: None)
     if any(ending["state"] not in (ReceiptState.DONE, ReceiptState.ANSWERED) for ending in endings):
         sys.exit(1)
@@ -134,23 +150,3 @@ def _announce(answers: list[View], *, err: bool) -> None:
         for answer in answers
     )
     say("\n".join(lines), err=err)
-
-
-def _wait(store: Store, trigger_id: str, told: set[str], *, print_replies: bool) -> View:
-    """Progress goes to standard error, so that standard output holds the replies alone."""
-    from shunter.shared.operations import receipts  # late, since a message need not wait for its import
-
-    shown, trouble = 0, None
-    for receipt in receipts.follow(store, trigger_id):
-        for step in receipt["steps"][shown:]:
-            if step["stage"] is not Stage.REPLY:
-                say(step_line(step), err=True, dim=True)
-        shown = len(receipt["steps"])
-        if receipt.get("trouble") not in (None, trouble):
-            say(f"waiting: {receipt['trouble']}", err=True, fg="yellow")
-        trouble = receipt.get("trouble")
-        for reply in receipt["replies"]:
-            if print_replies and reply["id"] not in told:
-                told.add(reply["id"])
-                say(reply["text"])
-    return receipt

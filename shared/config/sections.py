@@ -34,9 +34,9 @@ def _absolute(path: str) -> str:
     return str(PurePosixPath(path))
 
 
-def _model_name(name: str) -> str:
-    if not all(name.partition("/")):
-        raise ValueError(f"{name!r} must be written provider/model")
+def model_name(name: str) -> str:
+    if not all(name.partition("#")[0].partition("/")) or name.endswith("#"):
+        raise ValueError(f"{name!r} must be written provider/model, or provider/model#variant")
     return name
 
 
@@ -44,7 +44,7 @@ Seconds = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$")]
 VariableName = Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
 HostPath = Annotated[str, AfterValidator(_absolute)]
-ModelName = Annotated[str, AfterValidator(_model_name)]
+ModelName = Annotated[str, AfterValidator(model_name)]
 
 
 class HostOptions(Section):

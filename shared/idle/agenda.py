@@ -26,6 +26,7 @@ class Reason(StrEnum):
     SUBAGENT = "subagent"
     NOT_LOOKED_AFTER = "not-looked-after"
     RETIRED = "retired"
+    ANSWERED = "answered"
     DAY_BUDGET = "day-budget"
     DIRECTORY_GONE = "directory-gone"
     MAIL_WAITING = "mail-waiting"

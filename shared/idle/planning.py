@@ -10,6 +10,7 @@ from shunter.shared.idle.agenda import Policy, Reason, make_agenda
 from shunter.shared.idle.records import Activity, LivePeriod, Upkeep
 from shunter.shared.opencode.caching import PromptCaches
 from shunter.shared.opencode.errors import DirectoryGoneError, SessionGoneError
+from shunter.shared.records.aim import Mode
 from shunter.shared.records.cache_info import CacheInfo
 from shunter.shared.records.session import Role, Session
 from shunter.shared.records.thread import Thread
@@ -121,6 +122,8 @@ def obstacle(store: Store, upkeep: Upkeep, period: LivePeriod, idle: IdleOptions
         return None
     if owner.retired or owner.gone or owner.role is Role.REVIEWER:
         return Reason.RETIRED
+    if owner.worker_part and owner.work.mode is Mode.ASK and owner.work.state.ended:
+        return Reason.ANSWERED
     # Mail does not end a wait: it is read when the tool returns, and wants the cache then.
     if period.quiet is Activity.IDLE and not upkeep.is_child and _has_mail(store, owner):
         return Reason.MAIL_WAITING
@@ -133,6 +136,7 @@ def _has_mail(store: Store, session: Session) -> bool:
     if session.role is Role.ROUTER:
         return bool(store.redis.exists(store.keys.waiting_threads(session.router)))
     thread = store.get(Thread, session.work.thread_id)
-    chosen = addressee(thread, store.get_all(Session, thread.workers)).worker
-    is_addressee = chosen is not None and chosen.id == session.id
-    return is_addressee and bool(thread.returned or streams.waiting_triggers(store, thread))
+    if not (waiting := streams.waiting(store, thread)):
+        return False
+    chosen = addressee(thread, store.get_all(Session, thread.workers), waiting[0]).worker
+    return chosen is not None and chosen.id == session.id

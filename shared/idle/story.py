@@ -28,6 +28,7 @@ _REASONS: dict[str, str] = {
     Reason.SUBAGENT: "it is a child session, and include_subagents is false",
     Reason.NOT_LOOKED_AFTER: "the options no longer cover it",
     Reason.RETIRED: "it gets no more mail",
+    Reason.ANSWERED: "it was only asked a question, and has answered",
     Reason.DAY_BUDGET: "today's budget has been reached",
     Reason.DIRECTORY_GONE: "its directory is gone",
     Reason.MAIL_WAITING: "mail is waiting for it",

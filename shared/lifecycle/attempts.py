@@ -6,6 +6,7 @@ from typing import Any
 from shunter.shared import ids
 from shunter.shared.lifecycle import hosts, mailing, phases, slots, tickets
 from shunter.shared.lifecycle.installation import installation
+from shunter.shared.records.aim import PLAN_AGENT, Aim, Mode
 from shunter.shared.records.ask import CLOSED_KEPT_SECONDS, Ask
 from shunter.shared.records.attempt import Attempt, AttemptEnd, Phase, WorkerState
 from shunter.shared.records.mail import FOR_THIS_WORKER, Mail, MailKind
@@ -18,7 +19,9 @@ from shunter.shared.store import receipts, streams
 from shunter.shared.store.jobs import Job
 from shunter.shared.store.reader import Store
 from shunter.shared.store.transition import Transition
-from shunter.shared.text import clip, one_line
+from shunter.shared.text import one_line
+
+_FINISHED_KEPT = 20
 
 
 def dispatch(
@@ -29,25 +32,35 @@ def dispatch(
     if earlier := worker_of(tx, ticket):
         stop(tx, earlier, WorkerState.ABORTED, "a new Worker took over its ticket")
     attempt = _new_attempt(tx, ticket, thread, task)
+    asked_in = tx.store.get(Trigger, ticket.authorization.trigger_id)
+    agent = asked_in.agent or agent or tx.options.worker.agent
+    if agent == PLAN_AGENT:
+        agent, ticket.mode = None, Mode.PLAN if ticket.mode is Mode.WORK else ticket.mode
+    places = [Aim(project=asked_in.project).place if asked_in.direct else None, asked_in.directory]
+    work = WorkerPart(thread_id=thread.id, attempt_id=attempt.id, changed_at=tx.now, mode=ticket.mode)
+    work.places = [] if asked_in.ticket_id else list(filter(None, places))
     worker = Session(
         id=attempt.session_id,
         router=ticket.router,
         host=tx.options.host_names[0],  # until it is admitted
         title=f"🔧 worker-{one_line(thread.id, 60)}-{one_line(title, 60)}",
         directory=ticket.directory,
-        agent=agent or tx.options.worker.agent,
-        model=model or tx.options.worker.model,
+        agent=agent,
+        model=asked_in.model or model or tx.options.worker.model,
         opened_at=tx.now,
-        worker_part=WorkerPart(thread_id=thread.id, attempt_id=attempt.id, changed_at=tx.now),
+        worker_part=work,
     )
     tx.add(worker)
+    # Those that have finished stay candidates for a follow-up, unless this Worker is meant to take their place.
     others = tx.get_all(Session, thread.workers)
-    thread.workers = [other.id for other in others if other.retired or not other.work.state.ended] + [worker.id]
+    finished = [other.id for other in others if other.work.state.ended and not other.retired]
+    dropped = finished if thread.taken or ticket.retry_of else finished[:-_FINISHED_KEPT]
+    thread.workers = [*(other for other in thread.workers if other not in dropped), worker.id]
     thread.taken, thread.directory = None, ticket.directory
     thread.dispatches += 1
     if not (ticket.depth or ticket.continues or ticket.start_ref or ticket.after or ticket.retry_of):
         ticket.continues = thread.unfinished_work
-    thread.unfinished_work = None
+    thread.unfinished_work = thread.unfinished_work if ticket.mode is Mode.ASK else None
 
     tickets.move(tx, ticket, Status.IN_PROGRESS, f"dispatched to {worker.id}", by=by)
     receipts.note(tx, ticket.triggers, Stage.DISPATCHED, f"to {worker.id}", ticket_id=ticket.id, session_id=worker.id)
@@ -65,7 +78,7 @@ def redispatch(tx: Transition, ticket: Ticket, *, like: Ticket, by: str) -> Sess
     agent, model = (earlier.agent, earlier.model) if earlier else (None, None)
     history = streams.history(tx.store, tx.get(Thread, ticket.thread_id))
     ticket.triggers = [trigger for trigger in ticket.triggers if trigger not in history] + history
-    task = last.task if last else ticket.objective
+    task = last.task if last else tickets.AS_ASKED if ticket.is_verbatim else ticket.objective
     return dispatch(tx, ticket, task=task, title=ticket.title, agent=agent, model=model, by=by)
 
 
@@ -109,9 +122,12 @@ def end(tx: Transition, worker: Session, state: WorkerState, reason: str, *, is_
     for refusal in ticket.refusals:
         refusal.asked &= refusal.approved is not None  # so that another attempt asks again
     if work.placed and not is_tidy:
-        work.to_wrap_up, attempt.saving = attempt.id, bool(work.checkout and worker.made)
+        work.to_wrap_up, attempt.saving = attempt.id, bool(work.checkout and worker.made and work.mode is Mode.WORK)
     if attempt.saving and ticket.status is Status.FAILED and not ticket.depth:
         tx.get(Thread, attempt.thread_id).unfinished_work = ticket.id
+    if ticket.depth and state is WorkerState.DONE:  # its parent's Worker has its work from now on
+        thread = tx.get(Thread, attempt.thread_id)
+        thread.workers = [other for other in thread.workers if other != worker.id]
     tx.enqueue(Job.SYNC, worker.id)
 
 
@@ -204,21 +220,23 @@ def ticket_of(tx: Transition, worker: Session) -> Ticket:
 def _follow_up(tx: Transition, worker: Session, first: Mail) -> None:
     parent = ticket_of(tx, worker)
     asked_in = tx.store.get(Trigger, first.triggers[-1] if first.triggers else parent.authorization.trigger_id)
-    request = first.quote or asked_in.text
     if checkout := worker.work.checkout:
         checkout.catches_up = bool(
             checkout.published or (checkout.settled and checkout.settled.commit == checkout.head)
         )
         checkout.ready &= not checkout.catches_up
-    open_next(
-        tx,
-        worker,
-        asked_in,
-        title=one_line(request, 80),
-        objective=clip(request, 2000),
-        acceptance=["The follow-up is carried out or answered."],
-        dedupe_key=first.id,
-    )
+    aim = (first.triggers and asked_in.aim) or Aim()
+    fields = tickets.for_request(asked_in.text if first.triggers else first.quote or asked_in.text)
+    open_next(tx, worker, asked_in, dedupe_key=first.id, mode=aim.mode or Mode.WORK, **fields)
+    if aim.model not in (None, worker.model) or aim.agent not in (None, worker.agent):
+        worker.model, worker.agent = aim.model or worker.model, aim.agent or worker.agent
+        worker.work.sandbox_is_outdated = True
+
+
+def set_mode(worker: Session, ticket: Ticket, mode: Mode) -> None:
+    """Changes what a resting Worker may do. The dispatch job tells its host before it runs again."""
+    worker.work.sandbox_is_outdated |= mode is not worker.work.mode
+    worker.work.mode = ticket.mode = mode
 
 
 def open_next(tx: Transition, worker: Session, asked_in: Trigger, **fields: Any) -> Attempt:
@@ -226,10 +244,12 @@ def open_next(tx: Transition, worker: Session, asked_in: Trigger, **fields: Any)
     last, parent = of(tx, worker), ticket_of(tx, worker)
     thread = tx.get(Thread, last.thread_id)
     fields |= parent.model_dump(include={"directory", "priority", "direct", "in_place"})
-    ticket = tickets.open_ticket(tx, thread, asked_in, by=tickets.SHUNTER, parent_id=parent.id, **fields)
+    fields = {"mode": Mode.WORK, "parent_id": parent.id, "first_id": parent.request_id} | fields
+    ticket = tickets.open_ticket(tx, thread, asked_in, by=tickets.SHUNTER, **fields)
+    set_mode(worker, ticket, ticket.mode)
     if (checkout := worker.work.checkout) and checkout.root and checkout.head:
         ticket.change = checkout.new_change(worker.host, checkout.head, parent.id)
-    attempt = _new_attempt(tx, ticket, thread, ticket.objective, worker.id)
+    attempt = _new_attempt(tx, ticket, thread, tickets.AS_ASKED, worker.id)
     attempt.directory, attempt.in_place = last.directory, last.in_place
     worker.work.attempt_id = attempt.id
     thread.workers = [*(other for other in thread.workers if other != worker.id), worker.id]

@@ -1,16 +1,17 @@
 """Direct routes: a trigger whose source says where it belongs gets its ticket and its Worker with no Router turn."""
 
 from fnmatch import fnmatchcase
+from typing import Any
 
 from shunter.shared.config import Options
 from shunter.shared.config.sections import DirectRoute
 from shunter.shared.lifecycle import attempts, sealing, threads, tickets
 from shunter.shared.records.thread import Thread
+from shunter.shared.records.ticket import Ticket
 from shunter.shared.records.trigger import Route, Stage, Trigger
-from shunter.shared.rules.routing import BatchBuilder
+from shunter.shared.rules.routing import BatchBuilder, of_one_aim
 from shunter.shared.store import receipts, streams
 from shunter.shared.store.transition import Transition
-from shunter.shared.text import one_line
 
 
 def route_for(options: Options, trigger: Trigger) -> DirectRoute | None:
@@ -35,10 +36,8 @@ def _matches(route: DirectRoute, trigger: Trigger) -> bool:
 
 
 def dispatch(tx: Transition, thread: Thread) -> bool:
-    """For a thread that has no Worker. False if its triggers are the Router's."""
-    waiting = streams.waiting_triggers(tx.store, thread)
-    mail = [*thread.returned, *waiting.values()]
-    first = tx.store.get(Trigger, mail[0].triggers[0])
+    """For triggers that no Worker may get. False if they are the Router's."""
+    first = tx.store.get(Trigger, streams.waiting(tx.store, thread)[0].triggers[0])
     if first.direct and first.project not in tx.options.projects:
         why = f"the `worker` process knows no project {first.project!r}; restart it (`shunter restart`) after an edit"
         threads.refuse_waiting(tx, thread, why, first_only=True)
@@ -46,26 +45,26 @@ def dispatch(tx: Transition, thread: Thread) -> bool:
     route = route_for(tx.options, first)
     if route is None or route.project is None:
         return False
-    taken = BatchBuilder().take(mail)
-    triggers = sealing.consume_triggers(thread, waiting, taken)
-    streams.clear_pending(tx, thread.router, mail[:taken])
-    title = one_line(first.title or first.text, 80)
-    ticket = tickets.open_ticket(
-        tx,
-        thread,
-        first,
-        by=tickets.SHUNTER,
-        title=title,
-        objective=f"Carry out the request from {first.source}, which is quoted below.",
-        acceptance=["What the request asks for is done, or its question is answered."],
-        directory=tx.options.projects[route.project].directory,
-        dedupe_key=mail[0].id,
-        triggers=triggers,
-        direct=True,
+
+    how, directory = f"by a direct route, to the project {route.project}", tx.options.projects[route.project].directory
+    ticket = open_for_waiting(tx, thread, how, directory=directory)
+    attempts.dispatch(
+        tx, ticket, task=tickets.AS_ASKED, title=ticket.title, agent=route.agent, model=route.model, by=tickets.SHUNTER
     )
-    to_worker: receipts.Links = {"route": Route.WORKER, "ticket_id": ticket.id}
-    receipts.note(tx, triggers, Stage.ROUTED, f"by a direct route, to the project {route.project}", **to_worker)
-    receipts.note(tx, triggers, Stage.TICKET, f"{ticket.id}: {title}", ticket_id=ticket.id)
-    task = "Do what the request asks."
-    attempts.dispatch(tx, ticket, task=task, title=title, agent=route.agent, model=route.model, by=tickets.SHUNTER)
     return True
+
+
+def open_for_waiting(tx: Transition, thread: Thread, how: str, **fields: Any) -> Ticket:
+    """Opens a ticket for the thread's next triggers. Unless `fields` say otherwise, it is for what the first asks."""
+    waiting = streams.waiting_triggers(tx.store, thread)
+    mail = of_one_aim([*thread.returned, *waiting.values()])
+    first, taken = tx.store.get(Trigger, mail[0].triggers[0]), BatchBuilder().take(mail)
+    triggers = sealing.consume_triggers(tx, thread, waiting, taken)
+    streams.clear_pending(tx, thread.router, mail[:taken])
+    asked = tickets.for_request(first.text, first.title) | fields
+    ticket = tickets.open_ticket(
+        tx, thread, first, by=tickets.SHUNTER, dedupe_key=mail[0].id, triggers=triggers, direct=True, **asked
+    )
+    receipts.note(tx, triggers, Stage.ROUTED, how, route=Route.WORKER, ticket_id=ticket.id)
+    receipts.note(tx, triggers, Stage.TICKET, f"{ticket.id}: {ticket.title}", ticket_id=ticket.id)
+    return ticket

@@ -55,7 +55,7 @@ def send_back(tx: Transition, ticket: Ticket, misfit: Misfit, onto: Onto, *, bra
         dedupe_key=f"fix {ticket.id} {onto.commit}",
         spent_before=last.spent + last.spent_before,
         granted=last.granted,
-        **ticket.model_dump(include={"objective", "acceptance", "refusals"}),
+        **ticket.model_dump(include={"objective", "is_verbatim", "acceptance", "refusals"}),
     )
     conflicts = bool(misfit.conflicts)
     mail = mailing.compose(MailKind.NOT_MERGED, quote=misfit.facts, branch=branch, offered=offered, conflicts=conflicts)

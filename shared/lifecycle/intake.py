@@ -1,25 +1,28 @@
 """Takes in every trigger: filter, dedupe, append to the thread's stream and enqueue, in one step."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cache
 
 from shunter.shared import ids
 from shunter.shared.config.sources import ChannelSource
-from shunter.shared.errors import ConflictError, ForbiddenError, InvalidError, ShunterError
+from shunter.shared.errors import ConflictError, ForbiddenError, InvalidError, NotFoundError, ShunterError
 from shunter.shared.incoming import Incoming
 from shunter.shared.lifecycle import direct, mailing, routers, thread_commands
 from shunter.shared.lifecycle.installation import installation
+from shunter.shared.records.aim import PLAN_AGENT, Mode
 from shunter.shared.records.installation import ONLY, Installation
 from shunter.shared.records.router import MAIN, Router
 from shunter.shared.records.session import Session
 from shunter.shared.records.thread import Thread
+from shunter.shared.records.ticket import Ticket
 from shunter.shared.records.trigger import Route, Stage, Trigger
 from shunter.shared.rules import addresses
 from shunter.shared.rules.routing import addressee
 from shunter.shared.store import receipts, streams
 from shunter.shared.store.jobs import Job, JobCall
 from shunter.shared.store.reader import Store
+from shunter.shared.store.ticket_ids import full_id
 from shunter.shared.store.transition import Transition, transact
 from shunter.shared.text import clip
 from shunter.shared.wire import View, view
@@ -70,17 +73,24 @@ class Intake:
         earlier = keys.records(Trigger.kind, (self._id_of(item.source, item.id) for item in expected if item.id))
         tx.read_ahead([keys.record(Installation.kind, ONLY), *earlier, *keys.records(Thread.kind, thread_ids)])
         installation(tx)  # refuses data of a newer format
-        # Threads and Workers are only peeked at, so that a delivery in progress never makes intake start again.
-        self._threads = {thread.id: thread for thread in tx.store.get_all(Thread, thread_ids)}
-        workers = tx.store.get_all(Session, [w for thread in self._threads.values() for w in thread.workers])
-        self._workers = {worker.id: worker for worker in workers}
-        self._forecasts: dict[str, tuple[Route, str | None]] = {}
+        self._threads: dict[str, Thread] = {}
+        self._workers: dict[str, Session] = {}
+        self._peek_at(thread_ids)
         self._routers: dict[str, Router | None] = {}
         self._sources: set[str] = set()
+
+    def _peek_at(self, thread_ids: Iterable[str]) -> None:
+        """Reads threads and their Workers past the transition, so that a delivery never makes intake start again."""
+        threads = self._tx.store.get_all(Thread, thread_ids)
+        workers = self._tx.store.get_all(Session, [worker for thread in threads for worker in thread.workers])
+        self._threads |= {thread.id: thread for thread in threads}
+        self._workers |= {worker.id: worker for worker in workers}
 
     def take(self, item: Incoming, origin: Origin | None = None) -> View:
         """Changes nothing if it raises."""
         tx = self._tx
+        if item.ticket_id:
+            item = self._on_its_tickets_thread(item, item.ticket_id)
         if origin is None:
             self._check_not_a_channels(item)
         if why := self.why_not_allowed(item.source):
@@ -98,11 +108,7 @@ class Intake:
             )
         thread = self._thread(item, origin)
         trigger.project = addresses.project_of(thread.router) or trigger.project
-        route, session_id = self._forecasts.get(thread.id) or self._forecasts.setdefault(
-            thread.id, self._forecast(thread)
-        )
-        if not thread.workers and direct.route_for(tx.options, trigger):
-            route, session_id = Route.WORKER, None
+        route, session_id = self._forecast(thread, trigger)
         if item.from_ and not earlier and session_id and route is Route.WORKER:
             raise ConflictError(f"the thread {thread.id!r} has a Worker, on a branch of its own; start a new thread")
         if not earlier:
@@ -123,6 +129,16 @@ class Intake:
     def why_not_allowed(self, source: str) -> str | None:
         allowed = self._tx.options.allowed_sources
         return None if allowed is None or source in allowed else f"the source {source!r} is not in allowed_sources"
+
+    def _on_its_tickets_thread(self, item: Incoming, name: str) -> Incoming:
+        store = self._tx.store
+        if (ticket := store.find(Ticket, full_id(store, name))) is None:
+            raise NotFoundError(f"there is no ticket {name!r}; list the tickets to find it")
+        if item.thread_id not in ("", ticket.thread_id):
+            raise ConflictError(f"{ticket.id} is on the thread {ticket.thread_id!r}; leave the thread out")
+        if ticket.thread_id not in self._threads:
+            self._peek_at([ticket.thread_id])
+        return item.model_copy(update={"thread_id": ticket.thread_id, "ticket_id": ticket.id})
 
     def _check_not_a_channels(self, item: Incoming) -> None:
         """Refuses to begin a channel's thread. The operator may add to one, under a source of their own."""
@@ -177,6 +193,10 @@ class Intake:
             direct=item.project is not None,
             in_place=item.in_place,
             start_ref=item.from_,
+            ticket_id=item.ticket_id,
+            mode=item.mode or (Mode.PLAN if item.agent == PLAN_AGENT else None),
+            model=item.model,
+            agent=None if item.agent == PLAN_AGENT else item.agent,
             place=origin.place if origin else None,
             addressed=origin.addressed if origin else True,
             context=origin.context if origin else "",
@@ -193,9 +213,16 @@ class Intake:
             self._threads[item.thread_id] = self._tx.add(Thread(id=item.thread_id, router=router, source=item.source))
         return self._threads[item.thread_id]
 
-    def _forecast(self, thread: Thread) -> tuple[Route, str | None]:
-        if worker := addressee(thread, self._workers_of(thread)).worker:
-            return Route.WORKER, worker.id
+    def _forecast(self, thread: Thread, trigger: Trigger) -> tuple[Route, str | None]:
+        """Says where the trigger will most likely go. A place that its Workers are not known by counts as another."""
+        workers, aim = self._workers_of(thread), trigger.aim
+        if trigger.ticket_id:
+            return Route.WORKER, None
+        chosen = addressee(thread, [w for w in workers if not (aim and aim.place) or aim.place in w.work.places])
+        if chosen.worker:
+            return Route.WORKER, chosen.worker.id
+        if not (chosen.has_candidates or (chosen.held and workers)) and direct.route_for(self._tx.options, trigger):
+            return Route.WORKER, None
         if thread.router not in self._routers:
             self._routers[thread.router] = self._tx.store.find(Router, thread.router)
         router = self._routers[thread.router]

@@ -11,7 +11,7 @@ from shunter.shared.records.mail import Mail, MailKind
 from shunter.shared.records.session import Session, router_mailbox
 from shunter.shared.records.thread import Thread, ThreadReply
 from shunter.shared.records.ticket import Status, Ticket
-from shunter.shared.records.trigger import Stage
+from shunter.shared.records.trigger import Stage, Trigger
 from shunter.shared.records.wait import Wait
 from shunter.shared.rules import addresses
 from shunter.shared.store import receipts, streams
@@ -105,11 +105,11 @@ def explain_wait(tx: Transition, thread: Thread, wait: Wait, triggers: Iterable[
 
 def return_triggers(tx: Transition, thread: Thread, triggers: Sequence[str], why: str) -> None:
     """Puts triggers back at the head of their thread, as new mail: their old batch ID is spent."""
-    sizes = (tx.store.redis.strlen(tx.keys.record("trigger", trigger)) for trigger in triggers)
     thread.returned[:0] = [
-        compose(MailKind.TRIGGER, thread.id, triggers=[trigger]).model_copy(update={"size": size})
-        for trigger, size in zip(triggers, sizes, strict=True)
+        compose(MailKind.TRIGGER, thread.id, triggers=[it.id]).model_copy(update={"size": len(it.text), "aim": it.aim})
+        for it in tx.store.get_all(Trigger, triggers)
     ]
+    thread.resolved = None
     for trigger in triggers:
         streams.mark_pending(tx, thread.router, thread.id, trigger)
     receipts.note(tx, triggers, Stage.RETURNED, why)

@@ -10,7 +10,7 @@ from shunter.shared.records.session import Role, Session, Standing, Turn
 from shunter.shared.records.thread import Thread
 from shunter.shared.records.ticket import Status
 from shunter.shared.records.trigger import Route, Stage
-from shunter.shared.rules.routing import BATCH_MAIL, Addressee, BatchBuilder, addressee
+from shunter.shared.rules.routing import BATCH_MAIL, Addressee, BatchBuilder, addressee, of_one_aim
 from shunter.shared.store import counters, receipts, streams
 from shunter.shared.store.jobs import Job
 from shunter.shared.store.transition import Transition
@@ -85,7 +85,7 @@ def may_send_again(tx: Transition, session: Session, batch: Batch) -> bool:
 
 
 def addressee_of(tx: Transition, thread: Thread) -> Addressee:
-    return addressee(thread, tx.get_all(Session, thread.workers))
+    return addressee(thread, tx.get_all(Session, thread.workers), next(iter(streams.waiting(tx.store, thread)), None))
 
 
 def route_what_is_not_for(tx: Transition, worker: Session) -> None:
@@ -93,7 +93,7 @@ def route_what_is_not_for(tx: Transition, worker: Session) -> None:
     thread = tx.get(Thread, worker.work.thread_id)
     chosen = addressee_of(tx, thread)
     is_for_another = chosen.worker is not worker and not chosen.held
-    if is_for_another and (thread.returned or streams.waiting_triggers(tx.store, thread)):
+    if is_for_another and streams.waiting(tx.store, thread):
         tx.enqueue(Job.ROUTE, thread.id)
 
 
@@ -101,19 +101,20 @@ def _for_worker(tx: Transition, worker: Session, builder: BatchBuilder) -> list[
     if not worker.made or worker.work.to_wrap_up:
         return []
     thread = tx.get(Thread, worker.work.thread_id)
-    chosen = addressee_of(tx, thread)
     own, triggers = streams.waiting_mail(tx.store, worker.mailbox), streams.waiting_triggers(tx.store, thread)
+    waiting = of_one_aim([*thread.returned, *triggers.values()])
+    chosen = addressee(thread, tx.get_all(Session, thread.workers), next(iter(waiting), None))
     stale = _STALE_KINDS.get(attempts.of(tx, worker).phase, frozenset())
     _consume_mail(tx, worker, [entry for entry, mail in own.items() if mail.kind in stale])
     own = {entry: mail for entry, mail in own.items() if mail.kind not in stale}
     own_taken = builder.take(own.values())
-    triggers_taken = builder.take([*thread.returned, *triggers.values()]) if chosen.worker is worker else 0
+    triggers_taken = builder.take(waiting) if chosen.worker is worker else 0
     if not builder.mail or not attempts.wake(tx, worker, builder.mail, by_its_thread=not own_taken):
         return []
 
     worker.work.waking = False
     _consume_mail(tx, worker, list(own)[:own_taken])
-    routed = consume_triggers(thread, triggers, triggers_taken)
+    routed = consume_triggers(tx, thread, triggers, triggers_taken)
     receipts.note(tx, routed, Stage.ROUTED, f"to its Worker: {chosen.why}", route=Route.WORKER, session_id=worker.id)
     ticket_id = attempts.of(tx, worker).ticket_id
     follow_ups = [trigger for mail in builder.mail if mail.kind is not MailKind.BRIEF for trigger in mail.triggers]
@@ -171,7 +172,7 @@ def _for_router(tx: Transition, router: Session, builder: BatchBuilder) -> list[
 def _give_to_router(tx: Transition, router: Session, thread: Thread, builder: BatchBuilder) -> None:
     chosen = addressee_of(tx, thread)
     triggers = streams.waiting_triggers(tx.store, thread)
-    taken = 0 if chosen.held or chosen.worker else builder.take([*thread.returned, *triggers.values()])
+    taken = builder.take(of_one_aim([*thread.returned, *triggers.values()])) if chosen.is_router else 0
     if builder.full and not taken:
         return
     tx.write("ZREM", tx.keys.waiting_threads(router.router), thread.id)
@@ -179,7 +180,7 @@ def _give_to_router(tx: Transition, router: Session, thread: Thread, builder: Ba
         tx.enqueue(Job.ROUTE, thread.id)
         tx.enqueue(Job.DELIVER, router.id)  # more threads may wait beyond those looked at
         return
-    given = consume_triggers(thread, triggers, taken)
+    given = consume_triggers(tx, thread, triggers, taken)
     earlier = [] if thread.given_is_used else [trigger for trigger in thread.given if trigger not in given]
     thread.given, thread.given_is_used = (earlier + given)[-tickets.TRIGGERS_KEPT :], False
     receipts.note(tx, given, Stage.ROUTED, f"to the Router: {chosen.why}", route=Route.ROUTER, session_id=router.id)
@@ -190,8 +191,11 @@ def _consume_mail(tx: Transition, session: Session, entry_ids: list[str]) -> Non
         tx.write("XDEL", tx.keys.mail(session.mailbox), *entry_ids)
 
 
-def consume_triggers(thread: Thread, waiting: dict[str, Mail], count: int) -> list[str]:
-    taken = [mail.triggers[0] for mail in [*thread.returned, *waiting.values()][:count]]
+def consume_triggers(tx: Transition, thread: Thread, waiting: dict[str, Mail], count: int) -> list[str]:
+    mail = [*thread.returned, *waiting.values()]
+    taken = [item.triggers[0] for item in mail[:count]]
+    if 0 < count < len(mail) and mail[count].aim != mail[0].aim:
+        tx.enqueue(Job.ROUTE, thread.id)  # the next may be for another
     if count > len(thread.returned):
         thread.sealed_through = list(waiting)[count - len(thread.returned) - 1]
     del thread.returned[:count]

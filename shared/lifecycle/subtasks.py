@@ -16,22 +16,33 @@ from shunter.shared.store.transition import Transition
 
 
 def adopt(tx: Transition, parent: Ticket, child: Ticket, router: Session | None) -> None:
-    """A parent that has closed is only a link: nothing waits for the child."""
+    """A parent that has closed does not wait for the child, which starts from its work."""
     child.parent_id = parent.id
     if parent.status.final:
+        start_from(tx, child, parent)
         return
     limits = tx.options.budget
     if parent.depth >= limits.subtask_depth:
         raise ConflictError(f"subtasks go {limits.subtask_depth} deep at most; have {parent.id} do this part itself")
     if len(parent.children) >= limits.subtasks:
         raise ConflictError(f"{parent.id} has {limits.subtasks} subtasks, which is the limit; make them larger")
-    child.depth, child.in_place = parent.depth + 1, parent.in_place
+    child.depth, child.in_place, child.mode = parent.depth + 1, parent.in_place, parent.mode
     parent.children.append(child.id)
     parent.awaited.append(child.id)
     if router:
         # Until the Router's turn ends it may add more, and the parent is to be woken once.
         parent.being_considered = True
         router.considering.append(parent.id)
+
+
+def start_from(tx: Transition, ticket: Ticket, closed: Ticket) -> None:
+    """Has the ticket start where the work of one that has closed now stands."""
+    while closed.merge.followed_by and (later := tx.get(Ticket, closed.merge.followed_by)).status.final:
+        closed = later
+    if closed.status is Status.DONE:
+        order(tx, ticket, [closed])
+    else:
+        ticket.continues = closed.id if closed.change else closed.continues
 
 
 def order(tx: Transition, ticket: Ticket, after: Sequence[Ticket]) -> None:

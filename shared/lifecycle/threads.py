@@ -14,7 +14,7 @@ from shunter.shared.store.transition import Transition
 
 def is_unfinished(store: Store, thread: Thread) -> bool:
     """Tells whether a thread has work. That begins when a trigger is accepted, since its ticket may be a turn away."""
-    return bool(thread.unfinished or thread.deciding or thread.returned or streams.waiting_triggers(store, thread))
+    return bool(thread.unfinished or thread.deciding or streams.waiting(store, thread))
 
 
 def stop(tx: Transition, thread: Thread, why: str) -> bool:
@@ -34,7 +34,7 @@ def drop_waiting(tx: Transition, thread: Thread, why: str, *, first_only: bool =
     dropped: list[str] = []
     while mail := [*thread.returned, *(waiting := streams.waiting_triggers(tx.store, thread)).values()]:
         mail = mail[:1] if first_only else mail
-        dropped += sealing.consume_triggers(thread, waiting, len(mail))
+        dropped += sealing.consume_triggers(tx, thread, waiting, len(mail))
         streams.clear_pending(tx, thread.router, mail)
         if first_only:
             tx.enqueue(Job.ROUTE, thread.id)

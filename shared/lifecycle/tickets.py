@@ -5,6 +5,7 @@ from typing import Any, TypeVar
 
 from shunter.shared import ids
 from shunter.shared.lifecycle import alerts, mailing
+from shunter.shared.records.aim import Mode
 from shunter.shared.records.thread import Thread
 from shunter.shared.records.ticket import Authorization, Move, Status, Ticket
 from shunter.shared.records.trigger import Trigger
@@ -12,14 +13,16 @@ from shunter.shared.rules.moves import check_ticket_move
 from shunter.shared.store import streams
 from shunter.shared.store.jobs import Job
 from shunter.shared.store.transition import Transition
-from shunter.shared.text import clip
+from shunter.shared.text import clip, one_line
 
 T = TypeVar("T")
 
 SHUNTER = "shunter"
+AS_ASKED = "Do what the request asks."
 TRIGGERS_KEPT = 200
 _MOVES_KEPT = 200
 _QUOTED = 300
+_OBJECTIVE = 2_000
 
 
 def open_ticket(tx: Transition, thread: Thread, asked_in: Trigger, *, by: str, **fields: Any) -> Ticket:
@@ -32,11 +35,21 @@ def open_ticket(tx: Transition, thread: Thread, asked_in: Trigger, *, by: str, *
         thread_id=thread.id,
         authorization=authorization,
         opened_at=tx.now,
-        **{"in_place": asked_in.in_place, "start_ref": asked_in.start_ref} | fields,
+        **{"in_place": asked_in.in_place, "start_ref": asked_in.start_ref, "mode": asked_in.mode or Mode.WORK} | fields,
     )
     annotate(tx, ticket, by, "opened")
     thread.unfinished[ticket.dedupe_key] = ticket.id
     return tx.add(ticket)
+
+
+def for_request(text: str, title: str | None = None) -> dict[str, Any]:
+    """Gives the fields of a ticket that no Router has written."""
+    return {
+        "title": one_line(title or text, 80),
+        "objective": clip(text, _OBJECTIVE),
+        "is_verbatim": True,
+        "acceptance": ["What the request asks for is done, or its question is answered."],
+    }
 
 
 def move(tx: Transition, ticket: Ticket, to: Status, note: str, *, by: str = SHUNTER) -> None:

@@ -39,11 +39,15 @@ def convert(data: Converter) -> None:
     data.records("ask", lambda _tx, _id, ask: ask.setdefault("domain", None))
     data.records("command", lambda _tx, _id, command: command.update({"lost": False, "refusals": []} | command))
     data.records("host", lambda _tx, _id, host: host.setdefault("directories", {}))
-    data.records("trigger", lambda _tx, _id, trigger: trigger.setdefault("start_ref", None))
+    data.records("trigger", _trigger)
     for ignored in data.store.redis.scan_iter(keys.ignored("*"), count=5000):
         data.pages(data.store.redis.zrange(ignored, 0, -1), _receipts_of_ignored)
     data.keys(keys.job(keys.job_id("*")), _jobs)
     data.keys(keys.parked("*"), _parked_jobs)
+
+
+def _trigger(tx: Transition, trigger_id: str, trigger: Fields) -> None:
+    trigger |= dict.fromkeys(("start_ref", "ticket_id", "mode", "model", "agent")) | trigger
 
 
 def _attempt(tx: Transition, attempt_id: str, attempt: Fields) -> None:
@@ -85,6 +89,8 @@ def _ticket(tx: Transition, ticket_id: str, ticket: Fields) -> None:
     # Its branch may have been turned down long ago, so it is not listed as ready. It can be merged by name.
     merge = dict.fromkeys(("into", "commit", "followed_by", "entry", "clean_up", "cleaned_up_with"))
     ticket["merge"] = merge | {"state": "none", "note": "", "compared_with": ""}
+    ticket |= {"mode": "work", "first_id": _first_id(tx, ticket)}
+    ticket["is_verbatim"] = ticket["history"][0]["by"] == "shunter" and ticket["parent_id"] is not None
     ticket |= {"refusals": [], "publishing": False, "spent_before": dict.fromkeys(ticket["spent"], 0)}
     for evidence in ticket["evidence"]:
         evidence |= {"run": "first", "included": [], "refusals": []}
@@ -101,6 +107,16 @@ def _ticket(tx: Transition, ticket_id: str, ticket: Fields) -> None:
             "others": [],
             "subject": None,
         }
+
+
+def _first_id(tx: Transition, ticket: Fields) -> str | None:
+    """Follows retries and follow-ups back. Shunter opened the latter, and no other ticket with a parent."""
+    first_id = None
+    while ticket and (
+        earlier := ticket["retry_of"] or (ticket["history"][0]["by"] == "shunter" and ticket["parent_id"])
+    ):
+        first_id, ticket = earlier, fields_of(tx, "ticket", earlier)
+    return first_id
 
 
 def _follows(tx: Transition, ticket: Fields) -> str | None:
@@ -132,20 +148,25 @@ def _session(tx: Transition, session_id: str, session: Fields) -> None:
         _worker(tx, session_id, session, session["worker_part"])
     for batch in session["batches"]:
         batch["delivered"], batch["ever_delivered"] = batch.pop("admitted"), batch.pop("ever_admitted")
+        batch["mail"] = [mail | {"aim": None} for mail in batch["mail"]]
 
 
 def _worker(tx: Transition, session_id: str, session: Fields, work: Fields) -> None:
     """Makes a worktree a workspace. It becomes a clone, in the same place, when Shunter next runs git there."""
     worktree, _, placed = work.pop("worktree"), work.pop("project"), work.pop("project_directory") is not None
     work |= {"placed": placed, "checkout": None, "notes": [], "to_wrap_up": None, "has_run_commands": placed}
-    work |= {"sandbox": None, "sandbox_is_outdated": False, "domain_asks": []}
+    work |= {"sandbox": None, "sandbox_is_outdated": False, "domain_asks": [], "mode": "work"}
+    attempt = fields_of(tx, "attempt", work["attempt_id"])
+    ticket = fields_of(tx, "ticket", attempt["ticket_id"])
+    first = fields_of(tx, "ticket", ticket["first_id"] or "") or ticket
+    asked_in = fields_of(tx, "trigger", first["authorization"]["trigger_id"])
+    places = [asked_in.get("direct") and f"project {asked_in['project']}", asked_in.get("directory")]
+    work["places"] = list(filter(None, places))
     if worktree is None:
         return
     if worktree["head"] is None:  # its start had only begun, so it starts afresh
         work["placed"] = False
         return
-    attempt = fields_of(tx, "attempt", work["attempt_id"])
-    ticket = fields_of(tx, "ticket", attempt["ticket_id"])
     may_be_on_disk = not worktree["pruned"] or bool(worktree["removing_until"])
     workspace_id = f"ws_{ids.digest(session_id, length=12)}" if may_be_on_disk else None
     half_removed = may_be_on_disk and worktree["prunings"] > 0 and work["state"] not in ("running", "idle")
@@ -196,7 +217,8 @@ def _parts(tx: Transition, session: Fields, worktree: Fields, ticket: Fields) ->
 
 
 def _thread(tx: Transition, thread_id: str, thread: Fields) -> None:
-    thread.setdefault("unfinished_work", None)
+    thread |= dict.fromkeys(("unfinished_work", "resolved")) | thread
+    thread["returned"] = [{"aim": None} | mail for mail in thread["returned"]]
     if isinstance(thread["told_of"], str):
         thread["told_of"] = _wait(thread["told_of"])
 

@@ -201,8 +201,9 @@ def pages(client: Client, path: str, *, first: int = _PAGE, **query: Any) -> Ite
 
 
 def _model(name: str) -> dict[str, str]:
+    name, _, variant = name.partition("#")
     provider, _, model = name.partition("/")
-    return {"providerID": provider, "id": model}
+    return {"providerID": provider, "id": model} | ({"variant": variant} if variant else {})
 
 
 def _permissions(tools: Tools) -> list[dict[str, str]]:

@@ -5,13 +5,14 @@ from pydantic import Field
 from shunter.shared.errors import ConflictError, InvalidError, NotFoundError
 from shunter.shared.lifecycle import asks, attempts, hosts, provider_breaker, spending, waits
 from shunter.shared.operations.caller import OPERATOR
-from shunter.shared.operations.tickets import brief_view, full_id
+from shunter.shared.operations.tickets import brief_view
 from shunter.shared.operations.views import host_views
 from shunter.shared.records.ask import Ask, AskAnswer
 from shunter.shared.records.session import Session
 from shunter.shared.records.ticket import Ticket
 from shunter.shared.store.jobs import Job
 from shunter.shared.store.reader import Store
+from shunter.shared.store.ticket_ids import full_id
 from shunter.shared.store.transition import Transition, transact
 from shunter.shared.wire import Label, Line, Request, View, view
 

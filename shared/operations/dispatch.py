@@ -7,7 +7,6 @@ from shunter.shared.errors import ConflictError, InvalidError
 from shunter.shared.lifecycle import attempts, failover, hosts, mailing, subtasks, tickets, turns
 from shunter.shared.operations import directories
 from shunter.shared.operations.caller import OPERATOR, Caller
-from shunter.shared.operations.tickets import full_id
 from shunter.shared.records.attempt import WorkerState
 from shunter.shared.records.router import Router
 from shunter.shared.records.session import Session
@@ -15,6 +14,7 @@ from shunter.shared.records.thread import Thread
 from shunter.shared.records.ticket import Status, Ticket
 from shunter.shared.records.trigger import Trigger
 from shunter.shared.runtime import Runtime
+from shunter.shared.store.ticket_ids import full_id
 from shunter.shared.store.transition import Transition, transact
 from shunter.shared.wire import Label, Line, Request, View, Words, view
 from shunter.shared.workspace.sandbox import sessions
@@ -118,8 +118,9 @@ def retry(runtime: Runtime, name: str) -> View:
             raise ConflictError(f"{other} is already at work on the same request")
         same = {"title", "objective", "acceptance", "directory", "priority", "dedupe_key", "parent_id", "triggers"}
         asked_in = tx.store.get(Trigger, old.authorization.trigger_id)
-        fields = old.model_dump(include=same | {"after", "direct", "in_place"})
-        ticket = tickets.open_ticket(tx, thread, asked_in, by=OPERATOR.name, retry_of=old.id, **fields)
+        fields = old.model_dump(include=same | {"is_verbatim", "mode", "after", "direct", "in_place"})
+        fields |= {"retry_of": old.id, "first_id": old.request_id}
+        ticket = tickets.open_ticket(tx, thread, asked_in, by=OPERATOR.name, **fields)
         if old.status is not Status.DONE:
             ticket.continues = old.id if old.change else old.continues
         tickets.annotate(tx, old, OPERATOR.name, f"retried as {ticket.id}")

@@ -8,12 +8,13 @@ from shunter.shared.errors import ConflictError
 from shunter.shared.lifecycle import attempts, changes, merging, publishing
 from shunter.shared.merge import clean_up
 from shunter.shared.operations.caller import OPERATOR
-from shunter.shared.operations.tickets import brief_view, full_id
+from shunter.shared.operations.tickets import brief_view
 from shunter.shared.records import indexes
 from shunter.shared.records.merge import Merge, MergeQueue, MergeState
 from shunter.shared.records.ticket import Status, Ticket
 from shunter.shared.runtime import Runtime
 from shunter.shared.store.reader import Store
+from shunter.shared.store.ticket_ids import full_id
 from shunter.shared.store.transition import Transition, transact
 from shunter.shared.wire import Label, Request, View, view
 from shunter.shared.workspace import projects

@@ -52,7 +52,7 @@ def trouble(store: Store) -> Wait | None:
     if paused := pause.obstacle(store):
         return paused
     if not any(process.kind == "worker" for process in heartbeats.running(store)):
-        return Wait(kind=WaitKind.WORKER_PROCESS, text="no `worker` process is running; start one with `shunter up`")
+        return Wait(kind=WaitKind.PROCESS, text="no `worker` process is running; start one with `shunter up`")
     outage = store.redis.get(store.keys.trouble)
     return Wait(kind=WaitKind.HOST, text=outage) if outage else None
 

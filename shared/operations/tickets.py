@@ -1,6 +1,5 @@
 """Writing tickets, and reading them back."""
 
-import re
 from typing import Annotated, Literal
 
 from pydantic import Field
@@ -24,6 +23,7 @@ from shunter.shared.runtime import Runtime
 from shunter.shared.store import receipts
 from shunter.shared.store.jobs import Job
 from shunter.shared.store.reader import Store
+from shunter.shared.store.ticket_ids import full_id
 from shunter.shared.store.transition import Transition, transact
 from shunter.shared.text import clip, one_line
 from shunter.shared.wire import Label, Line, Request, View, Words, view
@@ -220,20 +220,6 @@ def check(store: Store, name: str) -> View:
         return brief_view(ticket) | view(checking=True)
 
     return transact(store, ask)
-
-
-def full_id(store: Store, name: str) -> str:
-    """The ID of the one ticket whose ID ends with `name`."""
-    suffix = name.strip().lower()
-    if not re.fullmatch(rf"[0-9a-f]{{1,{ids.TICKET_DIGITS}}}", suffix):
-        return suffix
-    first, last = (int(suffix[::-1].ljust(ids.TICKET_DIGITS, digit), 16) for digit in "0f")
-    found: list[str] = store.redis.zrangebyscore(store.keys.index(indexes.TICKET_SUFFIXES), first, last, 0, 2)
-    if not found:
-        raise NotFoundError(f"no ticket's ID ends with {name!r}; list the tickets to find it")
-    if len(found) > 1:
-        raise ConflictError(f"several tickets' IDs end with {name!r}; give more of it")
-    return found[0]
 
 
 def diff(runtime: Runtime, caller: Caller, name: str) -> View:

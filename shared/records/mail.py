@@ -5,6 +5,7 @@ from typing import Any
 
 from pydantic import Field
 
+from shunter.shared.records.aim import Aim
 from shunter.shared.records.base import Data
 
 
@@ -30,6 +31,8 @@ class MailKind(StrEnum):
     NOT_MERGED = "not_merged"
     CAUGHT_UP = "caught_up"
     CI_LOGS = "ci_logs"
+    PLAN_APPROVED = "plan_approved"
+    ACCEPTANCE_CHANGED = "acceptance_changed"
     # To a reviewer
     REVIEW = "review"
     # To a Router
@@ -59,9 +62,15 @@ RUN_KINDS = frozenset(
     }
 )
 # These wake a Worker that is blocked, but mean nothing once its ticket is closed.
-TICKET_KINDS = RUN_KINDS | {MailKind.DOMAIN_ANSWERED, MailKind.NOT_MERGED, MailKind.CAUGHT_UP}
+TICKET_KINDS = RUN_KINDS | {
+    MailKind.DOMAIN_ANSWERED,
+    MailKind.NOT_MERGED,
+    MailKind.CAUGHT_UP,
+    MailKind.PLAN_APPROVED,
+    MailKind.ACCEPTANCE_CHANGED,
+}
 # The session is shown the text of these kinds' triggers. Other kinds only name theirs, for the receipts.
-SHOWING_KINDS = frozenset({MailKind.TRIGGER, MailKind.BRIEF})
+SHOWING_KINDS = frozenset({MailKind.TRIGGER, MailKind.BRIEF, MailKind.FORWARD, MailKind.REVIEW})
 
 
 # The fact that marks a trigger which no other session may get, as its source has no say over the thread's Router.
@@ -75,6 +84,7 @@ class Mail(Data):
     triggers: list[str] = Field(default_factory=list)
     facts: dict[str, Any] = Field(default_factory=dict)
     quote: str = ""  # a model's words, which are shown fenced
+    aim: Aim | None = None
     size: int = 0  # characters, roughly
     accepted_at: float | None = None  # of a trigger that is on its way for the first time
 

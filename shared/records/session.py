@@ -5,6 +5,7 @@ from enum import StrEnum
 from pydantic import Field
 
 from shunter.shared.records import indexes
+from shunter.shared.records.aim import Mode
 from shunter.shared.records.attempt import WorkerState
 from shunter.shared.records.base import Data, Record
 from shunter.shared.records.mail import Batch
@@ -104,10 +105,12 @@ class WorkerPart(Data):
     attempt_id: str
     state: WorkerState = WorkerState.RUNNING  # copied here by `phases.move`, for the indexes and for routing
     changed_at: float
+    mode: Mode = Mode.WORK  # its ticket's, for routing and for its sandbox
+    places: list[str] = Field(default_factory=list)  # the ways in which messages have named where it works
     placed: bool = False  # its host has been asked where it is to work
     checkout: Checkout | None = None  # None if it works in place
     sandbox: Confinement | None = None  # None if its session is not confined
-    sandbox_is_outdated: bool = False
+    sandbox_is_outdated: bool = False  # or its mode, model or agent
     notes: list[str] = Field(default_factory=list)  # about where and how it works, for its thread's next reply
     to_wrap_up: str | None = None  # an attempt that has ended, and may have left work or processes
     has_run_commands: bool = False  # since its processes were last ended

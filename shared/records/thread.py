@@ -2,6 +2,7 @@
 
 from pydantic import Field
 
+from shunter.shared.records.aim import Resolved
 from shunter.shared.records.base import Record
 from shunter.shared.records.mail import Mail
 from shunter.shared.records.wait import Wait
@@ -22,6 +23,7 @@ class Thread(Record):
     returned: list[Mail] = Field(default_factory=list)  # taken back from a session; these go first
 
     workers: list[str] = Field(default_factory=list)  # sessions that may get follow-ups, oldest first
+    resolved: Resolved | None = None
     taken: str | None = None  # why the Router gets the follow-ups, until it next dispatches
     deciding: list[str] = Field(default_factory=list)  # triggers that the Router holds and has not acted on
     given: list[str] = Field(default_factory=list)  # triggers that the Router was given, for the next ticket

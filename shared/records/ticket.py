@@ -5,6 +5,7 @@ from enum import StrEnum
 from pydantic import Field
 
 from shunter.shared.records import indexes
+from shunter.shared.records.aim import Mode
 from shunter.shared.records.base import Data, Record
 from shunter.shared.records.merge import Merge, MergeState
 from shunter.shared.records.sandbox import Refusal
@@ -58,12 +59,15 @@ class Ticket(Record):
     thread_id: str
     title: str
     objective: str
+    is_verbatim: bool = False  # the objective is a message's own words, which a model is shown only as a quote
     acceptance: list[str]
+    mode: Mode = Mode.WORK
     directory: str
     priority: Priority = Priority.NORMAL
     dedupe_key: str
     authorization: Authorization
     parent_id: str | None = None
+    first_id: str | None = None  # the ticket that began the follow-ups and retries which it is one of
     retry_of: str | None = None
     opened_at: float
     direct: bool = False  # no Router opened it, and the Router hears only if it fails
@@ -99,6 +103,10 @@ class Ticket(Record):
     triggers: list[str] = Field(default_factory=list)
     attempts: list[str] = Field(default_factory=list)
     history: list[Move] = Field(default_factory=list)
+
+    @property
+    def request_id(self) -> str:
+        return self.first_id or self.id
 
     @property
     def subtask_of(self) -> str | None:

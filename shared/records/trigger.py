@@ -2,6 +2,7 @@
 
 from enum import StrEnum
 
+from shunter.shared.records.aim import Aim, Mode
 from shunter.shared.records.base import Data, Record
 
 
@@ -26,12 +27,23 @@ class Trigger(Record):
     direct: bool = False  # its sender wants no Router turn
     in_place: bool = False
     start_ref: str | None = None
+    ticket_id: str | None = None  # whose Worker it is for
+    mode: Mode | None = None
+    model: str | None = None
+    agent: str | None = None
     place: str | None = None  # where in its channel it was said, and is answered
     addressed: bool = True  # false for a follow-up with no mention
     context: str = ""  # what a channel adds: the issue, the lines under review, what was said meanwhile
     created_at: float
     accepted_at: float
     text: str
+
+    @property
+    def aim(self) -> Aim | None:
+        """A channel's thread has one project, so only a sender's own choice of one counts."""
+        named = self.model_dump(include={"ticket_id", "mode", "model", "agent"}, exclude_none=True)
+        named |= {"project": self.project} if self.direct else {"directory": self.directory} if self.directory else {}
+        return Aim(**named) if named else None
 
 
 class Stage(StrEnum):

@@ -18,12 +18,13 @@ class WaitKind(StrEnum):
     SLOT = "slot"
     # What wakes a waiting attempt
     FOLLOW_UP = "follow-up"
+    PLAN = "plan"  # a person's approval of it
     ANSWER = "answer"
     DOMAIN = "domain"  # which its setup or a check needs
     SUBTASKS = "subtasks"
     ROUTER = "router"  # it may yet make the subtasks that a blocked report asks for
     # What all work waits for
-    WORKER_PROCESS = "worker-process"
+    PROCESS = "process"
 
 
 class Wait(Data):
@@ -37,4 +38,5 @@ class Wait(Data):
     @property
     def needs_sender(self) -> bool:
         """Tells whether a ticket that is blocked by this stays so until its sender acts."""
-        return self.kind in (WaitKind.FOLLOW_UP, WaitKind.DEPENDENCY, WaitKind.TICKET_BUDGET, WaitKind.DAY_BUDGET)
+        budgets = (WaitKind.TICKET_BUDGET, WaitKind.DAY_BUDGET)
+        return self.kind in (WaitKind.FOLLOW_UP, WaitKind.PLAN, WaitKind.DEPENDENCY, *budgets)

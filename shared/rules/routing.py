@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 
-from shunter.shared.records.attempt import WorkerState
+from shunter.shared.records.aim import Aim
 from shunter.shared.records.mail import Mail
 from shunter.shared.records.session import Session
 from shunter.shared.records.thread import Thread
@@ -17,29 +18,54 @@ class Addressee:
     why: str
     worker: Session | None = None  # else the Router
     held: bool = False  # nobody yet; whatever holds the thread routes it again
+    unresolved: bool = False  # nobody yet; the route job has to look at the ticket or the place that it names
+    refused: bool = False  # nobody ever
+    has_candidates: bool = False
+
+    @property
+    def is_router(self) -> bool:
+        return not (self.worker or self.held or self.unresolved or self.refused)
 
 
-def addressee(thread: Thread, workers: Sequence[Session]) -> Addressee:
+def addressee(thread: Thread, workers: Sequence[Session], first: Mail | None = None) -> Addressee:
+    """`first` is the oldest of the triggers that wait."""
     if thread.deciding:
         return Addressee("the Router is deciding on an earlier message", held=True)
     if any(worker.retired for worker in workers):
         return Addressee("a stopped Worker may still hand back earlier messages", held=True)
     if waking := [worker for worker in workers if worker.work.waking]:
         return Addressee("the thread has a Worker", waking[0])
-    if thread.taken:
-        return Addressee(thread.taken)
-    if not workers:
-        return Addressee("the thread has no Worker")
-    unfinished = [worker for worker in workers if not worker.work.state.ended]
-    running = [worker for worker in unfinished if worker.work.state is WorkerState.RUNNING]
-    if len(running) > 1:
-        return Addressee("the thread has several running Workers")
-    return Addressee("the thread has a Worker", max(reversed(running or unfinished or workers), key=_changed_at))
+
+    aim = (first and first.aim) or Aim()
+    if first and thread.resolved and thread.resolved.trigger_id == first.triggers[0]:
+        candidates = [worker for worker in workers if worker.id in thread.resolved.workers]
+    elif aim.ticket_id or (aim.place and any(aim.place not in worker.work.places for worker in workers)):
+        return Addressee("it names a ticket or a place", unresolved=True)
+    else:
+        candidates = list(workers)
+
+    if thread.taken and not aim.ticket_id:
+        return Addressee(thread.taken, has_candidates=bool(candidates))
+    if not candidates:
+        return Addressee("the thread has no Worker" + " in that place" * bool(workers))
+    if len(candidates) > 1:
+        return Addressee("the thread has several Workers", has_candidates=True)
+    if why := why_not(candidates[0], aim):
+        return Addressee(why, refused=True)
+    return Addressee("it names the Worker's ticket" if aim.ticket_id else "the thread has a Worker", candidates[0])
 
 
-def _changed_at(worker: Session) -> float:
-    """Orders Workers by their last change. A parent finishes after its children, and has their work merged."""
-    return worker.work.changed_at
+def why_not(worker: Session, aim: Aim) -> str | None:
+    """Says why the Worker cannot work as a message asks. Its mode, model and agent change only between tickets."""
+    has = {"mode": worker.work.mode, "model": worker.model, "agent": worker.agent}
+    differing = [name for name, value in has.items() if getattr(aim, name) not in (None, value)]
+    if not differing or worker.work.state.ended:
+        return None
+    return f"its Worker is in the middle of a ticket, so its {differing[0]} cannot change; wait, or start a new thread"
+
+
+def of_one_aim(waiting: Sequence[Mail]) -> list[Mail]:
+    return list(takewhile(lambda mail: mail.aim == waiting[0].aim, waiting))
 
 
 class BatchBuilder:

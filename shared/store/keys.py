@@ -57,6 +57,12 @@ class Keys:
     def receipt(self, trigger_id: str) -> str:
         return f"{self.prefix}receipt:{trigger_id}"
 
+    def activity(self, ticket_id: str) -> str:
+        return f"{self.prefix}activity:{ticket_id}"
+
+    def attachment(self, attachment_id: str) -> str:
+        return f"{self.prefix}attachment:{attachment_id}"
+
     def ignored(self, source: str) -> str:
         return f"{self.prefix}ignored:{source}"
 

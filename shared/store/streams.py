@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from itertools import accumulate
 
 from shunter.shared.records import indexes
+from shunter.shared.records.aim import Aim
 from shunter.shared.records.mail import Mail, MailKind
 from shunter.shared.records.thread import Thread
 from shunter.shared.records.trigger import Trigger
@@ -16,7 +17,9 @@ _PAGE = BATCH_MAIL + 1
 
 
 def append_trigger(tx: Transition, trigger: Trigger, entry_id: str = "*") -> None:
-    tx.write("XADD", tx.keys.triggers(trigger.thread_id), entry_id, "trigger", trigger.id, "size", len(trigger.text))
+    fields: list[str | int] = ["trigger", trigger.id, "size", len(trigger.text)]
+    fields += ["aim", aim.model_dump_json(exclude_none=True)] if (aim := trigger.aim) else []
+    tx.write("XADD", tx.keys.triggers(trigger.thread_id), entry_id, *fields)
 
 
 def mark_active(tx: Transition, thread_id: str) -> None:
@@ -66,11 +69,17 @@ def waiting_triggers(store: Store, thread: Thread) -> dict[str, Mail]:
             kind=MailKind.TRIGGER,
             thread_id=thread.id,
             triggers=[entry["trigger"]],
+            aim=Aim.model_validate_json(entry["aim"]) if "aim" in entry else None,
             size=entry["size"],
             accepted_at=int(entry_id.partition("-")[0]) / 1000,
         )
         for entry_id, entry in store.entries(triggers_page(store, thread)).items()
     }
+
+
+def waiting(store: Store, thread: Thread) -> list[Mail]:
+    """Reads the triggers that are next, with those that were handed back first."""
+    return [*thread.returned, *waiting_triggers(store, thread).values()]
 
 
 def history(store: Store, thread: Thread) -> list[str]:

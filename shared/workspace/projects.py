@@ -51,6 +51,17 @@ def survey(runtime: Runtime, path: str, *, in_place: bool = False) -> Place:
     return Place(directory, found.one("repository"), root, checked_out=found.one("checked_out"))
 
 
+def locate(runtime: Runtime, path: str) -> tuple[str, str | None]:
+    """Gives a directory with its links resolved, and the top of the repository or else the project that holds it."""
+    locate_new_projects(runtime)
+    found = commands.ask(runtime, "survey", path=path, projects=(), isolate=True)
+    if not (directory := found.one("directory")):
+        raise InvalidError(f"the host has no directory {path!r}")
+    project = hosts.project_at(runtime.store, runtime.host_name, directory)
+    tops = hosts.project_directories(runtime.store, runtime.host_name)
+    return directory, found.one("repository") or tops.get(project or "")
+
+
 def workspaces_root(runtime: Runtime, repository: str) -> str:
     """Asks where the host's workspaces are, for work on a change that is in this repository."""
     found = commands.ask(runtime, "survey", path=repository, projects=(), isolate=True)

@@ -161,9 +161,9 @@ def _choose_start(store: Store, worker: Session, checkout: Checkout, ticket: Tic
             target = replace(origin, start=reached, pull=None)
             return _Start(target, change.root, change.first_root, (note,), change, follows)
 
-    changes = [
-        other.change for other in store.get_all(Ticket, ticket.builds_on) if other.change and is_here(other.change)
-    ]
+    # What has been merged is in the base, and what was discarded is not wanted.
+    unsettled = [other for other in store.get_all(Ticket, ticket.builds_on) if not other.merge.state.settled]
+    changes = [other.change for other in unsettled if other.change and is_here(other.change)]
     if not changes:
         return _Start(replace(origin, start=ticket.start_ref))
     first, *merges = [change.commit or change.base for change in changes]

@@ -17,7 +17,7 @@ def test_the_docs_draw_every_legal_move_and_no_other_and_list_every_wait():
     drawn = set(re.findall(r"^    (\w+) --> (\w+): (.*)", PAGE, re.MULTILINE))
 
     assert drawn == {(start, end, cause) for start, ends in ATTEMPT_MOVES.items() for end, cause in ends.items()}
-    assert {kind for kind in WaitKind if f"`{kind}`" not in PAGE} == {WaitKind.WORKER_PROCESS}
+    assert {kind for kind in WaitKind if f"`{kind}`" not in PAGE} == {WaitKind.PROCESS}
 
 
 def test_nothing_follows_the_end_and_work_that_is_being_verified_does_not_start_again():

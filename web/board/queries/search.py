@@ -10,11 +10,12 @@ from pydantic import Field
 from shunter.shared.errors import ConflictError, NotFoundError
 from shunter.shared.incoming import Moment
 from shunter.shared.operations.receipts import receipt
-from shunter.shared.operations.tickets import full_id, newest_in
+from shunter.shared.operations.tickets import newest_in
 from shunter.shared.records import indexes
 from shunter.shared.records.thread import Thread
 from shunter.shared.records.ticket import Status, Ticket
 from shunter.shared.store.reader import Store
+from shunter.shared.store.ticket_ids import full_id
 from shunter.shared.wire import Label, Request, View, view
 from shunter.web.board.queries.cards import cards
 
