@@ -59,3 +59,6 @@ NotBlank = AfterValidator(_not_blank)
 Label = Annotated[str, Field(max_length=200), BeforeValidator(_whole_number_as_text), NotBlank, AfterValidator(_plain)]
 Line = Annotated[str, Field(max_length=2_000), NotBlank]
 Words = Annotated[str, Field(max_length=100_000), NotBlank]
+TicketID = Annotated[Label, Field(description="As tk_….")]
+WorkerID = Annotated[Label, Field(description="A Worker's, as ses_….")]
+ThreadID = Annotated[Label, Field(description="As in a trigger's tag.")]

@@ -17,7 +17,10 @@ from shunter.shared.wire import View
 @click.option("--always", is_flag=True, help="Add the domain to its project's allow_hosts in shunter.toml.")
 @json_option
 def approve(name: str, words: tuple[str, ...], always: bool, as_json: bool) -> None:
-    """Allow what a Worker asks for, this once, or ANSWER its question. A domain is allowed for its ticket."""
+    """Allow what a Worker asks for, this once, ANSWER its question, or approve the plan of the ticket ID.
+
+    A domain is allowed for its ticket.
+    """
     runtime = connect()
     lasting = _allow_always(runtime, name) if always else ""
     given = answer(runtime.store, name, granted=True, text=" ".join(words))
@@ -38,7 +41,7 @@ def _allow_always(runtime: Runtime, name: str) -> str:
 @click.argument("words", metavar="[REASON]", nargs=-1)
 @json_option
 def deny(name: str, words: tuple[str, ...], as_json: bool) -> None:
-    """Refuse what a Worker asks for. It is told the REASON, and goes on."""
+    """Refuse what a Worker asks for. It is told the REASON, and goes on. Denying a plan cancels its ticket."""
     given = answer(connect().store, name, granted=False, text=" ".join(words))
     show(given, as_json, lambda _: say(f"Denied {given['id']}."))
 

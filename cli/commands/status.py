@@ -1,20 +1,25 @@
+from collections.abc import Sequence
+
 import click
 
 from shunter.cli.connecting import connect, warn_if_outdated
 from shunter.cli.output import json_option, say, show, standing_of
-from shunter.cli.ticket_states import assurance
+from shunter.cli.ticket_states import LOOKS, assurance, merge_state
 from shunter.shared.operations import status as operation
 from shunter.shared.operations.caller import OPERATOR
+from shunter.shared.records.merge import MergeState
+from shunter.shared.records.ticket import Status
 from shunter.shared.text import one_line
 from shunter.shared.wire import View
 
-_ANSWERED_BY = {"permission": "`shunter approve` or `deny`", "question": "a message on its thread"}
+_MOST_ROWS = 5  # of what has ended, so that all fits on a screen
+_MOST_FOLLOW_UPS = 2
 
 
 @click.command()
 @json_option
 def status(as_json: bool) -> None:
-    """Show the Router, the Workers and what waits."""
+    """Show what needs you, what is running, what is ready to merge, what failed and what it cost."""
     runtime = connect()
     warn_if_outdated(runtime)
     show(operation.status(runtime.store, OPERATOR), as_json, _in_words)
@@ -23,45 +28,110 @@ def status(as_json: bool) -> None:
 def _in_words(found: View) -> None:
     for warning in [*filter(None, [found.get("trouble")]), *(alert["text"] for alert in found["alerts"])]:
         say(warning, fg="yellow")
+    requests = {ticket["id"]: request for request in found["recent"] for ticket in request["tickets"]}
+    _show_needs(found)
+    _show_running(found, requests)
+    _show_changes("Ready", found["readyToMerge"], "to merge; `shunter merge --all` takes them", requests)
+    _show_changes("Merging", found["mergeQueue"], "in the queue", requests)
+    _show_ended(found["recent"])
+    _show_totals(found)
+    _show_faults(found)
+
+
+def _show_needs(found: View) -> None:
+    if count := len(found["approvals"]) + len(found["needsYou"]):
+        say(f"Needs you {count}", fg="yellow", bold=True)
     for ask in found["approvals"]:
-        say(f"{ask['id']} on {ask['threadID']} waits for {_ANSWERED_BY[ask['kind']]}: {ask['text']}", fg="yellow")
+        how = "`shunter approve` or `deny`" if ask["kind"] == "permission" else "a message on its thread"
+        say(f"  {ask['id']} on {ask['threadID']} waits for {how}: {ask['text']}", fg="yellow")
+    for need in found["needsYou"]:
+        say(f"  {need['ticketID']}  {need['title']}  ({need['kind']})", fg="yellow")
+        say(f"      {one_line(need['text'], 600 if need['kind'] == 'question' else 200)}")
+        if "how" in need:
+            say(f"      {need['how']}", dim=True)
+
+
+def _show_running(found: View, requests: dict[str, View]) -> None:
+    told_of = {need["ticketID"] for need in [*found["needsYou"], *found["approvals"]]}
+    unfinished = [it for it in found["workers"] if not it["state"].ended and it["ticketID"] not in told_of]
+    if unfinished:
+        say(f"Running   {len(unfinished)}", bold=True)
+    for worker in unfinished:
+        state = "queued" if "place" in worker else worker["state"]
+        if request := requests.get(worker["ticketID"]):
+            _show_request(request, worker["ticketID"])
+        else:
+            say(f"  {worker['ticketID']}  {worker['title']}")
+        doing = (
+            worker.get("doing") if worker.get("verdict") in ("working", "in-tool") and "reason" not in worker else None
+        )
+        say(f"      {state}, {worker['sessionID']}: {doing or standing_of(worker) or 'starting'}", dim=True)
+
+
+def _show_changes(label: str, changes: View, words: str, requests: dict[str, View]) -> None:
+    if changes["total"]:
+        say(f"{label:<9} {changes['total']} {words}", bold=True)
+    for ticket in changes["tickets"]:
+        _show_request(requests.get(ticket["id"]) or {"tickets": [ticket], "cost": ticket["cost"]}, ticket["id"])
+        if "mergeNote" in ticket:
+            say(f"      {one_line(ticket['mergeNote'], 300)}", dim=True)
+
+
+def _show_ended(requests: Sequence[View]) -> None:
+    listed = (MergeState.READY, MergeState.QUEUED)
+    done = [
+        it for it in requests if it["status"] is Status.DONE and all(t["merge"] not in listed for t in it["tickets"])
+    ]
+    for label, ended in (("Failed", [it for it in requests if it["status"] is Status.FAILED]), ("Done", done)):
+        if ended:
+            more = "; `shunter tickets` lists them all" * (len(ended) > _MOST_ROWS)
+            say(f"{label:<9} {len(ended)} in the last day{more}", bold=True)
+        for request in ended[:_MOST_ROWS]:
+            _show_request(request, (last := request["tickets"][-1])["id"])
+            if last["status"] is Status.FAILED:
+                say(f"      {one_line(last.get('note', ''), 200)}", dim=True)
+
+
+def _show_request(request: View, meant: str) -> None:
+    """Shows its first ticket, and under that the last of those up to the one that is meant."""
+    ids = [ticket["id"] for ticket in request["tickets"]]
+    first, *later = request["tickets"][: ids.index(meant) + 1]
+    say(f"  {_line(first)}  {request['cost']['text']}")
+    if len(later) > _MOST_FOLLOW_UPS:
+        say(f"    … {len(later) - _MOST_FOLLOW_UPS} more", dim=True)
+    for ticket in later[-_MOST_FOLLOW_UPS:]:
+        say(f"    {_line(ticket)}")
+
+
+def _line(ticket: View) -> str:
+    words = [ticket["title"], assurance(ticket), merge_state(ticket) * ticket["merge"].settled]
+    return f"{LOOKS[ticket['status']].symbol} {ticket['id']}  {' '.join(filter(None, words))}"
+
+
+def _show_totals(found: View) -> None:
     tickets = ", ".join(f"{count} {state}" for state, count in found["tickets"].items() if count)
-    say(
-        f"Router    {found.get('router', 'not made yet; the first message makes it')}  {found.get('routerVerdict', '')}"
-    )
-    say(f"Triggers  {found['pending']} pending of {found['triggers']}")
-    say(f"Tickets   {tickets or 'none'}")
+    router = found.get("router", "not made yet; the first message makes it")
     say(f"Today     {found['today']['total']['text']}, of which Routers {found['today']['routers']['text']}")
-    if "sandboxOff" in found:
-        say(f"Sandbox   off for {found['sandboxOff']}", fg="yellow")
+    say(f"Tickets   {tickets or 'none'}")
+    say(f"Triggers  {found['pending']} pending of {found['triggers']}")
+    say(f"Workers   {found['unfinishedWorkers']} unfinished, {found['endedWorkers']} ended")
+    say(f"Router    {router}  {found.get('routerVerdict', '')}".rstrip())
+    for host in found["hosts"] if len(found["hosts"]) > 1 else []:
+        state = ("up" if host["up"] else "down") + ", draining" * host["drained"]
+        say(f"Host      {host['name']}: {state}, {host['running']} of {host['maxWorkers']} slots in use")
     if found["workspaceBytes"]:
         say(f"Disk      {found['workspaceBytes'] / 1e6:,.1f} MB in workspaces; `shunter prune` removes old ones")
+
+
+def _show_faults(found: View) -> None:
+    if "sandboxOff" in found:
+        say(f"Sandbox   off for {found['sandboxOff']}", fg="yellow")
     if found["failedJobs"] or found["deadLetters"]:
         say(f"Failures  {found['failedJobs']} jobs, {found['deadLetters']} dead letters: `shunter retry`", fg="red")
     for failure in found["failures"]:
         say(f"  {failure.get('call', failure['id'])}: {failure['cause']}", dim=True)
     for refusal in found["refusals"]:
         say(f"  dead letter {refusal['id']}: {refusal['cause']}", dim=True)
-    for host in found["hosts"] if len(found["hosts"]) > 1 else []:
-        state = ("up" if host["up"] else "down") + ", draining" * host["drained"]
-        say(f"Host      {host['name']}: {state}, {host['running']} of {host['maxWorkers']} slots in use")
     for reply in found["unsentReplies"]:
         then = "it is being tried again" if reply["retrying"] else "`shunter retry` sends it"
         say(f"Unsent    {reply['id']} to {reply['threadID']} ({then}): {reply['cause']}", fg="red")
-    _show_changes("Ready", found["readyToMerge"], "to merge; `shunter merge --all` takes them")
-    _show_changes("Merging", found["mergeQueue"], "in the queue")
-    say(f"Workers   {found['unfinishedWorkers']} unfinished, {found['endedWorkers']} ended")
-    for worker in found["workers"]:
-        state = "queued" if worker["state"] == "running" and "place" in worker else worker["state"]
-        say(f"  {state:<8} {worker['sessionID']}  {worker['title']}")
-        if worker["state"] != "done" and (words := standing_of(worker)):
-            say(f"           {words}", dim=True)
-
-
-def _show_changes(label: str, changes: View, words: str) -> None:
-    if changes["total"]:
-        say(f"{label:<9} {changes['total']} {words}")
-    for ticket in changes["tickets"]:
-        say(f"  {ticket['id']}  {ticket['title']} {assurance(ticket)}".rstrip())
-        if "mergeNote" in ticket:
-            say(f"           {one_line(ticket['mergeNote'], 300)}", dim=True)

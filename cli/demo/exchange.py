@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 from shunter.cli.demo.prefix_cache import Usage, blocks_of
 
@@ -26,6 +26,7 @@ class Answer:
     text: str = ""
     calls: Sequence[Call] = ()
     output_tokens: int | None = None
+    cut_by: Literal["limit", "drop"] | None = None  # the output limit, or a stream that ends early
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,8 @@ from typing import Any
 
 from shunter.cli.demo.exchange import Answer, Failure, StandInRequest
 
+_CUT_BY = {"limit": "max_tokens", "drop": None}
+
 
 def error(failure: Failure) -> dict[str, Any]:
     return {"type": "error", "error": {"type": failure.type, "message": failure.message}}
@@ -24,7 +26,7 @@ def message(request: StandInRequest, answer: Answer) -> dict[str, Any]:
         "role": "assistant",
         "model": request.body.get("model"),
         "content": content,
-        "stop_reason": "tool_use" if answer.calls else "end_turn",
+        "stop_reason": _CUT_BY[answer.cut_by] if answer.cut_by else "tool_use" if answer.calls else "end_turn",
         "stop_sequence": None,
         "usage": {
             "input_tokens": request.usage.input,
@@ -56,6 +58,8 @@ def _events(whole: dict[str, Any]) -> Iterator[dict[str, Any]]:
             )
         yield {"type": "content_block_start", "index": index, "content_block": empty}
         yield {"type": "content_block_delta", "index": index, "delta": delta}
+        if whole["stop_reason"] is None:
+            return
         yield {"type": "content_block_stop", "index": index}
     ending = {"stop_reason": whole["stop_reason"], "stop_sequence": None}
     yield {"type": "message_delta", "delta": ending, "usage": whole["usage"]}

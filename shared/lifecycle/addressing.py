@@ -20,7 +20,7 @@ def by_place(tx: Transition, thread: Thread, trigger_id: str, aim: Aim, there: C
     for worker in workers:
         if worker.id in there and aim.place and aim.place not in worker.work.places:
             worker.work.places = tickets.both_ends([*worker.work.places, aim.place], _PLACES_KEPT)
-    thread.resolved = Resolved(trigger_id=trigger_id, workers=[w.id for w in workers if aim.place in w.work.places])
+    thread.resolved = Resolved(trigger_id=trigger_id, workers=list(there))
     if len(thread.resolved.workers) < len(workers):  # or the Router's hint would lead to the others' place
         project = tx.options.projects.get(aim.project or "")
         thread.directory = project.directory if project else None

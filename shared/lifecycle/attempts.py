@@ -160,8 +160,13 @@ def tell_held_reports(tx: Transition, worker: Session) -> None:
     attempt.claim, attempt.held_reports = None, []
 
 
+def as_told(attempt: Attempt, report: Report) -> str:
+    why = attempt.sent_back.get(report.id)
+    return f"{report.text}\n\nThat was sent back, since {why}." if why else report.text
+
+
 def tell_unverified(tx: Transition, worker: Session, report: Report) -> None:
-    text = with_notes(worker, f"{report.text}\n\nThis was not verified.")
+    text = with_notes(worker, f"{as_told(of(tx, worker), report)}\n\nThis was not verified.")
     mailing.to_thread(tx, worker.work.thread_id, text, worker.work.answering, report.ticket_id)
 
 

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from shunter.shared.lifecycle import attempts, mailing, phases, provider_breaker, tickets, waits
+from shunter.shared.lifecycle import attempts, mailing, phases, plans, provider_breaker, tickets, waits
+from shunter.shared.records.aim import Mode
 from shunter.shared.records.attempt import Attempt, Phase, WorkerState
 from shunter.shared.records.mail import MailKind
 from shunter.shared.records.session import Session
@@ -13,7 +14,7 @@ from shunter.shared.records.ticket import REPORT_LIMIT, SUMMARY_LIMIT, Outcome, 
 from shunter.shared.records.transcript import FaultKind, ModelStep
 from shunter.shared.records.trigger import Stage
 from shunter.shared.records.wait import Wait, WaitKind
-from shunter.shared.rules.outcomes import Conclusion, conclude, stated_outcome
+from shunter.shared.rules.outcomes import PLANNED, Conclusion, conclude, stated_outcome
 from shunter.shared.rules.verification import stopped_line
 from shunter.shared.store import receipts, streams
 from shunter.shared.store.jobs import Job
@@ -63,6 +64,7 @@ def write_back(tx: Transition, worker: Session, unposted: Sequence[UnpostedRepor
     if (
         conclusion
         and conclusion.in_report
+        and worker.work.mode is Mode.WORK
         and (worker.work.checkout or (is_verified and conclusion.status is Status.DONE))
     ):
         _begin_verifying(tx, worker, attempt)
@@ -73,13 +75,17 @@ def write_back(tx: Transition, worker: Session, unposted: Sequence[UnpostedRepor
         if item.report.id == attempt.claim or (is_verified and item.report.outcome is Outcome.DONE):
             attempt.held_reports.append(item.report.id)
         else:
-            text = attempts.with_notes(worker, item.report.text)
+            is_plan = conclusion is PLANNED and item is unposted[-1]
+            text = (
+                attempts.with_notes(worker, item.report.text)
+                + f"\n\n{plans.how_to_answer(attempt.ticket_id)}" * is_plan
+            )
             mailing.to_thread(tx, worker.work.thread_id, text, item.triggers, item.report.ticket_id)
             told.append(item.report)
     overtaken, attempt.held_reports = attempt.held_reports[:-_MOST_HELD], attempt.held_reports[-_MOST_HELD:]
     for report in tx.get_all(Report, overtaken):
         attempts.tell_unverified(tx, worker, report)
-        told.append(report)
+        told += [report] * (report.id not in attempt.sent_back)
     if conclusion is None and unposted and attempt.phase is Phase.RUNNING:
         conclusion = _answers_without_end(tx, worker)
     if conclusion:
@@ -90,6 +96,8 @@ def write_back(tx: Transition, worker: Session, unposted: Sequence[UnpostedRepor
 
 def _is_verified(tx: Transition, worker: Session, attempt: Attempt) -> bool:
     """Tells whether the Worker's "done" is only a claim, with something to be committed, checked or reviewed."""
+    if worker.work.mode is not Mode.WORK:
+        return False
     if worker.work.checkout:
         return True
     project = attempts.project_of(tx.store, attempt, worker)
@@ -115,6 +123,8 @@ def gives_up_background(tx: Transition, worker: Session, commands: Sequence[str]
 def tell_router(tx: Transition, worker: Session, report: Report) -> None:
     ticket = attempts.ticket_of(tx, worker)
     status = f"{ticket.status}, verified" if ticket.verified else ticket.status
+    if plans.awaits_approval(tx, worker):
+        status = "waiting for a person to approve its plan"
     if ticket.change and ticket.change.changed_checks:
         status += ", but changes its checks"
     facts: dict[str, Any] = {"ticket_id": ticket.id, "status": status, "session_id": worker.id, "length": report.length}
@@ -141,7 +151,7 @@ def settle(tx: Transition, worker: Session, conclusion: Conclusion, *, and_tell_
     if conclusion.status is Status.DONE:
         attempts.end(tx, worker, WorkerState.DONE, conclusion.why, is_tidy=not worker.work.has_run_commands)
     elif conclusion.status is Status.BLOCKED:
-        kind = WaitKind.SUBTASKS if ticket.awaited else WaitKind.FOLLOW_UP
+        kind = WaitKind.SUBTASKS if ticket.awaited else WaitKind.PLAN if conclusion is PLANNED else WaitKind.FOLLOW_UP
         waits.suspend(tx, worker, Wait(kind=kind, text=conclusion.why))
     else:
         attempts.stop(tx, worker, WorkerState.FAILED, conclusion.why)
@@ -162,7 +172,7 @@ def _conclusion(tx: Transition, worker: Session) -> Conclusion | None:
     # A run that a person began on a blocked ticket is their conversation, until it states an outcome.
     if worker.work.state is WorkerState.IDLE and not (last and last.outcome):
         return None
-    conclusion = conclude(worker.run, last.outcome if last else None, reminded=attempt.reminded)
+    conclusion = conclude(worker.run, last.outcome if last else None, reminded=attempt.reminded, mode=worker.work.mode)
     if conclusion is None:
         attempt.reminded = True
         mailing.to_session(tx, worker, mailing.compose(MailKind.STATE_OUTCOME))

@@ -1,12 +1,15 @@
 """A reviewer: a new session with no tools, which judges a ticket's acceptance against its diff."""
 
+from collections.abc import Sequence
+
 from shunter.shared import ids
-from shunter.shared.lifecycle import attempts, mailing, provider_breaker, reports
+from shunter.shared.lifecycle import attempts, mailing, provider_breaker, reports, tickets
 from shunter.shared.records.attempt import Attempt, Phase
 from shunter.shared.records.mail import MailKind
 from shunter.shared.records.session import Halt, ReviewPart, Session
-from shunter.shared.records.ticket import Status
+from shunter.shared.records.ticket import Report, Status
 from shunter.shared.records.transcript import FaultKind
+from shunter.shared.records.workspace import Evidence
 from shunter.shared.rules.outcomes import Conclusion
 from shunter.shared.rules.reviews import findings
 from shunter.shared.store import streams
@@ -15,13 +18,14 @@ from shunter.shared.store.transition import Transition
 from shunter.shared.text import clip, one_line
 
 _DIFF_CHARACTERS = 200_000
+_TRIGGERS_SHOWN = 20
 
 
 def reviewer_id(worker: Session, claim: str) -> str:
     return ids.session(worker.id, "review", claim)
 
 
-def begin(tx: Transition, worker: Session, claim: str, diff: str) -> None:
+def begin(tx: Transition, worker: Session, claim: str, diff: str, checks: Sequence[Evidence]) -> None:
     if tx.find(Session, reviewer_id(worker, claim)):
         return
     ticket = attempts.ticket_of(tx, worker)
@@ -38,7 +42,15 @@ def begin(tx: Transition, worker: Session, claim: str, diff: str) -> None:
     keys = (tx.keys.record(Session.kind, reviewer.id), tx.keys.mail(reviewer.id), tx.keys.generation(reviewer.id))
     streams.add_owned_keys(tx, ticket.thread_id, *keys)
     quote = clip(diff, _DIFF_CHARACTERS) or "(no change)"
-    brief = mailing.compose(MailKind.REVIEW, quote=quote, objective=ticket.objective, acceptance=ticket.acceptance)
+    brief = mailing.compose(
+        MailKind.REVIEW,
+        triggers=tickets.both_ends(ticket.triggers, _TRIGGERS_SHOWN),
+        quote=quote,
+        objective=None if ticket.is_verbatim else ticket.objective,
+        acceptance=ticket.acceptance,
+        checks=list(dict.fromkeys(check.command for check in checks)),
+        report=tx.store.get(Report, claim).summary,
+    )
     mailing.to_session(tx, tx.add(reviewer), brief)
 
 

@@ -1,6 +1,7 @@
 """Seals a session's next batch. This is where a trigger's addressee is settled."""
 
 from collections.abc import Sequence
+from itertools import takewhile
 
 from shunter.shared import ids
 from shunter.shared.lifecycle import attempts, mailing, provider_breaker, slots, tickets
@@ -8,7 +9,7 @@ from shunter.shared.records.attempt import Attempt, Phase
 from shunter.shared.records.mail import PASSIVE_KINDS, RUN_KINDS, TICKET_KINDS, Batch, Mail, MailKind
 from shunter.shared.records.session import Role, Session, Standing, Turn
 from shunter.shared.records.thread import Thread
-from shunter.shared.records.ticket import Status
+from shunter.shared.records.ticket import Status, Ticket
 from shunter.shared.records.trigger import Route, Stage
 from shunter.shared.rules.routing import BATCH_MAIL, Addressee, BatchBuilder, addressee, of_one_aim
 from shunter.shared.store import counters, receipts, streams
@@ -58,7 +59,8 @@ def read(tx: Transition, session: Session, batch: Batch) -> None:
         return  # its mail has gone to another session already, as when its host was given up
     mark_delivered(tx, session, batch)
     triggers = [trigger for mail in batch.mail for trigger in mail.triggers]
-    receipts.note(tx, triggers, Stage.READ, f"by the {session.role.title()}", session_id=session.id)
+    if session.role is not Role.REVIEWER:
+        receipts.note(tx, triggers, Stage.READ, f"by the {session.role.title()}", session_id=session.id)
     if session.role is Role.WORKER and triggers:
         session.work.answering = (session.work.answering + triggers)[-tickets.TRIGGERS_KEPT :]
         tickets.add_triggers(attempts.ticket_of(tx, session), triggers)
@@ -98,9 +100,11 @@ def route_what_is_not_for(tx: Transition, worker: Session) -> None:
 
 
 def _for_worker(tx: Transition, worker: Session, builder: BatchBuilder) -> list[Mail]:
+    thread = tx.get(Thread, worker.work.thread_id)
+    if attempts.of(tx, worker).phase is Phase.QUEUED:
+        _explain_queueing(tx, thread, worker)
     if not worker.made or worker.work.to_wrap_up:
         return []
-    thread = tx.get(Thread, worker.work.thread_id)
     own, triggers = streams.waiting_mail(tx.store, worker.mailbox), streams.waiting_triggers(tx.store, thread)
     waiting = of_one_aim([*thread.returned, *triggers.values()])
     chosen = addressee(thread, tx.get_all(Session, thread.workers), next(iter(waiting), None))
@@ -120,6 +124,18 @@ def _for_worker(tx: Transition, worker: Session, builder: BatchBuilder) -> list[
     follow_ups = [trigger for mail in builder.mail if mail.kind is not MailKind.BRIEF for trigger in mail.triggers]
     receipts.note(tx, follow_ups, Stage.TICKET, f"joins {ticket_id}", ticket_id=ticket_id)
     return builder.mail
+
+
+def _explain_queueing(tx: Transition, thread: Thread, worker: Session) -> None:
+    """Says why follow-ups wait for a Worker that is in the queue: on their receipts, and aloud if a person must act."""
+    wait, waiting = attempts.of(tx, worker).wait, streams.waiting(tx.store, thread)
+    if not (wait and waiting) or addressee_of(tx, thread).worker is not worker:
+        return
+    triggers = [mail.triggers[0] for mail in waiting]
+    if untold := list(takewhile(lambda it: not receipts.steps(tx.store, it), reversed(triggers)))[::-1]:
+        receipts.note(tx, untold, Stage.WAITING, wait.text)
+        if wait.needs_sender:
+            mailing.to_thread(tx, thread.id, f"This has to wait: {wait.text}", untold)
 
 
 def _for_reviewer(tx: Transition, reviewer: Session, builder: BatchBuilder) -> list[Mail]:
@@ -181,9 +197,18 @@ def _give_to_router(tx: Transition, router: Session, thread: Thread, builder: Ba
         tx.enqueue(Job.DELIVER, router.id)  # more threads may wait beyond those looked at
         return
     given = consume_triggers(tx, thread, triggers, taken)
+    if chosen.candidates:
+        listed = [_as_candidate(tx, worker) for worker in chosen.candidates]
+        builder.mail.append(mailing.compose(MailKind.CANDIDATES, thread=thread.id, workers=listed))
     earlier = [] if thread.given_is_used else [trigger for trigger in thread.given if trigger not in given]
     thread.given, thread.given_is_used = (earlier + given)[-tickets.TRIGGERS_KEPT :], False
     receipts.note(tx, given, Stage.ROUTED, f"to the Router: {chosen.why}", route=Route.ROUTER, session_id=router.id)
+
+
+def _as_candidate(tx: Transition, worker: Session) -> dict[str, str]:
+    last = tx.store.get(Ticket, tx.store.get(Attempt, worker.work.attempt_id).ticket_id)
+    first = tx.store.find(Ticket, last.request_id) or last
+    return {"id": worker.id, "title": first.title, "last": last.title, "ticket": last.id, "status": last.status}
 
 
 def _consume_mail(tx: Transition, session: Session, entry_ids: list[str]) -> None:

@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 
+from shunter.shared.config.sources import ChannelSource
 from shunter.shared.errors import ConflictError
-from shunter.shared.lifecycle import asks, attempts, changes, mailing, merging, publishing, spending, waits
+from shunter.shared.lifecycle import asks, attempts, changes, mailing, merging, plans, publishing, spending, waits
 from shunter.shared.records.ask import Ask, AskAnswer, AskKind
 from shunter.shared.records.attempt import WorkerState
 from shunter.shared.records.session import Session
@@ -14,6 +15,8 @@ from shunter.shared.store import receipts, streams
 from shunter.shared.store.transition import Transition
 
 _TAKING_VERBS = ("merge", "publish")
+# A channel can bring a message long after it was written. Its clock may give whole seconds, and be a little off.
+_CLOCK_SLACK = 2
 
 
 def take(tx: Transition, trigger: Trigger, workers: Sequence[Session]) -> Session | None:
@@ -25,9 +28,13 @@ def take(tx: Transition, trigger: Trigger, workers: Sequence[Session]) -> Sessio
     waiting = [worker for worker in workers if worker.work.state is WorkerState.IDLE or _asks_of(worker)]
     if not waiting:
         return None
-    if said and said.verb == "grant":
+    planners = [worker for worker in waiting if plans.awaits_approval(tx, worker)]
+    if said and planners and not said.ask and said.verb in ("go", "approve") and not any(map(_asks_of, waiting)):
+        worker = _approve_plan(tx, trigger, said, planners)
+    elif said and said.verb == "grant":
         worker = next((worker for worker in waiting if _grant(tx, trigger, said, worker)), None)
     else:
+        said = None if said and (said.verb == "go" or said.ticket) else said
         open_asks = [ask for w in waiting for ask in tx.get_all(Ask, _asks_of(w)) if not (ask.answer or ask.closed)]
         ask = _answer(tx, trigger, said, open_asks)
         worker = next((worker for worker in waiting if ask and worker.id == ask.worker_id), None)
@@ -38,6 +45,21 @@ def take(tx: Transition, trigger: Trigger, workers: Sequence[Session]) -> Sessio
         receipts.note(tx, [trigger.id], Stage.READ, "by Shunter, for the Worker", **link)
         tx.get(Session, worker.id).work.answering.append(trigger.id)
     return worker
+
+
+def _approve_plan(tx: Transition, trigger: Trigger, said: ThreadCommand, planners: list[Session]) -> Session | None:
+    waiting, named = [attempts.ticket_of(tx, worker) for worker in planners], said.ticket or trigger.ticket_id
+    meant = [ticket for ticket in waiting if named in (None, ticket.id, ticket.first_id or ticket.id)]
+    if not meant:
+        return None
+    is_channel = isinstance(tx.options.sources.get(trigger.source), ChannelSource)
+    if len(meant) > 1:
+        _refuse(tx, trigger, f"Several plans wait; say `approve` and one of {', '.join(it.id for it in meant)}.")
+    elif is_channel and meant[0].history[-1].at > trigger.created_at + _CLOCK_SLACK:
+        _refuse(tx, trigger, f"The plan of {meant[0].id} came after you wrote that; read it, and say so again.")
+    elif not is_channel or _is_approver(tx, trigger):
+        plans.approve(tx, meant[0], by=trigger.author or trigger.source)
+    return attempts.last_worker(tx, meant[0])
 
 
 def _take_change(tx: Transition, trigger: Trigger, said: ThreadCommand) -> Session | None:
@@ -67,8 +89,10 @@ def _change_meant(tx: Transition, trigger: Trigger, said: ThreadCommand, unmerge
     if len(meant) != 1:
         raise ConflictError(f"name one of {', '.join(ticket.id for ticket in unmerged)}")
     ticket = changes.finished_work(tx, meant[0])
-    # A channel can bring a message long after it was written. Its clock may give whole seconds, and be a little off.
-    if not said.ticket and next(move.at for move in ticket.history if move.status.final) > trigger.created_at + 2:
+    if (
+        not said.ticket
+        and next(move.at for move in ticket.history if move.status.final) > trigger.created_at + _CLOCK_SLACK
+    ):
         raise ConflictError(f"{ticket.id} was finished after you wrote that; read it, and say so again")
     if ticket.change and ticket.change.changed_checks and said.verb == "merge" and not said.ticket:
         raise ConflictError(f"it changes its checks, so it is merged only by name: `merge {ticket.id}`")

@@ -69,7 +69,9 @@ def finish(
         facts += [f"Review: {finding.judgement}: {finding.item} ({finding.reason})" for finding in findings]
     held = tx.store.get_all(Report, attempt.held_reports)
     attempt.claim, attempt.held_reports = None, []
-    text = attempts.with_notes(worker, "\n\n".join([*(report.text for report in held), "\n".join(facts)]))
+    text = attempts.with_notes(
+        worker, "\n\n".join([*(attempts.as_told(attempt, report) for report in held), "\n".join(facts)])
+    )
     if claim.outcome is Outcome.DONE:
         merging.offer(tx, ticket)
         fixing.take_up(tx, ticket, Status.DONE)
@@ -79,7 +81,8 @@ def finish(
     conclusion = Conclusion(Status(str(claim.outcome)), f"the Worker reported {claim.outcome}", in_report=True)
     reports.settle(tx, worker, conclusion, and_tell_router=not held)
     for report in held:
-        reports.tell_router(tx, worker, report)
+        if report.id not in attempt.sent_back:
+            reports.tell_router(tx, worker, report)
     tx.enqueue(Job.DELIVER, worker.id)  # mail waits while the work is verified
 
 
@@ -93,9 +96,9 @@ def record_checks(ticket: Ticket, checks: CheckResult) -> None:
 def _send_back_or_fail(tx: Transition, worker: Session, mail: Mail, lacking: str) -> bool:
     """Sends the claim back if the Worker has a fix round left, and says whether it had."""
     attempt, ticket = attempts.of(tx, worker), attempts.ticket_of(tx, worker)
-    attempt.held_reports = [report for report in attempt.held_reports if report != attempt.claim]
     if attempt.fix_rounds < tx.options.work_options(attempts.project_of(tx.store, attempt, worker)).fix_rounds:
         attempt.fix_rounds += 1
+        attempt.sent_back[str(attempt.claim)] = one_line(lacking.partition("\n")[0], 200).rstrip(".:")
         _send_back(tx, worker, mail)
         return True
     ticket.summary = f"The Worker reported done, but {lacking}"

@@ -54,7 +54,7 @@ def _attempt(tx: Transition, attempt_id: str, attempt: Fields) -> None:
     if (reason := attempt.pop("reason", None)) is None:
         return
     attempt |= dict.fromkeys(("wait", "end", "saved_claim", "told_of_background", "doing", "check_workspace"))
-    attempt["saving"] = False
+    attempt |= {"saving": False, "sent_back": {}}
     if attempt["phase"] == "queued":
         attempt["wait"] = _wait(reason)
     elif attempt["phase"] == "waiting":

@@ -48,10 +48,11 @@ def parse(raw: dict[str, Any], secrets: Collection[str] = ()) -> Message:
                 finished="completed" in raw["time"],
                 # Some providers say "stop" with tool calls too. The run goes on, unless the provider `executed` them.
                 is_answer=raw.get("finish") == "stop" and all(tool.get("executed") for tool in tools),
-                text=fit_to_keep(text, secrets).strip(),
+                text=fit_to_keep(text, secrets),
                 calls=tuple(_call(tool, secrets) for tool in tools),
                 model=f"{raw['model']['providerID']}/{raw['model']['id']}",
                 failed="error" in raw,
+                is_cut=bool(text) and not tools and (raw.get("finish") == "length" or "error" in raw),
                 retrying=_fault(raw["retry"]["error"]) if "retry" in raw else None,
                 streamed_at=raw["time"]["streamed"] / 1000 if "streamed" in raw["time"] else None,
                 spend=spend(raw),

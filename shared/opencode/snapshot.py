@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from shunter.shared import ids
 from shunter.shared.opencode.errors import DirectoryGoneError
@@ -12,7 +12,7 @@ from shunter.shared.records.ask import Asked
 from shunter.shared.records.session import Role, Run, Session
 from shunter.shared.records.spend import Spend
 from shunter.shared.records.transcript import Message, ModelStep
-from shunter.shared.rules.runs import follow, settled_part
+from shunter.shared.rules.runs import follow, settled_part, with_whole_answers
 from shunter.shared.rules.secrets import blank
 
 
@@ -37,7 +37,10 @@ def read_session(host: Host, session: Session, secrets: Collection[str]) -> Sess
     # Asked first: a run that ends between the two questions then shows its end, and is not taken for one cut off.
     active = host.active()
     new = on_host.since(session.cursor, awaited=[batch.id for batch in session.batches])
-    messages = settled_part(new, active=session.id in active)
+    messages = [  # blanked again, since a cut may have gone through a secret
+        replace(message, text=blank(message.text, secrets)) if isinstance(message, ModelStep) else message
+        for message in with_whole_answers(settled_part(new, active=session.id in active))
+    ]
     run = follow(session.run, messages)
     ended = run.ending is not None and len(messages) == len(new)
     running = session.id in active and not ended
@@ -74,7 +77,7 @@ def _closing_words(on_host: HostSession, run: Run, new: Sequence[Message]) -> st
     if run.answer_id is None:
         return ""
     answer = next((message for message in new if message.id == run.answer_id), None) or on_host.message(run.answer_id)
-    return answer.text if isinstance(answer, ModelStep) else ""
+    return answer.text.strip() if isinstance(answer, ModelStep) else ""
 
 
 def _asks(host: Host, in_hand: Mapping[str, ModelStep], secrets: Collection[str]) -> list[Asked]:

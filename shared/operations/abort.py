@@ -17,7 +17,7 @@ from shunter.shared.rules.outcomes import INTERRUPTED
 from shunter.shared.runtime import Runtime
 from shunter.shared.store.jobs import Job
 from shunter.shared.store.transition import Transition, transact
-from shunter.shared.wire import Label, Line, Request, View, view
+from shunter.shared.wire import Label, Line, Request, View, WorkerID, view
 
 REJECTED = "abort.rejected"
 SETTLE_SECONDS = 10
@@ -32,10 +32,10 @@ class Result(StrEnum):
 
 
 class Abort(Request):
-    session_id: Label | None = None
+    session_id: Label | None = Field(None, description="One Worker.")
     all: bool = Field(False, description="Every Worker.")
     stale: bool = Field(False, description="Only Workers that have ended; their threads go back to the Router.")
-    reason: Line | None = None
+    reason: Line | None = Field(None, description="Posted to each thread.")
 
 
 def abort(runtime: Runtime, caller: Caller, request: Abort) -> View:
@@ -91,7 +91,7 @@ def _result(worker: Session, marked: Result | None) -> Result | None:
 
 
 class Stop(Request):
-    session_id: Label
+    session_id: WorkerID
 
 
 def stop(runtime: Runtime, caller: Caller, request: Stop) -> View:

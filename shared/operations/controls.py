@@ -3,7 +3,7 @@
 from pydantic import Field
 
 from shunter.shared.errors import ConflictError, InvalidError, NotFoundError
-from shunter.shared.lifecycle import asks, attempts, hosts, provider_breaker, spending, waits
+from shunter.shared.lifecycle import asks, attempts, hosts, plans, provider_breaker, spending, waits
 from shunter.shared.operations.caller import OPERATOR
 from shunter.shared.operations.tickets import brief_view
 from shunter.shared.operations.views import host_views
@@ -23,11 +23,25 @@ class Answering(Request):
 
 def answer(store: Store, name: str, *, granted: bool, text: str | None = None) -> View:
     def settle(tx: Transition) -> View:
+        if not (name.strip().lower().startswith("ask_") or tx.find(Ask, "ask_" + name.strip().lower())):
+            return _answer_plan(tx, name, granted=granted, text=text or "")
         ask = _ask_named(tx, name)
         asks.answer(tx, ask, AskAnswer(granted=granted, text=text or "", by="the operator"))
         return view(id=ask.id, ticket_id=ask.ticket_id, granted=granted)
 
     return transact(store, settle)
+
+
+def _answer_plan(tx: Transition, name: str, *, granted: bool, text: str) -> View:
+    try:
+        ticket = OPERATOR.get(tx, Ticket, full_id(tx.store, name))
+    except NotFoundError:
+        raise NotFoundError(f"there is no request or ticket {name!r}; `shunter status` lists what waits") from None
+    if granted:
+        plans.approve(tx, ticket, by=OPERATOR.name, words=text)
+    else:
+        plans.reject(tx, ticket, by=OPERATOR.name, words=text)
+    return view(id=ticket.id, ticket_id=ticket.id, granted=granted)
 
 
 def domain_asked_for(store: Store, name: str) -> tuple[str, str]:

@@ -1,21 +1,25 @@
 """Replies to a thread, forwards to a Worker, and changes who gets a thread next."""
 
+from pydantic import Field
+
 from shunter.shared.errors import ConflictError
 from shunter.shared.lifecycle import mailing, turns
 from shunter.shared.operations.caller import Caller
+from shunter.shared.records.aim import Aim
 from shunter.shared.records.mail import MailKind
 from shunter.shared.records.thread import Thread
-from shunter.shared.records.trigger import Route, Stage
+from shunter.shared.records.trigger import Route, Stage, Trigger
+from shunter.shared.rules.routing import why_not
 from shunter.shared.runtime import Runtime
 from shunter.shared.store import receipts
 from shunter.shared.store.jobs import Job
 from shunter.shared.store.transition import Transition, transact
-from shunter.shared.wire import Label, Request, View, Words, view
+from shunter.shared.wire import Request, ThreadID, View, Words, WorkerID, view
 
 
 class Reply(Request):
-    thread_id: Label
-    text: Words
+    thread_id: ThreadID
+    text: Words = Field(description="For the sender to read.")
 
 
 def reply(runtime: Runtime, caller: Caller, request: Reply) -> View:
@@ -30,8 +34,8 @@ def reply(runtime: Runtime, caller: Caller, request: Reply) -> View:
 
 
 class Forward(Request):
-    session_id: Label
-    text: Words
+    session_id: WorkerID
+    text: Words = Field(description="A line of your own. It also gets the thread's new triggers, word for word.")
 
 
 def forward(runtime: Runtime, caller: Caller, request: Forward) -> View:
@@ -42,6 +46,11 @@ def forward(runtime: Runtime, caller: Caller, request: Forward) -> View:
         worker.work.changed_at = tx.now  # so that a Worker being retired at this instant sees the mail
         thread = tx.get(Thread, worker.work.thread_id)
         triggers = caller.in_hand(thread)
+        if (resolved := thread.resolved) and resolved.trigger_id in triggers and worker.id not in resolved.workers:
+            raise ConflictError(f"the message is for another place than {worker.id} works in; make a new ticket")
+        last = tx.store.find(Trigger, triggers[-1]) if triggers else None
+        if why := why_not(worker, (last and last.aim) or Aim()):
+            raise ConflictError(why)
         mailing.to_session(
             tx, worker, mailing.compose(MailKind.FORWARD, thread.id, triggers=triggers, quote=request.text)
         )
@@ -55,7 +64,7 @@ def forward(runtime: Runtime, caller: Caller, request: Forward) -> View:
 
 
 class TakeThread(Request):
-    thread_id: Label
+    thread_id: ThreadID
 
 
 def take_thread(runtime: Runtime, caller: Caller, request: TakeThread) -> View:

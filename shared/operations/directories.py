@@ -42,7 +42,8 @@ def allow_named_in(runtime: Runtime, router: str, triggers: Sequence[Trigger]) -
             named=named[trigger.id],
             remembered=remembered.get(trigger.thread_id),
             known=known,
-            default=real.get(trigger.directory or "", default),
+            default=default,
+            senders=real.get(trigger.directory or ""),
         )
         for trigger in triggers
     }

@@ -1,12 +1,17 @@
 """Giving a ticket to a new Worker."""
 
-from pydantic import Field
+from difflib import get_close_matches
+from typing import Annotated
 
-from shunter.shared.config.sections import HostPath
+from pydantic import AfterValidator, Field
+
+from shunter.shared.config.sections import HostPath, model_name
 from shunter.shared.errors import ConflictError, InvalidError
 from shunter.shared.lifecycle import attempts, failover, hosts, mailing, subtasks, tickets, turns
 from shunter.shared.operations import directories
 from shunter.shared.operations.caller import OPERATOR, Caller
+from shunter.shared.polling import poll
+from shunter.shared.records.aim import PLAN_AGENT
 from shunter.shared.records.attempt import WorkerState
 from shunter.shared.records.router import Router
 from shunter.shared.records.session import Session
@@ -16,7 +21,7 @@ from shunter.shared.records.trigger import Trigger
 from shunter.shared.runtime import Runtime
 from shunter.shared.store.ticket_ids import full_id
 from shunter.shared.store.transition import Transition, transact
-from shunter.shared.wire import Label, Line, Request, View, Words, view
+from shunter.shared.wire import Label, Line, Request, TicketID, View, Words, view
 from shunter.shared.workspace.sandbox import sessions
 
 REJECTED = "dispatch.rejected"
@@ -24,11 +29,16 @@ _AT_CAP = "The last message on the thread has led to {} Workers, which is the li
 
 
 class Dispatch(Request):
-    ticket_id: Label
+    ticket_id: TicketID
     task: Words = Field(description="What the Worker is to do. It also gets the ticket and the thread's triggers.")
-    title: Line | None = None
+    title: Line | None = Field(None, description="Of the Worker's session. The ticket's, if left out.")
     thread_id: Label | None = Field(None, description="Must be the ticket's own.")
-    agent: Label | None = None
+    agent: Label | None = Field(
+        None, description="Only if the sender names one. `plan` has a plan made for approval first."
+    )
+    model: Annotated[Label, AfterValidator(model_name)] | None = Field(
+        None, description="Only if the sender names one, as provider/model."
+    )
     directory: HostPath | None = Field(None, description="In place of the ticket's.")
 
 
@@ -44,9 +54,11 @@ def dispatch(runtime: Runtime, caller: Caller, request: Dispatch) -> View:
     real = directories.authorize(at_directory, caller, path, code=REJECTED)
     # Each host resolves a project's links in its own way.
     directory = path if runtime.options.hosts and runtime.options.project_at(path) else real
-    if request.agent:
+    if request.model:
+        check_model(at_directory, request.model)
+    if request.agent not in (None, PLAN_AGENT):
         with sessions.location_like(at_directory, real) as location:
-            check_agent(at_directory, location, request.agent)
+            check_agent(at_directory, location, str(request.agent))
 
     cap = runtime.options.budget.dispatches_per_trigger
     if caller.session and transact(runtime.store, lambda tx: _at_cap(tx, asked, cap)):
@@ -72,7 +84,9 @@ def dispatch(runtime: Runtime, caller: Caller, request: Dispatch) -> View:
         tickets.add_triggers(ticket, caller.in_hand(thread))
         thread.given_is_used = True
         title = request.title or ticket.title
-        worker = attempts.dispatch(tx, ticket, task=request.task, title=title, agent=request.agent, by=caller.name)
+        worker = attempts.dispatch(
+            tx, ticket, task=request.task, title=title, agent=request.agent, model=request.model, by=caller.name
+        )
         directories.remember(tx, ticket.router, directory)
         if caller.session:
             turns.decided(tx, thread)
@@ -93,6 +107,17 @@ def check_agent(runtime: Runtime, directory: str, agent: str) -> None:
     agents = runtime.host.agents(directory, expecting=agent)
     if agent not in agents:
         raise InvalidError(f"the host has no agent {agent!r}; it has {', '.join(agents)}", code=REJECTED)
+
+
+def check_model(runtime: Runtime, model: str) -> None:
+    """The host would take any name, and fail only on a prompt. One that has just started lists only some."""
+    wanted = model.partition("#")[0]
+    usable = poll(runtime.host.usable_models, until=lambda found: wanted in found, seconds=1.5)
+    if wanted not in usable:
+        nearest = ", ".join(get_close_matches(wanted, usable, cutoff=0)) or "none"
+        raise InvalidError(
+            f"the host cannot use the model {wanted!r}; the nearest that it can are {nearest}", code=REJECTED
+        )
 
 
 def retry(runtime: Runtime, name: str) -> View:

@@ -14,6 +14,7 @@ from shunter.shared.records.session import Session
 from shunter.shared.records.thread import ThreadReply
 from shunter.shared.records.ticket import Status, Ticket
 from shunter.shared.records.trigger import Stage, Step, Trigger
+from shunter.shared.records.wait import WaitKind
 from shunter.shared.rules.addresses import message_id
 from shunter.shared.rules.receipts import ReceiptState, current, receipt_state
 from shunter.shared.store import receipts
@@ -45,7 +46,9 @@ def follow(store: Store, trigger_id: str) -> Iterator[View]:
 
 def _receipt(store: Store, trigger: Trigger) -> View:
     steps, tickets, attempts = _read_together(store, trigger.id)
-    state = receipt_state(current(steps), (_as_its_sender_sees_it(t, attempts.get(t.id)) for t in tickets))
+    state = receipt_state(
+        current(steps), filter(None, (_as_its_sender_sees_it(t, attempts.get(t.id)) for t in tickets))
+    )
     accepted = Step(at=trigger.accepted_at, stage=Stage.ACCEPTED, detail=f"from {trigger.source}")
     replies = store.get_all(ThreadReply, [step.reply_id for step in steps if step.reply_id])
     workers = dict.fromkeys(attempt.session_id for attempt in attempts.values())
@@ -64,7 +67,9 @@ def _receipt(store: Store, trigger: Trigger) -> View:
     )
 
 
-def _as_its_sender_sees_it(ticket: Ticket, attempt: Attempt | None) -> Status:
+def _as_its_sender_sees_it(ticket: Ticket, attempt: Attempt | None) -> Status | None:
+    if attempt and attempt.wait and attempt.wait.kind is WaitKind.PLAN:
+        return None  # a plan is the answer that was asked for
     if ticket.status is Status.IN_PROGRESS and attempt is None:
         return Status.OPEN  # a Router called it so, and started nothing
     if attempt and attempt.saving:

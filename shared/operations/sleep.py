@@ -28,7 +28,7 @@ class Deferred:
 
 
 class Sleep(Request):
-    seconds: int = Field(30, ge=1, le=600)
+    seconds: int = Field(30, ge=1, le=600, description="At most.")
 
 
 def sleep(runtime: Runtime, caller: Caller, request: Sleep) -> Deferred:

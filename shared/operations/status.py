@@ -1,6 +1,7 @@
 """The Router, the Workers and what waits, at a glance."""
 
 from shunter.shared.lifecycle import hosts, pause, routers
+from shunter.shared.operations import attention
 from shunter.shared.operations.caller import Caller
 from shunter.shared.operations.failures import dead_letters, failed_jobs, unsent_replies
 from shunter.shared.operations.tickets import brief_view
@@ -14,12 +15,14 @@ from shunter.shared.records.ticket import Status, Ticket
 from shunter.shared.records.wait import Wait, WaitKind
 from shunter.shared.store import heartbeats, ledger
 from shunter.shared.store.reader import Store
+from shunter.shared.text import one_line
 from shunter.shared.wire import View, view
 from shunter.shared.workspace import disk
 
 _UNFINISHED_SHOWN = {"router": 40, "operator": 200}
 _ENDED_SHOWN = 20
 _FAILURES_SHOWN = 5
+_ROUTERS_REASON = 120
 
 
 def status(store: Store, caller: Caller) -> View:
@@ -28,11 +31,14 @@ def status(store: Store, caller: Caller) -> View:
     shown = store.listed(unfinished, _UNFINISHED_SHOWN[caller.name], newest_first=True)
     shown += store.listed(ended, _ENDED_SHOWN, newest_first=True)
     pending, triggers = trigger_counts(store, caller.scope)
+    workers = worker_views(store, store.get_all(Session, shown))
+    for worker in workers if caller.session else ():  # a reason can hold a failed check's log
+        worker |= view(reason=one_line(worker["reason"], _ROUTERS_REASON) if "reason" in worker else None)
     return view(
         router=router.session_id if router else None,
         pending=pending,
         triggers=triggers,
-        workers=worker_views(store, store.get_all(Session, shown)),
+        workers=workers,
         unfinished_workers=store.count(unfinished),
         ended_workers=store.count(ended),
         tickets={status: store.count(indexes.tickets(caller.scope, status)) for status in Status},
@@ -51,8 +57,11 @@ def trouble(store: Store) -> Wait | None:
     """Finds what holds all work up, if anything does."""
     if paused := pause.obstacle(store):
         return paused
-    if not any(process.kind == "worker" for process in heartbeats.running(store)):
-        return Wait(kind=WaitKind.PROCESS, text="no `worker` process is running; start one with `shunter up`")
+    running = {process.kind for process in heartbeats.running(store)}
+    for kind, loss in {"worker": "", "scheduler": ", so no Worker's progress is seen"}.items():
+        if kind not in running:
+            text = f"no `{kind}` process is running{loss}; start one with `shunter up`"
+            return Wait(kind=WaitKind.PROCESS, subject=kind, text=text)
     outage = store.redis.get(store.keys.trouble)
     return Wait(kind=WaitKind.HOST, text=outage) if outage else None
 
@@ -75,6 +84,8 @@ def _for_the_operator(store: Store, router: Router | None) -> View:
             view(id=a.id, kind=a.asked.kind, text=a.asked.text, ticket_id=a.ticket_id, thread_id=a.thread_id, at=a.at)
             for a in asks
         ],
+        needs_you=attention.needs_you(store),
+        recent=attention.recent_requests(store),
         ready_to_merge=_changes(store, indexes.READY_TO_MERGE),
         merge_queue=_changes(store, indexes.QUEUED_MERGES),
         today=view(total=cost_view(today[ledger.TOTAL]), routers=cost_view(today[ledger.ROUTERS])),

@@ -9,12 +9,14 @@ from shunter.shared.config.sections import HostPath
 from shunter.shared.errors import ConflictError, InvalidError, NotFoundError
 from shunter.shared.ids import dedupe_key
 from shunter.shared.incoming import Moment
-from shunter.shared.lifecycle import attempts, phases, subtasks, tickets
+from shunter.shared.lifecycle import attempts, mailing, phases, subtasks, tickets
 from shunter.shared.operations import typed_requests
 from shunter.shared.operations.caller import OPERATOR, Caller
 from shunter.shared.operations.views import cost_view
 from shunter.shared.records import indexes
-from shunter.shared.records.attempt import Attempt
+from shunter.shared.records.aim import Mode
+from shunter.shared.records.attempt import Attempt, Phase
+from shunter.shared.records.mail import MailKind
 from shunter.shared.records.session import Session
 from shunter.shared.records.thread import Thread
 from shunter.shared.records.ticket import Priority, Status, Ticket
@@ -26,20 +28,24 @@ from shunter.shared.store.reader import Store
 from shunter.shared.store.ticket_ids import full_id
 from shunter.shared.store.transition import Transition, transact
 from shunter.shared.text import clip, one_line
-from shunter.shared.wire import Label, Line, Request, View, Words, view
+from shunter.shared.wire import Label, Line, Request, TicketID, View, Words, view
 from shunter.shared.workspace import saving
 
 
 class TicketCreate(Request):
     thread_id: Label | None = Field(None, description="The trigger's thread. Leave out for a typed request.")
-    title: Line
-    objective: Words
+    title: Line = Field(description="A few words, as in a commit's subject.")
+    objective: Words = Field(description="What is wanted and why, for a stranger.")
     acceptance: list[Line] = Field(min_length=1, max_length=10, description="How to tell that it is done.")
     directory: HostPath = Field(description="An absolute path on the host.")
     priority: Priority = Field(Priority.NORMAL, description="p0 (first), p1 or p2.")
-    parent_ticket_id: Label | None = None
-    after: list[Label] = Field(default_factory=list, max_length=20, description="Tickets that must be done first.")
-    dedupe_key: Label | None = None
+    parent_ticket_id: Label | None = Field(
+        None, description="The ticket that this is part of, or adds to. It starts from that one's work."
+    )
+    after: list[Label] = Field(
+        default_factory=list, max_length=20, description="Tickets that must be done first. It starts from their work."
+    )
+    dedupe_key: Label | None = Field(None, description="Tells apart two tickets with one objective.")
 
 
 def create(runtime: Runtime, caller: Caller, request: TicketCreate) -> View:
@@ -74,17 +80,22 @@ def create(runtime: Runtime, caller: Caller, request: TicketCreate) -> View:
 
 
 class TicketUpdate(Request):
-    ticket_id: Label
-    status: Status | None = None
-    note: Line | None = None
+    ticket_id: TicketID
+    status: Status | None = Field(None, description="Its new status.")
+    note: Line | None = Field(None, description="For its history.")
+    acceptance: list[Line] | None = Field(
+        None, min_length=1, max_length=10, description="Replaces the list, when the sender has changed the goal."
+    )
 
 
 def update(runtime: Runtime, caller: Caller, request: TicketUpdate) -> View:
-    if request.status is None and request.note is None:
-        raise InvalidError("give a status, a note or both")
+    if request.status is None and request.note is None and request.acceptance is None:
+        raise InvalidError("give a status, a note or the acceptance")
 
     def change(tx: Transition) -> View:
         ticket = caller.get(tx, Ticket, full_id(tx.store, request.ticket_id))
+        if request.acceptance not in (None, ticket.acceptance):
+            _change_acceptance(tx, ticket, list(request.acceptance or ()), caller.name)
         if request.status and request.status.final:
             attempts.close_ticket(
                 tx, ticket, request.status, request.note or f"closed by the {caller.name}", by=caller.name
@@ -93,16 +104,26 @@ def update(runtime: Runtime, caller: Caller, request: TicketUpdate) -> View:
             tickets.move(tx, ticket, request.status, request.note or "", by=caller.name)
             if worker := attempts.worker_of(tx, ticket):
                 phases.derive_state(tx, worker)
-        else:
-            tickets.annotate(tx, ticket, caller.name, request.note or "")
+        elif request.note:
+            tickets.annotate(tx, ticket, caller.name, request.note)
         return brief_view(ticket)
 
     return transact(runtime.store, change)
 
 
+def _change_acceptance(tx: Transition, ticket: Ticket, acceptance: list[str], by: str) -> None:
+    worker = attempts.worker_of(tx, ticket)
+    if ticket.status.final or (worker and attempts.of(tx, worker).phase is Phase.VERIFYING):
+        raise ConflictError(f"{ticket.id} has been reported on already; send its Worker a follow-up instead")
+    ticket.acceptance = acceptance
+    tickets.annotate(tx, ticket, by, "changed the acceptance")
+    if worker and worker.made:  # or else its brief will have it
+        mailing.to_session(tx, worker, mailing.compose(MailKind.ACCEPTANCE_CHANGED, acceptance=acceptance))
+
+
 class TicketClose(Request):
-    ticket_id: Label
-    outcome: Literal["done", "failed", "cancelled", "superseded"]
+    ticket_id: TicketID
+    outcome: Literal["done", "failed", "cancelled", "superseded"] = Field(description="Its last status.")
     summary: Line = Field(description="Posted to the thread.")
 
 
@@ -112,8 +133,8 @@ def close(runtime: Runtime, caller: Caller, request: TicketClose) -> View:
 
 
 class TicketList(Request):
-    thread_id: Label | None = None
-    status: Status | None = None
+    thread_id: Label | None = Field(None, description="Only this thread's.")
+    status: Status | None = Field(None, description="Only those with this status.")
     since: Moment = Field(None, description="Only those opened since: epoch milliseconds or ISO 8601.")
     limit: Annotated[int, Field(ge=1)] = Field(20, description="At most 100.")
     cursor: float | None = Field(None, allow_inf_nan=False, description="The `next` of the page before.")
@@ -176,7 +197,7 @@ def detail(store: Store, caller: Caller, name: str) -> View:
 
 
 def brief_view(ticket: Ticket) -> View:
-    change = ticket.change
+    change = ticket.change if ticket.mode is not Mode.ASK else None
     return view(
         id=ticket.id,
         thread_id=ticket.thread_id,
@@ -185,6 +206,8 @@ def brief_view(ticket: Ticket) -> View:
         priority=ticket.priority,
         directory=ticket.directory,
         parent_ticket_id=ticket.parent_id,
+        first_ticket_id=ticket.first_id,
+        mode=None if ticket.mode is Mode.WORK else ticket.mode,
         note=clip(ticket.history[-1].note, 200) or None,
         after=ticket.after or None,
         verified=ticket.verified,

@@ -86,7 +86,14 @@ _TOOLS = (
         "Start a new Worker on a ticket. Returns its session ID at once; its report will wake you.",
     ),
     Tool("reply", "scheduling", "medium", conversation.Reply, conversation.reply, "Post a message to a thread."),
-    Tool("forward", "scheduling", "medium", conversation.Forward, conversation.forward, "Send words to a Worker."),
+    Tool(
+        "forward",
+        "scheduling",
+        "medium",
+        conversation.Forward,
+        conversation.forward,
+        "Give a thread's new triggers to one of its Workers, running or finished.",
+    ),
     Tool(
         "take_thread",
         "scheduling",
@@ -101,7 +108,7 @@ _TOOLS = (
         "medium",
         tickets.TicketUpdate,
         tickets.update,
-        "Add a note to a ticket, or change its status.",
+        "Add a note to a ticket, or change its status or its acceptance.",
     ),
     Tool(
         "sleep",

@@ -64,6 +64,7 @@ class Attempt(Record):
     claim: str | None = None  # the report that is being verified
     saved_claim: str | None = None  # the latest whose work has been committed
     held_reports: list[str] = Field(default_factory=list)  # which the thread hears only with the result
+    sent_back: dict[str, str] = Field(default_factory=dict)  # what was wrong, for those that were
     fix_rounds: int = 0
     told_of_background: str | None = None  # the report after which it was told what it had left running
     saving: bool = False  # it has ended, and its thread has yet to hear where its work is

@@ -36,6 +36,7 @@ class MailKind(StrEnum):
     # To a reviewer
     REVIEW = "review"
     # To a Router
+    CANDIDATES = "candidates"
     REPORT = "report"
     TICKET_MOVED = "ticket_moved"
     DISPATCH_FAILED = "dispatch_failed"

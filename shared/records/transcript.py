@@ -60,6 +60,7 @@ class ModelStep(Message):
     calls: tuple[ToolCall, ...] = ()
     model: str = ""  # provider/model
     failed: bool = False
+    is_cut: bool = False  # at the output limit or by a dropped stream; the host has the model write the rest
     retrying: Fault | None = None
     streamed_at: float | None = None  # when the model's response ended; its tools may run on
     spend: Spend | None = None

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 _ASK_ID = r"(?:\s+`?(?P<ask>ask_[0-9a-f]+)`?)?"
 _COMMANDS = (
     rf"(?P<verb>approve)d?{_ASK_ID}[.!]?",
+    r"(?P<verb>approve)d?\s+`?(?P<ticket>tk_[0-9a-f]{12})`?[.!]?",
+    r"(?:(?:yes|ok|okay)[,.!]?\s+)?(?P<verb>go)(?:\s+(?:ahead|on))?[.!]?",
     rf"(?P<verb>deny){_ASK_ID}(?:[\s:,.]+(?P<reason>.*))?",
     r"(?P<verb>grant)(?:\s+\$?(?P<dollars>(?=[0.]*[1-9])\d{1,6}(?:\.\d+)?))?[.!]?",
     r"(?P<verb>merge|publish)(?:\s+`?(?P<ticket>(?:tk_)?[0-9a-f]{4,12})`?)?(?:\s+(?P<unverified>--unverified))?[.!]?",

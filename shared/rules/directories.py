@@ -84,7 +84,13 @@ class Hint:
 
 
 def hint(
-    text: str, *, named: Sequence[str], remembered: str | None, known: Mapping[str, list[str]], default: str | None
+    text: str,
+    *,
+    named: Sequence[str],
+    remembered: str | None,
+    known: Mapping[str, list[str]],
+    default: str | None,
+    senders: str | None = None,
 ) -> Hint:
     if named:
         return Hint(named, "named in the message")
@@ -94,6 +100,8 @@ def hint(
     said = [alias for alias in known if alias and alias in lowered and _has_word(lowered, alias)]
     if fits := list(dict.fromkeys(directory for alias in said for directory in known[alias])):
         return Hint(fits, "a known alias" if len(fits) == 1 else "ambiguous: ask which is meant")
+    if senders:
+        return Hint([senders], "where the sender is")
     if default:
         return Hint([default], "the default: say that you used it")
     return Hint([], "none known: ask for a path if the request needs one")

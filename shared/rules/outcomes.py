@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 
+from shunter.shared.records.aim import Mode
 from shunter.shared.records.session import Run
 from shunter.shared.records.ticket import Outcome, Status
 from shunter.shared.records.transcript import Ending
@@ -50,14 +51,17 @@ class Conclusion:
 
 
 INTERRUPTED = Conclusion(Status.BLOCKED, "the Worker was interrupted; a follow-up on the thread continues it")
+PLANNED = Conclusion(Status.BLOCKED, "its plan waits for approval", in_report=True)
 
 
-def conclude(run: Run, stated: Outcome | None, *, reminded: bool) -> Conclusion | None:
+def conclude(run: Run, stated: Outcome | None, *, reminded: bool, mode: Mode = Mode.WORK) -> Conclusion | None:
     """Where a run that has ended leaves its ticket. None means that the Worker is to be asked."""
     if run.ending is Ending.FAILED:
         return Conclusion(Status.FAILED, f"the Worker's run failed: {run.fault.message if run.fault else 'no cause'}")
     if run.ending is Ending.INTERRUPTED:
         return INTERRUPTED
+    if mode is not Mode.WORK and run.answer_id and stated in (None, Outcome.DONE):  # nothing hangs on the word
+        return PLANNED if mode is Mode.PLAN else Conclusion(Status.DONE, "the Worker answered", in_report=True)
     if stated:
         return Conclusion(Status(stated), f"the Worker reported {stated}", in_report=True)
     if reminded:

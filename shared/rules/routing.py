@@ -18,9 +18,13 @@ class Addressee:
     why: str
     worker: Session | None = None  # else the Router
     held: bool = False  # nobody yet; whatever holds the thread routes it again
-    unresolved: bool = False  # nobody yet; the route job has to look at the ticket or the place that it names
+    unresolved: bool = False  # nobody yet; the route job has to look up what it names
     refused: bool = False  # nobody ever
-    has_candidates: bool = False
+    candidates: Sequence[Session] = ()  # among which the Router may choose
+
+    @property
+    def has_candidates(self) -> bool:
+        return bool(self.candidates)
 
     @property
     def is_router(self) -> bool:
@@ -39,17 +43,22 @@ def addressee(thread: Thread, workers: Sequence[Session], first: Mail | None = N
     aim = (first and first.aim) or Aim()
     if first and thread.resolved and thread.resolved.trigger_id == first.triggers[0]:
         candidates = [worker for worker in workers if worker.id in thread.resolved.workers]
-    elif aim.ticket_id or (aim.place and any(aim.place not in worker.work.places for worker in workers)):
-        return Addressee("it names a ticket or a place", unresolved=True)
+    elif (
+        aim.ticket_id
+        or aim.model
+        or aim.agent
+        or (aim.place and any(aim.place not in worker.work.places for worker in workers))
+    ):
+        return Addressee("it names something that has to be looked up", unresolved=True)
     else:
         candidates = list(workers)
 
     if thread.taken and not aim.ticket_id:
-        return Addressee(thread.taken, has_candidates=bool(candidates))
+        return Addressee(thread.taken, candidates=candidates)
     if not candidates:
         return Addressee("the thread has no Worker" + " in that place" * bool(workers))
     if len(candidates) > 1:
-        return Addressee("the thread has several Workers", has_candidates=True)
+        return Addressee("the thread has several Workers", candidates=candidates)
     if why := why_not(candidates[0], aim):
         return Addressee(why, refused=True)
     return Addressee("it names the Worker's ticket" if aim.ticket_id else "the thread has a Worker", candidates[0])

@@ -1,6 +1,7 @@
 """Follows a run through its transcript."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 
 from shunter.shared import ids
 from shunter.shared.records.session import Run
@@ -11,7 +12,38 @@ def settled_part(messages: Sequence[Message], *, active: bool) -> Sequence[Messa
     """Gives the messages that will not change again.
 
     While the host is active, a last answer is left out too: what follows it shows whether it ends the run.
+    So are the pieces of an answer that was cut, until the last of them is there.
     """
+    settled = _until_what_may_change(messages, active=active)
+    end = len(settled)
+    for position in reversed(range(end) if active else range(0)):
+        match settled[position]:
+            case ModelStep(is_cut=True):
+                end = position
+            case ModelStep() | RunEnd():
+                break
+    return settled[:end]
+
+
+def with_whole_answers(messages: Iterable[Message]) -> Iterator[Message]:
+    """Gives each answer the text of the pieces that it continues."""
+    pieces, goes_on = "", False
+    for message in messages:
+        match message:
+            case ModelStep():
+                text = pieces * goes_on + message.text
+                if message.text or not message.failed:  # a request that failed outright changes nothing
+                    pieces, goes_on = text * message.is_cut, False
+                yield replace(message, text=text.strip())
+                continue
+            case Prompt(by_person=False) if not ids.is_our_message(message.id):
+                goes_on = True
+            case RunEnd():
+                pieces = ""
+        yield message
+
+
+def _until_what_may_change(messages: Sequence[Message], *, active: bool) -> Sequence[Message]:
     for position in reversed(range(len(messages))):
         match messages[position]:
             case ModelStep(finished=False) | Compaction(finished=False):

@@ -10,6 +10,7 @@ from shunter.shared.lifecycle import attempts, mailing, phases, recovery, refusa
 from shunter.shared.opencode.errors import SessionGoneError
 from shunter.shared.opencode.host import MCP_NAME
 from shunter.shared.operations.dispatch import check_agent
+from shunter.shared.records.aim import Mode
 from shunter.shared.records.attempt import Attempt, Phase
 from shunter.shared.records.sandbox import Confinement
 from shunter.shared.records.session import Session
@@ -23,6 +24,9 @@ from shunter.shared.workspace import commands, leases, projects, starting
 from shunter.shared.workspace.projects import Recipe
 from shunter.shared.workspace.sandbox import opencode_config, sessions
 from shunter.shared.workspace.sandbox.self_test import SandboxError
+
+_READING = ("read", "grep", "glob", "skill", "question", "todowrite")
+_ENV_FILES = ("*.env", "*.env.*")  # which OpenCode's own rules ask about, and these replace those
 
 
 def give_up(tx: Transition, cause: str, session_id: str) -> None:
@@ -156,17 +160,39 @@ def _confine(runtime: Runtime, worker: Session, recipe: Recipe, ticket: Ticket, 
 def _place_session(runtime: Runtime, worker: Session, recipe: Recipe, confinement: Confinement | None) -> None:
     """Makes the session in its sandbox's folder, or with none in its directory; or moves it there."""
     location, on_host = confinement.location if confinement else str(worker.directory), runtime.host.session(worker.id)
-    tools = opencode_config.session_rules(recipe.sandbox.tools) if confinement else {(f"{MCP_NAME}_*", "*"): False}
+    tools = _tools(worker, recipe, is_confined=confinement is not None)
     if worker.made:
         # Its subagents too, since it can prompt them again.
         for member in [on_host, *(runtime.host.session(child.id) for child in on_host.descendants())]:
             member.set_tools(tools)
             member.move(location)
+        if worker.work.sandbox_is_outdated and worker.agent:
+            check_agent(runtime, location, worker.agent)
+            on_host.set_agent(worker.agent)
+        if worker.work.sandbox_is_outdated and worker.model:
+            on_host.set_model(worker.model)
         return
     if worker.agent:
         check_agent(runtime, location, worker.agent)
     on_host.create(
         title=worker.title, directory=location, role=worker.role, tools=tools, agent=worker.agent, model=worker.model
+    )
+
+
+def _tools(worker: Session, recipe: Recipe, *, is_confined: bool) -> dict[tuple[str, str], bool]:
+    """A Worker that may only read keeps its shell in a sandbox, which is what stops that from writing."""
+    may_write = worker.work.mode is Mode.WORK
+    if is_confined:
+        rules = opencode_config.session_rules(recipe.sandbox.tools if may_write else ())
+        return (
+            rules
+            if may_write
+            else {key: may for key, may in rules.items() if key[0] != "edit"} | {("edit", "*"): False}
+        )
+    if may_write:
+        return {(f"{MCP_NAME}_*", "*"): False}
+    return (
+        {("*", "*"): False} | {(action, "*"): True for action in _READING} | {("read", it): False for it in _ENV_FILES}
     )
 
 
@@ -183,5 +209,7 @@ def _end_what_is_unconfined(runtime: Runtime, worker: Session, attempt: Attempt)
 def _instruct(runtime: Runtime, worker: Session, recipe: Recipe, checkout: Checkout | None) -> None:
     """Gives the Worker its standing rules, which unlike its brief outlive a compaction."""
     facts = {"setup": recipe.project.setup, "checks": recipe.project.checks, "extra": runtime.options.worker.prompt}
-    rules = prompts.render("worker", directory=worker.directory, checkout=checkout, sandbox=recipe.sandbox, **facts)
+    rules = prompts.render(
+        "worker", directory=worker.directory, mode=worker.work.mode, checkout=checkout, sandbox=recipe.sandbox, **facts
+    )
     runtime.host.session(worker.id).instruct("shunter", rules)

@@ -50,7 +50,7 @@ def _verify(runtime: Runtime, session_id: str) -> None:
     checks = _checker(runtime, worker, attempt, recipe).check(claim.id, change) if is_done else CheckResult([])
     findings: list[Finding] | None = []
     if is_done and runtime.options.work_options(recipe.name).review and not checks.failure:
-        findings = _review(runtime, worker, attempt, change)
+        findings = _review(runtime, worker, attempt, change, checks)
 
     def finish(tx: Transition) -> None:
         claimant = _claimant(tx, attempt)
@@ -118,7 +118,9 @@ def _checker(runtime: Runtime, worker: Session, attempt: Attempt, recipe: Recipe
     return Checker(runtime, recipe, attempt.id, approved, root, include, progress, on_lease)
 
 
-def _review(runtime: Runtime, worker: Session, attempt: Attempt, change: Change | None) -> list[Finding] | None:
+def _review(
+    runtime: Runtime, worker: Session, attempt: Attempt, change: Change | None, checks: CheckResult
+) -> list[Finding] | None:
     """Gives the reviewer's findings. None until it has answered, which runs this job again."""
     claim = str(attempt.claim)
     if reviewer := runtime.store.find(Session, reviewing.reviewer_id(worker, claim)):
@@ -126,7 +128,7 @@ def _review(runtime: Runtime, worker: Session, attempt: Attempt, change: Change 
     diff = saving.diff(runtime, change, worker)
 
     def begin(tx: Transition) -> None:
-        reviewing.begin(tx, _claimant(tx, attempt), claim, diff)
+        reviewing.begin(tx, _claimant(tx, attempt), claim, diff, checks.evidence)
         attempts.show_progress(tx, attempt.id, "its change is being reviewed")
 
     transact(runtime.store, begin)

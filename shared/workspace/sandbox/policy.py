@@ -47,13 +47,20 @@ class Sandbox:
         return shlex.join(["env", "-i", *variables, "HOME=/nonexistent", *mounts.command(self.host, planned, None)])
 
     def policy(
-        self, sandbox_id: str, kept: Sequence[str], added: Mapping[str, str], approved: Sequence[str]
+        self,
+        sandbox_id: str,
+        kept: Sequence[str],
+        added: Mapping[str, str],
+        approved: Sequence[str],
+        *,
+        is_read_only: bool = False,
     ) -> dict[str, Any]:
         """`kept` names the host's variables that its commands get, and `approved` the domains that a person allowed."""
         host, options, home, temporary = self.host, self.options, f"{self.folder}/home", f"{self.folder}/tmp"
         own = dict.fromkeys((home, self.cache), Access.WRITE)
         own |= dict.fromkeys((host.plugin, f"{self.folder}/session", f"{self.folder}/output"), Access.READ)
-        planned = mounts.plan(host, self._wanted() | own | dict.fromkeys(self.guarded, Access.READ), self.checkouts)
+        wanted = dict.fromkeys(self._wanted(), Access.READ) if is_read_only else self._wanted()
+        planned = mounts.plan(host, wanted | own | dict.fromkeys(self.guarded, Access.READ), self.checkouts)
         inside = [host.runtime, f"{host.plugin}/inside.ts", mounts.sockets_inside(host)]
         settings = {name: value for name, value in host.packages.variables.items() if name not in kept}
         settings["UV_LINK_MODE"] = "copy"  # its cache is another mount

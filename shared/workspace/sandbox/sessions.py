@@ -10,6 +10,7 @@ from pydantic import ValidationError
 
 from shunter.shared import ids
 from shunter.shared.errors import RetryAt
+from shunter.shared.records.aim import Mode
 from shunter.shared.records.sandbox import Confinement, Refusal
 from shunter.shared.records.session import Session
 from shunter.shared.records.workspace import Workspace
@@ -28,12 +29,13 @@ class SessionFolder:
     recipe: Recipe
     sandbox: Sandbox
     repository: str | None = None  # None in place
+    is_read_only: bool = False
 
     @property
     def opened_for(self) -> str:
         sandbox, host = self.sandbox, self.sandbox.host
         parts = (host.plugin, host.runtime, sandbox.directory, sandbox.options.tools, self.runtime.options.hide_workers)
-        return ids.digest(*parts, length=12)
+        return ids.digest(*parts, *["read-only"] * self.is_read_only, length=12)
 
     def open(self, user: str, occasion: object = "", base: str = "") -> Confinement:
         """Makes it afresh, once for each `occasion`, with the instructions of `base` or else of the operator's now."""
@@ -81,7 +83,7 @@ class SessionFolder:
         if (digest := ids.digest(*inputs, session_id, approved, length=12)) == confinement.policy:
             return confinement
         kept, caches = host_files.worker_variables(options), projects.cache_variables(sandbox.cache, options)
-        policy = sandbox.policy(session_id, kept, caches, approved)
+        policy = sandbox.policy(session_id, kept, caches, approved, is_read_only=self.is_read_only)
         self.runtime.shell.write(f"{sandbox.folder}/policy.json", json.dumps(policy))
         return confinement.model_copy(update={"policy": digest})
 
@@ -113,9 +115,12 @@ def of_worker(runtime: Runtime, recipe: Recipe, worker: Session) -> SessionFolde
     """None if the Worker is not to be confined."""
     directory, checkout = str(worker.directory), worker.work.checkout
     if checkout:
-        return of_workspace(runtime, recipe, runtime.store.get(Workspace, str(checkout.workspace_id)), directory)
-    sandbox = sandboxes.in_place(runtime, recipe, directory, worker.id)
-    return SessionFolder(runtime, recipe, sandbox) if sandbox else None
+        workspace = runtime.store.get(Workspace, str(checkout.workspace_id))
+        sandbox = sandboxes.of_workspace(runtime, recipe, workspace, directory)
+    else:
+        sandbox = sandboxes.in_place(runtime, recipe, directory, worker.id)
+    repository, is_read_only = checkout.repository if checkout else None, worker.work.mode is not Mode.WORK
+    return SessionFolder(runtime, recipe, sandbox, repository, is_read_only) if sandbox else None
 
 
 @contextmanager

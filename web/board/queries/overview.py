@@ -37,6 +37,7 @@ def overview(store: Store) -> View:
     if host_has_alert and (wait := trouble(store)) and wait.kind is WaitKind.HOST:
         found.pop("trouble", None)  # the alert says the same
     return found | view(
+        needs_you=[need for need in found["needsYou"] if need["ticketID"] not in held],
         over_budget=cards(store, store.get_all(Ticket, held)),
         waiting=waiting(store, 1),
         columns=[_column(store, name, states, found["tickets"]) for name, states in _COLUMNS.items()],

@@ -1,0 +1,81 @@
+"""What a person who comes back wants to know: what waits for them, and what came of the last day's requests."""
+
+import re
+from collections.abc import Iterable
+
+from shunter.shared.lifecycle import plans
+from shunter.shared.operations.tickets import brief_view
+from shunter.shared.operations.views import cost_view
+from shunter.shared.records import indexes
+from shunter.shared.records.attempt import Attempt
+from shunter.shared.records.session import Session
+from shunter.shared.records.spend import Spend
+from shunter.shared.records.ticket import Outcome, Report, Status, Ticket
+from shunter.shared.records.wait import Wait, WaitKind
+from shunter.shared.store.reader import Store
+from shunter.shared.text import clip
+from shunter.shared.wire import View, view
+
+_MOST_BLOCKED = 50
+_RECENT_SECONDS = 24 * 3600
+_MOST_RECENT = 100
+_SHOWN_CHARACTERS = 600
+_OUTCOME_LINE = re.compile(r"\W*outcome\W[^\n]*\s*\Z", re.IGNORECASE)
+
+
+def needs_you(store: Store) -> list[View]:
+    """Lists the blocked tickets that only a person will move on, oldest first. Open requests are listed apart."""
+    listed = store.listed(indexes.tickets(status=Status.BLOCKED), _MOST_BLOCKED, newest_first=True)
+    return needs_of(store, store.get_all(Ticket, reversed(listed)))
+
+
+def needs_of(store: Store, tickets: Iterable[Ticket]) -> list[View]:
+    blocked = {ticket.id: ticket for ticket in tickets if ticket.status is Status.BLOCKED and ticket.attempts}
+    attempts = store.get_all(Attempt, [ticket.attempts[-1] for ticket in blocked.values()])
+    waits = {attempt.session_id: (blocked[attempt.ticket_id], attempt.wait) for attempt in attempts}
+    workers = store.get_all(Session, waits)
+    reports = {it.id: it for it in store.get_all(Report, filter(None, (worker.work.report_id for worker in workers)))}
+    return [
+        _need(ticket, wait, reports.get(worker.work.report_id or ""))
+        for worker in workers
+        for ticket, wait in [waits[worker.id]]
+        if wait and wait.needs_sender and wait.kind is not WaitKind.DAY_BUDGET  # which has an alert
+    ]
+
+
+def _need(ticket: Ticket, wait: Wait, report: Report | None) -> View:
+    kind, text = str(wait.kind), wait.text
+    how: str | None = f'`shunter send --ticket {ticket.id} "…"` answers it.'
+    said = _OUTCOME_LINE.sub("", report.text[-2 * _SHOWN_CHARACTERS :]) if report else ""
+    if wait.kind is WaitKind.PLAN:
+        text, how = clip(ticket.summary, _SHOWN_CHARACTERS), plans.how_to_answer(ticket.id)
+    elif wait.kind is not WaitKind.FOLLOW_UP:
+        how = None  # its text has the command
+    elif report and report.outcome is Outcome.BLOCKED and report.ticket_id == ticket.id:
+        # A report ends with what it needs.
+        kind, text = "question", "…" * (len(said) > _SHOWN_CHARACTERS) + said[-_SHOWN_CHARACTERS:]
+    else:
+        kind = "blocked"
+    at = ticket.history[-1].at
+    return view(
+        ticket_id=ticket.id, thread_id=ticket.thread_id, title=ticket.title, kind=kind, text=text, how=how, at=at
+    )
+
+
+def recent_requests(store: Store) -> list[View]:
+    """Lists the requests with a ticket opened in the last day, newest first. Each has its follow-ups and retries."""
+    index, since = store.keys.index(indexes.tickets()), store.now() - _RECENT_SECONDS
+    newest = store.get_all(Ticket, store.redis.zrevrangebyscore(index, "+inf", since, start=0, num=_MOST_RECENT))
+    groups: dict[str, list[Ticket]] = {}
+    for ticket in newest:
+        groups.setdefault(ticket.request_id, []).insert(0, ticket)
+    for first in store.get_all(Ticket, [first_id for first_id, group in groups.items() if group[0].id != first_id]):
+        groups[first.id].insert(0, first)
+    return [
+        view(
+            status=group[-1].status,
+            cost=cost_view(sum((ticket.spent for ticket in group), Spend())),
+            tickets=[brief_view(ticket) for ticket in group],
+        )
+        for group in groups.values()
+    ]
