@@ -42,6 +42,7 @@ SEED ?= 1
 chaos: .venv/installed
 	PYTHONPATH=tests $(BIN)/python -m chaos $(SEED)
 	PYTHONPATH=tests $(BIN)/python -m chaos.code $(SEED)
+	PYTHONPATH=tests $(BIN)/python -m chaos.code --merges $(SEED)
 	$(BIN)/pytest -s -rs --timeout 900 tests/chaos/full_*.py tests/chaos/code/full_*.py
 
 soak: .venv/installed

@@ -9,24 +9,31 @@ from pathlib import Path
 import click
 
 from chaos.code import cases, running
+from chaos.code.merges import cases as merge_cases
+from chaos.code.merges import running as merge_running
+
+# What draws a case, what plays it, and how many make the full size.
+_KINDS = {"code": (cases.drawn, running.run, 320), "merges": (merge_cases.drawn, merge_running.run, 160)}
 
 
 @click.command()
 @click.argument("seeds", nargs=-1, type=int, required=True)
-@click.option("--cases", "count", default=320, type=click.IntRange(1))
+@click.option("--merges", is_flag=True, help="Play the cases of the merge queue instead.")
+@click.option("--cases", "count", type=click.IntRange(1), help="How many; 320, or 160 of merges.")
 @click.option("--only", multiple=True, type=int, help="Play just the case with this number.")
-def main(seeds, count, only):
-    if not shutil.which("git-lfs"):
+def main(seeds, merges, count, only):
+    if not merges and not shutil.which("git-lfs"):
         raise click.ClickException("some cases use Git LFS; install git-lfs")
-    failed = [seed for seed in seeds if not _passes(seed, only or range(count))]
+    failed = [seed for seed in seeds if not _passes("merges" if merges else "code", seed, count, only)]
     if failed:
         raise click.ClickException(f"failed with the seeds {failed}")
 
 
-def _passes(seed, numbers):
-    folder, began = Path(tempfile.mkdtemp(prefix=f"code-{seed}-")), time.time()
-    click.secho(f"== code, seed {seed}, in {folder}", bold=True)
-    drawn, shown = [cases.drawn(seed, number) for number in numbers], set()
+def _passes(kind, seed, size, only):
+    draw, run, full_size = _KINDS[kind]
+    folder, began = Path(tempfile.mkdtemp(prefix=f"{kind}-{seed}-")), time.time()
+    click.secho(f"== {kind}, seed {seed}, in {folder}", bold=True)
+    drawn, shown = [draw(seed, number) for number in only or range(size or full_size)], set()
 
     def show_progress(verdict):
         findings = [f"{count}: {finding}" for count, found in verdict.wrong.items() for finding in found]
@@ -36,7 +43,7 @@ def _passes(seed, numbers):
         shown.update(findings)
         click.echo(f"{verdict.seen['cases']} cases in {time.time() - began:.0f} s")
 
-    verdict = running.run(folder, drawn, report=show_progress)
+    verdict = run(folder, drawn, report=show_progress)
     for case in drawn:
         if any(f": {case.name}: " in finding for finding in shown):
             click.echo(case)

@@ -86,6 +86,10 @@ def marks_on_commit(repository, commit):
     return marks_in_objects(repository, [name for _, kind, name, *_ in entries if kind == "blob"])
 
 
+def marks_in_folder(folder):
+    return _marks_in_files(path for path in _files_in(folder) if ".git" not in path.relative_to(folder).parts)
+
+
 def marks_in_workspace(workspace):
     """Finds those in its files, branches and stashes. One that only a reflog leads to is as good as lost."""
     marks = _marks_in_files(_files_in(workspace))

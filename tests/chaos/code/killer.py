@@ -18,9 +18,10 @@ _PRUNE_SECONDS = 300
 
 
 class Killer:
-    def __init__(self, stack, laid, sabotage=None):
+    def __init__(self, stack, laid, sabotage=None, *, workers=1):
         self._stack, self._traps, self._patch = stack, laid, partial(_patch, sabotage)
         self._lock, self._pruning, self._strikes = threading.Lock(), None, 0
+        self._workers = workers
 
     @contextmanager
     def watching(self):
@@ -40,10 +41,10 @@ class Killer:
         stack = self._stack
         with self._lock:
             stack.kill("worker")
-            # Every lease is the dead worker's. Ending them early only saves the wait.
+            # Every lease is a dead worker's. Ending them early only saves the wait.
             for lease in stack.redis.zrange(stack.keys.leases, 0, -1):
                 stack.redis.zadd(stack.keys.leases, {lease: 0}, xx=True)
-            stack.processes["worker"].append(start_patched("worker", stack.environ, stack.log_file, self._patch))
+            stack.processes["worker"] += [self._start_worker() for _ in range(self._workers)]
 
     def prune(self):
         """Runs `shunter prune`, and again for as long as a kill has struck meanwhile."""
@@ -80,8 +81,21 @@ class Killer:
                 stack.post("/v1/abort", {"sessionID": worker["sessionID"]})
             elif self._pruning:
                 self._pruning.kill()
-        if victim is Victim.WORKER:
+        if victim is Victim.WORKER and self._workers > 1 and self._strikes % 2:
+            self._replace_one_worker()
+        elif victim is Victim.WORKER:
             self.restart_worker()
+
+    def _replace_one_worker(self):
+        """Its leases run out by themselves, since they cannot be told from those of the one that goes on."""
+        with self._lock:
+            oldest = self._stack.processes["worker"].pop(0)
+            oldest.kill()
+            oldest.join()
+            self._stack.processes["worker"].append(self._start_worker())
+
+    def _start_worker(self):
+        return start_patched("worker", self._stack.environ, self._stack.log_file, self._patch)
 
     def _kill_script(self, pid, *, with_children):
         with suppress(psutil.Error):

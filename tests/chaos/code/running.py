@@ -21,16 +21,20 @@ from support.stack import Stack
 
 STUCK = "cases that never ended"
 
-_AT_ONCE = 8
+AT_ONCE = 8
 # Each project keeps a spare workspace loaded on the host, so a long run begins a new namespace now and then.
 _CASES_A_NAMESPACE = 40
 _CLEARING_SECONDS = 90
-_CONFIG = f"max_workers = {_AT_ONCE}\nidle.policy = 'off'\nbudget = {{ day_dollars = 1e6 }}\n"
+CONFIG = f"max_workers = {AT_ONCE}\nidle.policy = 'off'\nbudget = {{ day_dollars = 1e6 }}\n"
 
 
 def run(folder, cases, *, sabotage=None, report=lambda verdict: None):
     """Gives the verdict on all of the cases. `report` is given the verdict so far, after each namespace."""
-    folder, verdict = folder.resolve(), Verdict({count: [] for count in (*judge.COUNTS, STUCK)}, Counter())
+    return in_namespaces(_play_and_judge, judge.COUNTS, folder, cases, sabotage, report)
+
+
+def in_namespaces(play_and_judge, counts, folder, cases, sabotage, report):
+    folder, verdict = folder.resolve(), Verdict({count: [] for count in (*counts, STUCK)}, Counter())
     with ExitStack() as servers:
         servers.callback(lambda: process.kill(judge.processes_in(folder)))
         machine = read_machine({"SHUNTER_HOME": str(folder / "redis")})
@@ -41,7 +45,7 @@ def run(folder, cases, *, sabotage=None, report=lambda verdict: None):
             (home := folder / f"from-{start}").mkdir()
             stack = Stack(home, machine.redis_url, host, stand_in)
             try:
-                _play_and_judge(stack, folder, cases[start : start + _CASES_A_NAMESPACE], sabotage, verdict)
+                play_and_judge(stack, folder, cases[start : start + _CASES_A_NAMESPACE], sabotage, verdict)
             finally:
                 stack.close()
             report(verdict)
@@ -49,17 +53,17 @@ def run(folder, cases, *, sabotage=None, report=lambda verdict: None):
 
 
 def _play_and_judge(stack, folder, cases, sabotage, verdict):
-    with ThreadPoolExecutor(_AT_ONCE) as pool:
+    with ThreadPoolExecutor(AT_ONCE) as pool:
         plays = list(pool.map(lambda case: Play(case, folder / case.name), cases))
         agents = {play.thread: play.agent for play in plays}
-        stack.model.worker = lambda request: agents[_thread_of(request)].answer(request)
-        stack.configure(_CONFIG + "".join(play.config() for play in plays))
+        stack.model.worker = lambda request: agents[thread_of(request)].answer(request)
+        stack.configure(CONFIG + "".join(play.config() for play in plays))
         killer = Killer(stack, [play.trap for play in plays if play.trap], sabotage)
         with killer.watching():
             stack.start("web", "scheduler")
-            verdict.wrong[STUCK] += filter(None, pool.map(lambda play: _why_stuck(play, stack), plays))
+            verdict.wrong[STUCK] += filter(None, pool.map(lambda play: why_stuck(play, stack), plays))
             killer.prune()
-            _give_up_the_spares(stack, killer)
+            give_up_the_spares(stack, killer)
         facts = [play.facts(stack) for play in plays]
         for play, its_facts, findings in zip(plays, facts, pool.map(judge.judge, facts), strict=True):
             (play.folder / "replies").write_text("\n\n----\n\n".join(its_facts.replies))
@@ -67,14 +71,14 @@ def _play_and_judge(stack, folder, cases, sabotage, verdict):
                 verdict.wrong[count] += [f"{play.case.name}: {finding}" for finding in found]
             verdict.seen.update(_figures(play, its_facts))
     replies = [reply for its_facts in facts for reply in its_facts.replies]
-    verdict.wrong[judge.LEFT_BEHIND] += judge.left_behind(_workspaces_folder(stack), replies)
+    verdict.wrong[judge.LEFT_BEHIND] += judge.left_behind(workspaces_folder(stack), replies)
 
 
-def _thread_of(request):
+def thread_of(request):
     return re.search(r"Do (case-[\w-]+)\.", "\n".join(request.prompts))[1]
 
 
-def _why_stuck(play, stack):
+def why_stuck(play, stack):
     try:
         play.run(stack)
     except StuckError as error:
@@ -82,10 +86,10 @@ def _why_stuck(play, stack):
     return None
 
 
-def _give_up_the_spares(stack, killer):
+def give_up_the_spares(stack, killer):
     """Takes the projects out of the config, so that the judge need not be told which folders are their spares."""
     stack.kill("scheduler")
-    stack.configure(_CONFIG + "watchdog.interval_seconds = 1")
+    stack.configure(CONFIG + "watchdog.interval_seconds = 1")
     killer.restart_worker()
     stack.start("scheduler")
 
@@ -97,7 +101,7 @@ def _give_up_the_spares(stack, killer):
     poll(only_workers_have_workspaces, until=bool, seconds=_CLEARING_SECONDS, every=0.25)
 
 
-def _workspaces_folder(stack):
+def workspaces_folder(stack):
     folder = stack.host.home / ".local/state/shunter/workspaces" / stack.runtime.installation().seed[:8]
     assert folder.is_dir(), "the judge would find nothing left behind, since it looks in the wrong place"
     return folder

@@ -32,7 +32,10 @@ class Trap:
         # A project's command is one step, and the script to kill is the one that runs it.
         steps = 'trap_step "$SHUNTER_TASK"\n' if kill.script in ("setup", "check") else _STEPS
         (folder / f"trap-{kill.script}").write_text(text + steps)
-        (folder / "armed").touch()
+        self.arm()
+
+    def arm(self):
+        (self._folder / "armed").touch()
 
     def caught(self):
         """Gives the ID of the script's process, once it has reached the step."""
