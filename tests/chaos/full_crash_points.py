@@ -9,6 +9,7 @@ from chaos.stories import (
     approvals,
     domains,
     follow_ups,
+    merges,
     messages,
     publishing,
     retention,
@@ -30,7 +31,10 @@ JOBS_OF_WORKSPACES = {
 }
 # The jobs that crash in each story, and the outside calls that a crash must have followed.
 STORIES = {
-    publishing.play: ({Job.PUBLISH, Job.REACT, Job.POST}, ["git push", "shop pulls;", "ID comments", "reactions"]),
+    publishing.play: (
+        {Job.PUBLISH, Job.REACT, Job.POST, Job.READ_LOGS},
+        ["git push", "shop pulls;", "ID comments", "reactions"],
+    ),
     ticks.cron: ({Job.TICK}, []),
     ticks.polling: ({Job.TICK}, []),
     approvals.play: ({Job.SYNC, Job.REACT, Job.POST}, ["permission ID reply", "form ID reply", "chat.postMessage"]),
@@ -40,6 +44,8 @@ STORIES = {
     follow_ups.play: ({Job.ROUTE, Job.DELIVER}, ["ID prompt"]),
     subtasks.play: ({Job.PROPAGATE_STATUS}, []),
     workspaces.play: (JOBS_OF_WORKSPACES, ["POST  shell"]),
+    merges.queue: ({Job.MERGE, Job.CLEAN_UP}, ["merge after POST  shell", "clean_up after POST  shell"]),
+    merges.by_hand: ({Job.NOTICE_MERGES}, ["commit at noticing"]),
     domains.play: ({Job.CHECK_SANDBOX, Job.DISPATCH, Job.EXPIRE_ASK}, ["POST  shell"]),
     retention.removal: ({Job.PRUNE, Job.DROP_REFS}, ["POST  shell"]),
     retention.unsaved_work: ({Job.PRUNE}, []),

@@ -1,6 +1,6 @@
-"""A mention on GitHub becomes one pull request, and a review of it one more commit there."""
+"""A mention on GitHub becomes one pull request, a review of it one more commit, and a failed run one more."""
 
-from support.github import comment, deliver, issue, review_comment
+from support.github import comment, deliver, failed_run, issue, review_comment
 from support.model import DONE, shell
 from support.repositories import git, make_repository
 
@@ -25,13 +25,16 @@ def play(stage):
         remark = review_comment("@shunter and this", pull["number"])
         deliver(stack, remark)
         stage.settle()
+        deliver(stack, failed_run(pull["head"], git(upstream, "rev-parse", pull["head"])))
+        stage.settle()
 
         assert len(github.pulls) == number
         commits = git(upstream, "rev-list", f"main..{pull['head']}").split()
         assert git(upstream, "log", "--walk-reflogs", "--format=%H", pull["head"]).split() == commits
-        for place, commit in zip((pull["number"], number), commits, strict=True):
-            said = [text.splitlines()[0] for text in github.said_on(place)]
-            assert said == ["Did it.", f"Pushed {commit[:10]} to {pull['html_url']}"]
+        mended, reviewed, first = (["Did it.", f"Pushed {commit[:10]} to {pull['html_url']}"] for commit in commits)
+        said = [[text.splitlines()[0] for text in github.said_on(place)] for place in (number, pull["number"])]
+        assert said == [first + mended, reviewed]
+        assert "".join(stack.model.worker_requests[-1].prompts).count("FAILED test_total") == 1
         # GitHub keeps one reaction of a kind from each user, however often it is sent.
         reacted_to = {int(path.split("/")[-2]) for path in github.reactions}
         assert {mention[1]["comment"]["id"], remark[1]["comment"]["id"]} <= reacted_to
