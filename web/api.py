@@ -97,6 +97,10 @@ def api(runtime: Runtime) -> APIRouter:
     def merge_ticket(name: str, body: Body) -> View:
         return merge.merge(runtime, [name], validated(merge.Merging, body))[0]
 
+    @routes.delete("/tickets/{name}/merge")
+    def cancel_merge(name: str) -> View:
+        return merge.cancel(store, name)
+
     @routes.post("/tickets/{name}/publish", status_code=202, openapi_extra=_takes(merge.Taking))
     def publish_ticket(name: str, body: Body) -> View:
         return merge.publish(store, name, validated(merge.Taking, body))

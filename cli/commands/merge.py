@@ -23,14 +23,31 @@ _unverified_option = click.option("--unverified", is_flag=True, help="Take work 
 @click.argument("names", metavar="[TICKET]...", nargs=-1)
 @click.option("--all", "every", is_flag=True, help="All that is ready, but for work that changes its checks.")
 @click.option("--into", metavar="BRANCH", help="[default: the branch that the work began from]")
+@click.option("--subject", "-m", help="Of the commit.  [default: the Worker's first]")
+@click.option("--cancel", is_flag=True, help="Take each TICKET out of the queue.")
 @_unverified_option
 @click.option("--wait", is_flag=True, help="Show progress. Exits 1 if one is not merged, or has to wait for you.")
 @json_option
-def merge(names: tuple[str, ...], every: bool, into: str | None, unverified: bool, wait: bool, as_json: bool) -> None:
+def merge(
+    names: tuple[str, ...],
+    every: bool,
+    into: str | None,
+    subject: str | None,
+    cancel: bool,
+    unverified: bool,
+    wait: bool,
+    as_json: bool,
+) -> None:
     """Put each TICKET's change onto its branch as one commit, if the checks pass on the result. Nothing is pushed."""
     if bool(names) == every:
         raise click.UsageError("give either tickets or --all; `shunter status` lists what is ready")
-    runtime, request = connect(), validated(operations.Merging, {"into": into, "unverified": unverified})
+    if every and (subject or cancel):
+        raise click.UsageError("--subject and --cancel are for tickets that you name")
+    request = validated(operations.Merging, {"into": into, "subject": subject, "unverified": unverified})
+    runtime = connect()
+    if cancel:
+        show([operations.cancel(runtime.store, name) for name in names], as_json, _say_endings)
+        return
     warn_if_outdated(runtime)
     asked = operations.merge_all(runtime, request) if every else operations.merge(runtime, list(names), request)
     if not wait:
@@ -57,7 +74,7 @@ def discard(name: str, as_json: bool) -> None:
         if others := [other for other in found["discarded"] if other != found["id"]]:
             say(f"So was the work of {', '.join(others)}, on the same branch.")
         if found["discarded"]:
-            say(f"`git branch NAME {found['commit'][:10]}` brings its commit back.", dim=True)
+            say(f"`git branch NAME {found['lastCommit'][:10]}` brings its commit back.", dim=True)
 
     show(dropped | ending, as_json, in_words)
 

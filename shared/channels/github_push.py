@@ -29,7 +29,7 @@ _GIT_SECONDS = 300
 _PASSING = re.compile(
     r"Could not resolve|Failed to connect|Couldn't connect|timed out|Connection reset|(Recv|Send) failure|Empty reply"
     r"|\b(TLS|SSL|OpenSSL|GnuTLS|gnutls_\w+)\b|SSL_|(error:|HTTP) (5\d\d|429|408)|Internal Server Error"
-    r"|RPC failed; curl|early EOF|cannot lock ref|fatal error in commit_refs"
+    r"|RPC failed; curl|early EOF|cannot lock ref(?!.*exists; cannot create)|fatal error in commit_refs"
 )
 _UNKNOWN_COMMIT = re.compile(r"not our ref|unadvertised object|couldn't find remote ref")
 _BEHIND = re.compile(r"\[rejected\].*\((fetch first|non-fast-forward)\)")

@@ -113,6 +113,8 @@ def take(tx: Transition, name: str, message: ChannelMessage, followers: Sequence
     act, why = judge(message, situation)
     if is_guest and (act is Disposition.STOP or (act is Disposition.TAKE and worker is None)):
         act, why = Disposition.IGNORE, "its thread was begun elsewhere, so only a Worker that is still there gets words"
+    elif is_guest and worker and worker.work.checkout and worker.work.checkout.included and not source.worktree_include:
+        act, why = Disposition.IGNORE, "its Worker has the operator's ignored files, and worktree_include is off"
     if act is Disposition.IGNORE:
         return intake.drop(item, why, is_mere_edit=message.is_mere_edit)
 

@@ -225,7 +225,7 @@ def open_next(tx: Transition, worker: Session, asked_in: Trigger, **fields: Any)
     """Opens another ticket for a Worker that has finished its last, to go on from where that ended."""
     last, parent = of(tx, worker), ticket_of(tx, worker)
     thread = tx.get(Thread, last.thread_id)
-    fields |= parent.model_dump(include={"directory", "priority", "direct", "in_place"})
+    fields |= parent.model_dump(include={"directory", "priority", "direct", "in_place", "has_guest"})
     ticket = tickets.open_ticket(tx, thread, asked_in, by=tickets.SHUNTER, parent_id=parent.id, **fields)
     if (checkout := worker.work.checkout) and checkout.root and checkout.head:
         ticket.change = checkout.new_change(worker.host, checkout.head, parent.id)

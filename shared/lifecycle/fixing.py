@@ -45,6 +45,7 @@ def send_back(tx: Transition, ticket: Ticket, misfit: Misfit, onto: Onto, *, bra
     checkout = worker.work.checkout
     assert checkout
     checkout.onto, checkout.ready, checkout.parts[offered] = onto, False, onto.commit
+    checkout.others = list(dict.fromkeys([*checkout.others, str(checkout.root)]))  # for when `onto` is its root
     last = latest if (latest := attempts.ticket_of(tx, worker)).fixes else ticket
     attempt = attempts.open_next(
         tx,

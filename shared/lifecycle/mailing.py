@@ -44,7 +44,7 @@ def ticket_moved(ticket: Ticket, why: str) -> Mail:
 
 def about_ticket(tx: Transition, ticket: Ticket, mail: Mail) -> bool:
     """Tells the Router, unless it had no part in the ticket and that has not failed. Says whether it did."""
-    if (ticket.direct or ticket.fixes) and ticket.status is not Status.FAILED:
+    if ticket.has_guest or ((ticket.direct or ticket.fixes) and ticket.status is not Status.FAILED):
         tx.get(Thread, ticket.thread_id).notices += 1
         return False
     return to_router(tx, ticket.router, mail)

@@ -38,19 +38,27 @@ def offer(tx: Transition, ticket: Ticket) -> None:
             ticket.merge.note = f"{AUTO_MERGE} skipped it: {refusal}"
 
 
-def enqueue(tx: Transition, ticket: Ticket, into: str | None, *, by: str, by_name: bool) -> None:
+def enqueue(
+    tx: Transition, ticket: Ticket, into: str | None, *, by: str, by_name: bool, subject: str | None = None
+) -> None:
     """Queues a finished change, for `into` or else for the branch that it began from. Changes nothing if it raises."""
     change, merge = changes.of(ticket), ticket.merge
     if _is_on_several_hosts(tx.store, ticket):
         raise ConflictError(
             f"its project is on several hosts, each with a repository of its own; use `shunter publish {ticket.id}`"
         )
-    if merge.state is MergeState.QUEUED:
+    if by_name and (entry := merge.entry) and entry.hold and entry.hold.needs_person and not entry.fixed_by:
+        into = into or merge.into  # it is tried afresh, since what it met may have passed
+    elif merge.state is MergeState.QUEUED:
         if into not in (None, merge.into):
-            raise ConflictError(f"{ticket.id} is queued for {merge.into} already")
+            raise ConflictError(
+                f"{ticket.id} is queued for {merge.into} already; `shunter merge --cancel` takes it out"
+            )
         return
     if change.changed_checks and not by_name:
         raise ConflictError(f"it changes its checks ({named(change.changed_checks)}), so it is merged only by name")
+    if ticket.has_guest and by == AUTO_MERGE:
+        raise ConflictError("it follows a comment on its pull request")
     if (into := into or usual_target(tx.store, ticket)) is None:
         raise ConflictError(f"{ticket.id} began from no branch; name one with --into")
     if into == change.branch:
@@ -60,6 +68,7 @@ def enqueue(tx: Transition, ticket: Ticket, into: str | None, *, by: str, by_nam
         MergeQueue(id=queue_id, host=change.host, repository=change.repository, target=into, active_at=tx.now)
     )
     merge.entry = QueueEntry(queue_id=queue.id, at=tx.now, by_name=by_name, changed_checks=change.changed_checks)
+    merge.entry.subject = subject
     merge.state, merge.into, merge.note = MergeState.QUEUED, into, ""
     tickets.annotate(tx, ticket, by, f"queued to merge into {into}")
     wake_queue(tx, ticket)
@@ -117,6 +126,17 @@ def settle(tx: Transition, last: Iterable[Ticket], outcome: Merge, *, on_remote:
     return marked
 
 
+def reopen(tx: Transition, ticket: Ticket) -> None:
+    """Makes a change ready again, whose merge a person has taken off the branch."""
+    landed_as, found = ticket.merge.commit, tx.find(Ticket, ticket.id)
+    while found and found.change and (found.merge.commit == landed_as or not found.has_own_work):
+        if found.has_own_work:
+            found.merge = Merge(state=MergeState.READY, followed_by=None if found is ticket else ticket.id)
+        found = tx.find(Ticket, found.change.follows or "")
+    if checkout := attempts.last_worker(tx, ticket).work.checkout:
+        checkout.settled = None
+
+
 def notice(tx: Transition, ticket: Ticket, into: str, how: str, *, on_remote: bool) -> None:
     """Marks a change that someone else has merged. Its branch and workspace stay as they are."""
     settle(tx, [ticket], Merge(state=MergeState.MERGED, into=into, note=how), on_remote=on_remote)
@@ -138,7 +158,8 @@ def reply_lines(tx: Transition, ticket: Ticket) -> list[str]:
         return [f"Merge: {merge.state}" + (f", into {merge.into}." if merge.into else ".")]
     words = ["shunter", "publish" if _is_on_several_hosts(tx.store, work) else "merge", work.id]
     words += ["--unverified"] * (not changes.counts_as_verified(tx.store, work))
-    return [f"Merge: ready{f' ({merge.note})' if merge.note else ''}. To take it: `{shlex.join(words)}`"]
+    ready = f"ready, for {target}" if (target := usual_target(tx.store, work)) else "ready"
+    return [f"Merge: {ready}{f' ({merge.note})' if merge.note else ''}. To take it: `{shlex.join(words)}`"]
 
 
 def tell(tx: Transition, ticket: Ticket, text: str, triggers: Sequence[str] = ()) -> None:

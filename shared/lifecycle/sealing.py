@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from shunter.shared import ids
 from shunter.shared.lifecycle import attempts, mailing, provider_breaker, slots, tickets
 from shunter.shared.records.attempt import Attempt, Phase
-from shunter.shared.records.mail import PASSIVE_KINDS, RUN_KINDS, TICKET_KINDS, Batch, Mail, MailKind
+from shunter.shared.records.mail import FOR_THIS_WORKER, PASSIVE_KINDS, RUN_KINDS, TICKET_KINDS, Batch, Mail, MailKind
 from shunter.shared.records.session import Role, Session, Standing, Turn
 from shunter.shared.records.thread import Thread
 from shunter.shared.records.ticket import Status
@@ -61,7 +61,8 @@ def read(tx: Transition, session: Session, batch: Batch) -> None:
     receipts.note(tx, triggers, Stage.READ, f"by the {session.role.title()}", session_id=session.id)
     if session.role is Role.WORKER and triggers:
         session.work.answering = (session.work.answering + triggers)[-tickets.TRIGGERS_KEPT :]
-        tickets.add_triggers(attempts.ticket_of(tx, session), triggers)
+        tickets.add_triggers(ticket := attempts.ticket_of(tx, session), triggers)
+        ticket.has_guest |= any(mail.facts.get(FOR_THIS_WORKER) for mail in batch.mail)
 
 
 def wake_parked(tx: Transition, session: Session) -> None:

@@ -97,7 +97,11 @@ def _wake_if_children_are_done(tx: Transition, parent: Ticket) -> None:
         if checkout := worker.work.checkout:
             changes = [child.change for child in children if child.change and child.change.commit != child.change.root]
             here = (worker.host, checkout.repository)
-            checkout.parts |= {c.branch: c.commit for c in changes if c.commit and (c.host, c.repository) == here}
+            changes = [change for change in changes if (change.host, change.repository) == here]
+            checkout.parts |= {change.branch: change.commit for change in changes if change.commit}
+            checkout.others = list(dict.fromkeys([*checkout.others, *(it for c in changes for it in c.others)]))
+            if parent.change:
+                parent.change.others = checkout.others
         for mail in [*map(finished_part, children), mailing.compose(MailKind.PARTS_DONE)]:
             mailing.to_session(tx, worker, mail)
 

@@ -112,7 +112,8 @@ def _is_approver(tx: Transition, trigger: Trigger) -> bool:
     source = tx.options.sources.get(trigger.source)
     if source and trigger.author and trigger.author.casefold() in map(str.casefold, source.approvers):
         return True
-    _refuse(tx, trigger, f"Only one of the approvers of the source {trigger.source!r} can answer that here.")
+    who = f"Only one of the approvers of the source {trigger.source!r} can answer that here."
+    _refuse(tx, trigger, f"{who} The operator can, on the command line.")
     return False
 
 

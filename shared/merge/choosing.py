@@ -64,14 +64,14 @@ class Survey:
         entry, found, target = ticket.merge.entry, self.found, self.queue.target
         assert entry
         if busy := found.one("busy"):
-            return Held(Hold.CHECKOUT, f"{busy}.")
+            return Held(Hold.BUSY, f"{busy}.")
         for other in self._related(ticket, "builds_on"):
             if _bringer(other, chosen):
                 continue
             if self._is_on_its_way(other):
                 return Held(Hold.TURN, f"it goes after {other.id}, which it builds on.")
             return Held(Hold.DEPENDENCY, f"it builds on {other.id}; merge that, or discard it.")
-        if files := found.about(ticket.id, "lacks" if entry.needs_snapshot else "needs"):
+        if files := found.about(ticket.id, "lacks" if entry.lacked_on == self.tip else "needs"):
             return lacking(files, target)
         if files := found.about(ticket.id, "in_the_way"):
             return in_the_way(files, found.one("checkout"))
@@ -84,11 +84,13 @@ class Survey:
     def squash(self, ticket: Ticket, chosen: Sequence[Squash]) -> Squash:
         change, relatives, held = changes.of(ticket), self.relatives[ticket.id], self._related(ticket, "holds")
         landed = [it for it in relatives if it.merge.state is MergeState.MERGED and it.merge.into == self.queue.target]
-        own = [it for it in held if not _bringer(it, chosen)]
+        own, entry = [it for it in held if not _bringer(it, chosen)], ticket.merge.entry
         return Squash(
             ticket_id=ticket.id,
             commit=change.commit,
-            message=squashing.message(sorted([*own, ticket], key=lambda it: it.opened_at)),
+            message=squashing.message(
+                sorted([*own, ticket], key=lambda it: it.opened_at), entry.subject if entry else None
+            ),
             excluded=[change.root, *change.others, *(changes.of(it).commit for it in landed)],
             needs=[_bringer(it, chosen) for it in self._related(ticket, "builds_on")],
             holds=[it.id for it in held],
@@ -101,7 +103,9 @@ class Survey:
     def _is_on_its_way(self, ticket: Ticket) -> bool:
         while ticket.merge.entry is None and (later := self.store.find(Ticket, ticket.merge.followed_by or "")):
             ticket = later
-        return bool((entry := ticket.merge.entry) and not (entry.hold and entry.hold.needs_person))
+        if (entry := ticket.merge.entry) and entry.fixed_by:
+            return is_being_fixed(self.store, ticket.id)
+        return bool(entry and not (entry.hold and entry.hold.needs_person))
 
 
 def is_being_fixed(store: Store | Transition, ticket_id: str) -> bool:
@@ -116,12 +120,15 @@ def is_being_fixed(store: Store | Transition, ticket_id: str) -> bool:
 
 
 def lacking(files: Sequence[str], target: str) -> Held:
-    return Held(Hold.SNAPSHOT, f"it needs what --with-changes sent; commit {named(files)} to {target}.")
+    return Held(
+        Hold.SNAPSHOT,
+        f"it needs what --with-changes sent; commit {'what it uses of ' * (len(files) > 1)}{named(files)} to {target}.",
+    )
 
 
 def in_the_way(files: Sequence[str], checkout: str) -> Held:
     return Held(
-        Hold.CHECKOUT, f"uncommitted files in {checkout} are in the way: {named(files)}. Commit, stash or move them."
+        Hold.FILES, f"uncommitted files in {checkout} are in the way: {named(files)}. Commit them, or move them away."
     )
 
 

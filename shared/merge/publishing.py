@@ -4,6 +4,7 @@ A commit goes as it is if the remote has what it builds on, and nobody else has 
 alone is put onto the remote's tip, and checked again.
 """
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -16,7 +17,7 @@ from shunter.shared.errors import ConflictError, InvalidError
 from shunter.shared.lifecycle import alerts, attempts, changes, fixing, mailing, publishing, tickets
 from shunter.shared.lifecycle.fixing import Misfit
 from shunter.shared.merge import squashing
-from shunter.shared.records.merge import Squash
+from shunter.shared.records.merge import MergeState, Squash
 from shunter.shared.records.thread import Thread
 from shunter.shared.records.ticket import Ticket
 from shunter.shared.records.workspace import Checkout, Onto, Published
@@ -30,6 +31,7 @@ from shunter.shared.workspace import catching_up, commands, leases, projects, se
 from shunter.shared.workspace.checks import Checker
 from shunter.shared.workspace.projects import Recipe
 
+_PROTOCOL_LINE = re.compile(r"^\W*(Commit|Outcome)\W*:.*\n?", re.MULTILINE)
 _MOST_REBUILDS = 4
 _REBUILT_KEPT = 5
 
@@ -67,17 +69,18 @@ def _publish(runtime: Runtime, ticket_id: str) -> None:
 def _begin(runtime: Runtime, ticket_id: str, tx: Transition) -> "_Publication | None":
     """Makes the ticket the one that its pull request is to have. None if there is nothing for it to do."""
     ticket = tx.get(Ticket, ticket_id)
+    if ticket.publish_error:  # this job is a late twin of the one that gave up
+        return None
     source, repository = publishing.destination(tx.store, ticket)
     checkout = attempts.last_worker(tx.store, ticket).work.checkout
     assert checkout, "only a ticket with a branch is published"
     branch = checkout.published.branch if checkout.published else changes.of(ticket).branch
     conversation = conversations.for_pull_requests(tx, ticket.thread_id)
     pushed = conversation.branches.setdefault(branch, Pushed(ticket_id=ticket.id))
-    if (latest := tx.store.get(Ticket, pushed.ticket_id)).opened_at > ticket.opened_at:
-        ticket.publishing, ticket.publish_error = False, f"{latest.id}, which came after it, has its pull request"
-        return None
-    if tx.store.get(Thread, ticket.thread_id).muted and not ticket.retry_of and not _was_asked_for(ticket):
-        ticket.publishing, ticket.publish_error = False, "its thread was stopped"
+    if why := _why_not_now(tx, ticket, pushed):
+        ticket.publishing, ticket.publish_error = False, why
+        if pushed.ticket_id == ticket.id:
+            _forget_rebuild(tx, pushed)
         return None
     if pushed.ticket_id != ticket.id:
         pushed.ticket_id = ticket.id
@@ -87,14 +90,27 @@ def _begin(runtime: Runtime, ticket_id: str, tx: Transition) -> "_Publication | 
     return _Publication(runtime, ticket, checkout, source, repository, branch, pushed, head)
 
 
-def _was_asked_for(ticket: Ticket) -> bool:
-    return ticket.history[-1].by != tickets.SHUNTER
+def _why_not_now(tx: Transition, ticket: Ticket, pushed: Pushed) -> str | None:
+    if (latest := tx.store.get(Ticket, pushed.ticket_id)).opened_at > ticket.opened_at:
+        return f"{latest.id}, which came after it, has its pull request"
+    if ticket.merge.state is MergeState.DISCARDED:
+        return "it was discarded"
+    was_asked_for = any(move.status.final and move.by != tickets.SHUNTER for move in ticket.history)
+    if tx.store.get(Thread, ticket.thread_id).muted and not (ticket.retry_of or was_asked_for):
+        return "its thread was stopped"
+    return None
 
 
 def _forget_rebuild(tx: Transition, pushed: Pushed) -> None:
     if pushed.rebuild:
         leases.release(tx, pushed.rebuild.workspace_id)
     pushed.rebuild = None
+
+
+def _undo_rebuild(tx: Transition, pushed: Pushed) -> None:
+    """Forgets one that never got the remote's tip, and so does not count."""
+    _forget_rebuild(tx, pushed)
+    pushed.rebuilds -= 1
 
 
 @dataclass(frozen=True)
@@ -145,7 +161,7 @@ class _Publication:
                 runtime, self.checkout, rebuild.id, branch, rebuild.base, self.pushed.stands_for
             )
         except commands.ScriptError as error:
-            self._commit(_forget_rebuild)
+            self._commit(_undo_rebuild)
             failure = github_push.kind_of_failure(str(error))
             raise failure(f"{name} could not be fetched in {change.repository}: {error}") from None
         tip = found.one("tip")
@@ -189,8 +205,12 @@ class _Publication:
         include = conversations.origin(runtime.store, ticket.thread_id).include
         on_tip = changes.of(ticket).model_copy(update={"root": tip, "first_root": None, "commit": result})
         checker = Checker(runtime, recipe, rebuild.id, ticket.approved_domains, rebuild.root, include)
-        failure = failure_summary(checker.check_as_it_is(rebuild.id, on_tip), [])
-        return Misfit(failure) if failure else None
+        checked = checker.check_as_it_is(rebuild.id, on_tip)
+        if checked.failure and checked.fails_on_base:
+            raise InvalidError(
+                f"`{checked.failure.command}` fails on GitHub's tip, {tip[:10]}, without this change too"
+            )
+        return Misfit(failure) if (failure := failure_summary(checked, [])) else None
 
     def _title_and_text(self) -> tuple[str, str]:
         ticket, change, hidden = self.ticket, changes.of(self.ticket), secrets.held(self.runtime)
@@ -199,7 +219,7 @@ class _Publication:
         warning = f"It changes its checks, and passes only with its own {named(change.changed_checks)}."
         parts = [
             asked,
-            ticket.summary,
+            _PROTOCOL_LINE.sub("", ticket.summary).strip(),
             warning * bool(change.changed_checks),
             "It is not verified." * (not ticket.verified),
         ]

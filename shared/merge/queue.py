@@ -29,7 +29,7 @@ from shunter.shared.workspace import commands, leases, projects
 from shunter.shared.workspace.checks import Checker
 from shunter.shared.workspace.projects import Recipe
 
-LARGEST_ROUND = 50
+LARGEST_ROUND = 200
 
 
 def give_up(tx: Transition, cause: str, _host: str, queue_id: str) -> None:
@@ -41,13 +41,22 @@ def give_up(tx: Transition, cause: str, _host: str, queue_id: str) -> None:
     tx.enqueue(Job.MERGE, queue.host, queue.id)
 
 
-def merge(runtime: Runtime, host: str, queue_id: str) -> None:
+def merge(runtime: Runtime, _host: str, queue_id: str) -> None:
     """Takes the queue's next step, and has itself run again for the one after."""
+    until_fresh(lambda: _step_or_give_up(runtime, runtime.store.get(MergeQueue, queue_id)))
+
+
+def _step_or_give_up(runtime: Runtime, queue: MergeQueue) -> None:
+    def fail(cause: str, tx: Transition) -> None:
+        now = tx.get(MergeQueue, queue.id).round
+        if (now and now.id) != (queue.round and queue.round.id):
+            raise StaleError  # another job met the same error, and has given that round up
+        give_up(tx, cause, queue.host, queue.id)
+
     try:
-        until_fresh(lambda: _step(runtime, runtime.store.get(MergeQueue, queue_id)))
+        _step(runtime, queue)
     except InvalidError as error:
-        cause = str(error)
-        transact(runtime.store, lambda tx: give_up(tx, cause, host, queue_id))
+        transact(runtime.store, partial(fail, str(error)))
 
 
 def _step(runtime: Runtime, queue: MergeQueue) -> None:

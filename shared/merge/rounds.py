@@ -72,8 +72,8 @@ def does_not_fit(tx: Transition, queue: MergeQueue, squash: Squash, misfit: Misf
         own = {it.id for it in merging.with_those_it_fixes(tx, ticket)}
         # Or each would merge a tip that the one before is about to change, and the last would run out of rounds.
         rivals = [it for it, files in queue.conflicts.items() if it not in own and set(files) & set(misfit.conflicts)]
-        if squash.lacks:
-            entry.needs_snapshot = True
+        if squash.lacks and not misfit.conflicts:
+            entry.lacked_on = queue.round.tip if queue.round else None
             merging.hold(tx, ticket, *choosing.lacking(squash.lacks, queue.target))
         elif rivals:
             entry.behind = rivals[0]
@@ -90,7 +90,8 @@ def does_not_fit(tx: Transition, queue: MergeQueue, squash: Squash, misfit: Misf
 
 def tip_fails(tx: Transition, queue: MergeQueue, current: Round, command: str) -> None:
     """Holds the round's first change, since nothing can be said of it until the tip passes."""
-    why = f"`{command}` fails on {queue.target} at {current.tip[:10]} by itself. It goes on once {queue.target} moves."
+    why = f"`{command}` fails on {queue.target} at {current.tip[:10]} by itself. "
+    why += f"It goes on once {queue.target} moves, or you merge it by name again."
     for ticket, entry in entries(tx, queue, current.tickets[:1]):
         entry.failed_on = current.tip
         merging.hold(tx, ticket, Hold.FAILING_TIP, why)

@@ -37,11 +37,11 @@ def squash(
     )
 
 
-def message(tickets: Sequence[Ticket]) -> str:
+def message(tickets: Sequence[Ticket], given: str | None = None) -> str:
     """Describes the work of these tickets, oldest first, as one commit. The first names it, and the rest are listed."""
     asked_for = [ticket for ticket in tickets if not ticket.fixes] or list(tickets)
     subjects = (one_line(changes.of(ticket).subject or ticket.title, _SUBJECT_CHARACTERS) for ticket in asked_for)
-    subject, *others = dict.fromkeys(subjects)
+    subject, *others = [given] if given else dict.fromkeys(subjects)
     body = "\n".join(f"- {other}" for other in others[:_MOST_LISTED])
     trailers = "\n".join(f"Shunter-Ticket: {ticket.id}" for ticket in asked_for)
     return "\n\n".join(filter(None, [subject, body, trailers]))

@@ -85,7 +85,12 @@ def _ticket(tx: Transition, ticket_id: str, ticket: Fields) -> None:
     # Its branch may have been turned down long ago, so it is not listed as ready. It can be merged by name.
     merge = dict.fromkeys(("into", "commit", "followed_by", "entry", "clean_up", "cleaned_up_with"))
     ticket["merge"] = merge | {"state": "none", "note": "", "compared_with": ""}
-    ticket |= {"refusals": [], "publishing": False, "spent_before": dict.fromkeys(ticket["spent"], 0)}
+    ticket |= {
+        "refusals": [],
+        "has_guest": False,
+        "publishing": False,
+        "spent_before": dict.fromkeys(ticket["spent"], 0),
+    }
     for evidence in ticket["evidence"]:
         evidence |= {"run": "first", "included": [], "refusals": []}
     if change := ticket["change"]:

@@ -1,10 +1,11 @@
 """The operations that take or drop a change. They are for people only, and no tool reaches them."""
 
+from functools import cache
 from typing import Annotated
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
-from shunter.shared.errors import ConflictError
+from shunter.shared.errors import ConflictError, InvalidError, NotFoundError
 from shunter.shared.lifecycle import attempts, changes, merging, publishing
 from shunter.shared.merge import clean_up
 from shunter.shared.operations.caller import OPERATOR
@@ -15,10 +16,17 @@ from shunter.shared.records.ticket import Status, Ticket
 from shunter.shared.runtime import Runtime
 from shunter.shared.store.reader import Store
 from shunter.shared.store.transition import Transition, transact
+from shunter.shared.text import one_line
 from shunter.shared.wire import Label, Request, View, view
-from shunter.shared.workspace import projects
+from shunter.shared.workspace import commands, projects, script
 
 _MOST_AT_ONCE = 200
+
+
+def _branch_name(given: str) -> str:
+    if not (name := given.removeprefix("refs/heads/")):
+        raise ValueError("names no branch")
+    return name
 
 
 class Taking(Request):
@@ -29,34 +37,48 @@ class Taking(Request):
 
 
 class Merging(Taking):
-    into: Label | None = Field(None, description="The branch. The one that the work began from, if left out.")
+    into: Annotated[Label, AfterValidator(_branch_name)] | None = Field(
+        None, description="The branch. The one that the work began from, if left out."
+    )
+    subject: Label | None = Field(None, description="Of the commit. The Worker's first, if left out.")
 
 
 def merge(runtime: Runtime, names: list[str], request: Merging) -> list[View]:
-    """Queues all of these tickets, or none."""
+    """Queues all of these tickets, or none. Among several, one that is merged already is `skipped`."""
     store = runtime.store
-    asked = [changes.finished_work(Transition(store), _ticket(store, store, name)).id for name in names]
-    targets = {ticket.id: _target(runtime, ticket, request.into) for ticket in store.get_all(Ticket, asked)}
+    named = [_unless_undone(runtime, _ticket(store, store, name)) for name in names]
+    landed = [ticket for ticket in named if ticket.merge.state is MergeState.MERGED and len(named) > 1]
+    asked = [changes.finished_work(Transition(store), ticket) for ticket in named if ticket not in landed]
+    targets = {ticket.id: _target(runtime, ticket, request.into) for ticket in asked}
+    if request.subject and len(targets) > 1:
+        raise InvalidError("a subject is for one ticket's commit, so merge them one at a time")
 
     def enqueue(tx: Transition) -> list[View]:
         for ticket in tx.get_all(Ticket, targets):
             _check_taking(tx, changes.finished_work(tx, ticket), request)
-            merging.enqueue(tx, ticket, targets[ticket.id], by=OPERATOR.name, by_name=True)
+            merging.enqueue(tx, ticket, targets[ticket.id], by=OPERATOR.name, by_name=True, subject=request.subject)
         return [brief_view(ticket) for ticket in tx.get_all(Ticket, targets)]
 
-    return transact(store, enqueue)
+    return transact(store, enqueue) + [brief_view(ticket) | view(skipped="it is merged already") for ticket in landed]
 
 
 def merge_all(runtime: Runtime, request: Merging) -> list[View]:
     """Queues all that is ready, in one step so that it is checked together. One that is `skipped` says why."""
-    store = runtime.store
+    store, into = runtime.store, request.into
+
+    @cache
+    def lacks_target(host: str, repository: str) -> bool:
+        return bool(into and _find_target(runtime.at(host), repository, into).one("missing"))
 
     def enqueue(tx: Transition, ticket: Ticket) -> View:
+        change = changes.of(ticket)
         try:
             if not (worker := attempts.last_worker(tx.store, ticket)).work.state.ended:
                 raise ConflictError(f"its Worker is on a follow-up, {attempts.of(tx, worker).ticket_id}")
+            if lacks_target(change.host, change.repository):
+                raise ConflictError(f"there is no branch {into} in {change.repository}")
             _check_taking(tx, ticket, request)
-            merging.enqueue(tx, ticket, request.into, by=OPERATOR.name, by_name=False)
+            merging.enqueue(tx, ticket, into, by=OPERATOR.name, by_name=False)
         except ConflictError as refusal:
             return brief_view(ticket) | view(skipped=str(refusal))
         return brief_view(ticket)
@@ -68,13 +90,47 @@ def merge_all(runtime: Runtime, request: Merging) -> list[View]:
     return transact(store, enqueue_all)
 
 
+def cancel(store: Store, name: str) -> View:
+    """Takes a change out of its queue. A Worker that is fitting it goes on, and its result is left for a person."""
+
+    def take_out(tx: Transition) -> View:
+        named = _ticket(tx, store, name)
+        if not (ticket := changes.with_work(tx, named)) or ticket.merge.entry is None:
+            raise ConflictError(f"{named.id} is not queued to merge")
+        while (entry := ticket.merge.entry) and (fix := tx.find(Ticket, entry.fixed_by or "")) and fix.merge.entry:
+            ticket = fix
+        _leave_queue(tx, ticket)
+        merging.fail(tx, ticket, f"the {OPERATOR.name} took it out of the queue.")
+        return brief_view(named)
+
+    return transact(store, take_out)
+
+
+def _unless_undone(runtime: Runtime, ticket: Ticket) -> Ticket:
+    """Gives the ticket, which is ready again if a person has reset its target to before its merge."""
+    if not (ticket.merge.commit and ticket.merge.into) or ticket.merge.clean_up:
+        return ticket
+    change = changes.of(ticket)
+    if _find_target(runtime.at(change.host), change.repository, ticket.merge.into, ticket.merge.commit).one("undone"):
+        transact(runtime.store, lambda tx: merging.reopen(tx, tx.get(Ticket, ticket.id)))
+    return runtime.store.get(Ticket, ticket.id)
+
+
 def _target(runtime: Runtime, ticket: Ticket, into: str | None) -> str | None:
     """Where the branch that work began from is not known, it goes into the one that is checked out."""
-    if into or ticket.merge.entry or merging.usual_target(runtime.store, ticket):
-        return into and into.removeprefix("refs/heads/")
     change = changes.of(ticket)
-    on = projects.survey(runtime.at(change.host), change.repository).checked_out
-    return on.removeprefix("refs/heads/") if on.startswith("refs/heads/") else None
+    runtime, usual = runtime.at(change.host), merging.usual_target(runtime.store, ticket)
+    if into or (usual and ticket.start_ref and not ticket.merge.entry):  # names that a person has typed
+        if _find_target(runtime, change.repository, str(into or usual)).one("missing"):
+            raise NotFoundError(f"there is no branch {into or usual} in {change.repository}; name one with --into")
+    elif not (usual or ticket.merge.entry):
+        on = projects.survey(runtime, change.repository).checked_out
+        return on.removeprefix("refs/heads/") if on.startswith("refs/heads/") else None
+    return into
+
+
+def _find_target(runtime: Runtime, repository: str, target: str, merged: str = "") -> script.Answers:
+    return commands.ask(runtime, "find_target", repository=repository, target=target, merged=merged)
 
 
 def publish(store: Store, name: str, request: Taking) -> View:
@@ -109,7 +165,9 @@ def discard(store: Store, name: str) -> View:
         if not settled:  # only its workspace is left
             ticket.merge.note = f"{ticket.merge.state} before"
         clean_up.begin(tx, settled or [ticket], discarding=True)
-        return brief_view(ticket) | view(discarded=[it.id for it in settled if it.has_own_work])
+        worked = [it for it in settled if it.has_own_work]
+        last_commit = changes.of(worked[-1]).commit if worked else None
+        return brief_view(ticket) | view(discarded=[it.id for it in worked], last_commit=last_commit)
 
     return transact(store, drop)
 
@@ -143,7 +201,11 @@ def progress(store: Store, ticket_id: str) -> View:
         fix = store.get(Ticket, entry.fixed_by)
         if fix.merge.entry is None:
             is_blocked = fix.status is Status.BLOCKED
-            note = f"{fix.id}, which is to fix it, is blocked: {fix.history[-1].note}" if is_blocked else None
+            note = (
+                f"{fix.id}, which is to fix it, is blocked: {one_line(fix.summary or fix.history[-1].note, 300)}"
+                if is_blocked
+                else None
+            )
             return brief_view(asked) | view(merge_note=note or ticket.merge.note, over=is_blocked)
         ticket = fix
     ticket = store.find(Ticket, ticket.merge.cleaned_up_with or "") or ticket

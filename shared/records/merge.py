@@ -25,7 +25,8 @@ class Hold(StrEnum):
     TURN = "turn"  # another change, which is on its way
     DEPENDENCY = "dependency"  # one that nobody has queued
     SNAPSHOT = "snapshot"  # the files that `--with-changes` sent have to be committed
-    CHECKOUT = "checkout"  # a person's files, or their rebase, merge or bisect
+    FILES = "files"  # a person's own, which are in the way
+    BUSY = "busy"  # their rebase, merge or bisect
     FAILING_TIP = "failing-tip"
 
     @property
@@ -38,13 +39,14 @@ class QueueEntry(Data):
     at: float
     by_name: bool  # and not by `--all` or `auto_merge`
     changed_checks: list[str]  # those that whoever asked could see
+    subject: str | None = None  # in place of the Worker's
     fix_rounds: int = 0
     fixed_by: str | None = None  # the ticket that has its place in the queue
     hold: Hold | None = None
     # What it has met before, so that it is not checked again while that still stands.
     behind: str | None = None  # a ticket whose conflict in the same files is being resolved
     failed_on: str | None = None  # a tip that fails the checks by itself
-    needs_snapshot: bool = False
+    lacked_on: str | None = None  # a tip on which it fails, and that lacks files which `--with-changes` sent
     touches: list[str] = Field(default_factory=list)  # files that were in the way of its merged result
 
 

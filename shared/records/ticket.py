@@ -67,6 +67,7 @@ class Ticket(Record):
     retry_of: str | None = None
     opened_at: float
     direct: bool = False  # no Router opened it, and the Router hears only if it fails
+    has_guest: bool = False  # its Worker has read words from its pull request, which its Router must not get
     in_place: bool = False
     start_ref: str | None = None  # where its sender asked it to start
     continues: str | None = None  # a failed ticket whose unfinished work it starts from
@@ -131,7 +132,8 @@ class Ticket(Record):
             is_listed = self.merge.state is MergeState.READY and not self.merge.followed_by
             return {indexes.READY_TO_MERGE: self.opened_at} if is_listed else {}
         turn = {indexes.merge_queue(entry.queue_id): entry.at + _BEHIND_THE_REST * bool(entry.hold)}
-        return {} if entry.fixed_by else turn | {indexes.QUEUED_MERGES: entry.at}
+        listed = {} if entry.fixed_by and self.merge.followed_by else {indexes.QUEUED_MERGES: entry.at}
+        return listed if entry.fixed_by else listed | turn
 
 
 class Outcome(StrEnum):

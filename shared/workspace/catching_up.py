@@ -17,6 +17,7 @@ from shunter.shared.workspace.projects import Recipe
 PULL_REQUEST = "pull-request"  # the name of its branch in a Worker's clone
 
 _SLUG_LENGTH = 40
+_OTHERS_KEPT = 20
 
 
 @dataclass(frozen=True)
@@ -66,7 +67,7 @@ def _from_the_new_tip(
     )
     start, base = found.one("start"), found.one("base")
     moved = _on_a_new_branch(checkout, ticket, root=start, head=start)
-    moved.target, moved.others = found.one("target") or None, [base] * (base != start)
+    moved.target, moved.others = found.one("target") or None, _others(checkout, *[base] * (base != start))
     moved.published = moved.settled = None
     return Plan(checkout, moved, settled)
 
@@ -80,15 +81,21 @@ def _with_its_pull_request(runtime: Runtime, checkout: Checkout, published: Publ
         return Plan(checkout)
     tip, root = found.one("tip"), found.one("root")
     parts = checkout.parts | {PULL_REQUEST: tip}
-    stayed = checkout.model_copy(update={"onto": Onto(commit=tip, root=root), "parts": parts})
+    offered = {"onto": Onto(commit=tip, root=root), "parts": parts, "others": _others(checkout)}
+    stayed = checkout.model_copy(update=offered)
     if checkout.head != published.commit:
         return Plan(stayed)  # it has work that is not there
     if found.one("holds_head"):
         moved = checkout.model_copy(update={"head": tip, "root": root, "first_root": None})
     else:
         moved = _on_a_new_branch(checkout, ticket, root=root, head=tip)
-    moved.published = published.model_copy(update={"commit": tip})
+    moved.published, moved.others = published.model_copy(update={"commit": tip}), _others(checkout)
     return Plan(stayed, moved)
+
+
+def _others(checkout: Checkout, *more: str) -> list[str]:
+    """Adds the root that the Worker leaves. Its clone keeps that, and it may be a commit that was never pushed."""
+    return list(dict.fromkeys([*checkout.others, str(checkout.root), *more]))[-_OTHERS_KEPT:]
 
 
 def _on_a_new_branch(checkout: Checkout, ticket: Ticket, *, root: str, head: str) -> Checkout:

@@ -43,7 +43,7 @@ class _Start:
     root: str | None = None  # where the branch began, if that is before the target
     first_root: str | None = None
     notes: tuple[str, ...] = ()
-    earlier: Change | None = None  # that it goes on from or builds on
+    earlier: Sequence[Change] = ()  # that it goes on from or builds on
     follows: str | None = None
 
 
@@ -105,14 +105,16 @@ def start(runtime: Runtime, worker: Session, recipe: Recipe, origin: Target, pro
         update={"head": head, "parts": dict(target.parts), "included": prepared.all("included")}
     )
     checkout.root, checkout.first_root = chosen.root or head, chosen.first_root
-    others = [*checkout.others, *(chosen.earlier.others if chosen.earlier else []), base]
+    others = [*checkout.others, *(commit for change in chosen.earlier for commit in change.others), base]
     checkout.others = [commit for commit in dict.fromkeys(others) if commit != checkout.root]
     if worker.made:
         return _goes_on(worker, ticket, plan, Started(checkout, None, prepared.all("note"), base, refusals))
 
     # With no base_branch, work for a pull request is from the remote's default branch, whatever is checked out.
     is_from_a_branch = recipe.project.base_branch or origin.prefer != "remote"
-    checkout.target = chosen.earlier.target if chosen.earlier else (is_from_a_branch and prepared.one("target")) or None
+    checkout.target = (
+        chosen.earlier[0].target if chosen.earlier else (is_from_a_branch and prepared.one("target")) or None
+    )
     notes = [*chosen.notes, *_about_uncommitted(checkout, ticket, chosen, prepared.all("uncommitted"))]
     change = checkout.new_change(worker.host, follows=chosen.follows)
     return Started(checkout, change, notes + prepared.all("note"), base, refusals)
@@ -159,7 +161,7 @@ def _choose_start(store: Store, worker: Session, checkout: Checkout, ticket: Tic
             note = f"This goes on from the unfinished work of {earlier.id}, at {reached[:10]}."
             follows = change.follows if earlier is ticket else earlier.id
             target = replace(origin, start=reached, pull=None)
-            return _Start(target, change.root, change.first_root, (note,), change, follows)
+            return _Start(target, change.root, change.first_root, (note,), [change], follows)
 
     changes = [
         other.change for other in store.get_all(Ticket, ticket.builds_on) if other.change and is_here(other.change)
@@ -169,7 +171,7 @@ def _choose_start(store: Store, worker: Session, checkout: Checkout, ticket: Tic
     first, *merges = [change.commit or change.base for change in changes]
     parts = {change.branch: change.commit or change.base for change in changes}
     target = replace(origin, start=first, pull=None, merges=merges, parts=parts)
-    return _Start(target, first_root=changes[0].first_root or changes[0].root, earlier=changes[0])
+    return _Start(target, first_root=changes[0].first_root or changes[0].root, earlier=changes)
 
 
 def _is_in(host: str, repository: str, change: Change) -> bool:

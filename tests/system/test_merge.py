@@ -66,7 +66,7 @@ def test_eight_tickets_of_which_two_conflict_and_two_clash_are_merged_by_one_com
 def test_a_merge_keeps_the_commit_and_a_follow_up_goes_to_the_same_worker_on_a_new_branch_from_the_new_tip(shop):
     stack = shop()
     first = done(stack, "touch a # Add a")
-    assert stack.replies()[-1].endswith(f"Merge: ready. To take it: `shunter merge {first['id']}`")
+    assert stack.replies()[-1].endswith(f"Merge: ready, for main. To take it: `shunter merge {first['id']}`")
     assert "ready to merge" in stack.cli("tickets").stdout
     theirs = commit(stack.project, theirs="1\n")
     wrong = stack.http("POST", f"/v1/tickets/{first['id']}/merge", {"commit": theirs})
@@ -232,7 +232,7 @@ def test_a_project_with_no_checks_is_merged_by_a_person_alone_and_into_the_branc
     first, second = done(stack, "touch a", **{"from": "feature"}), done(stack, "touch b", "T-2")
 
     assert (first["merge"], merged(stack, first["id"])[0]["mergeInto"]) == ("ready", "feature")
-    assert "there is no branch nowhere" in merged(stack, second["id"], "--into", "nowhere")[0]["mergeNote"]
+    assert "there is no branch nowhere" in stack.cli("merge", second["id"], "--into", "nowhere").stderr
     merged(stack, second["id"], "--into", "release")
     assert [files_on(stack, branch)[0] for branch in ("feature", "release", "main")] == ["a", "b", "check"]
 
@@ -344,3 +344,31 @@ def test_a_project_on_several_hosts_is_refused_with_the_advice_to_publish(shop):
     assert stack.replies()[-1].endswith(f"`shunter publish {ticket['id']}`")
     assert f"use `shunter publish {ticket['id']}`" in stack.cli("merge", ticket["id"]).stderr
     assert "no GitHub source has the project 'shop'" in stack.cli("publish", ticket["id"]).stderr
+
+
+def test_asking_again_by_name_tries_a_change_that_was_held_by_a_fault_which_has_passed(shop, tmp_path):
+    stack = shop(f'checks = ["[ ! -e {tmp_path}/outage ]"]\n')
+    ticket = done(stack, "touch a")
+    (tmp_path / "outage").touch()
+    assert "by itself" in merged(stack, ticket["id"])[0]["mergeNote"]
+    (tmp_path / "outage").unlink()
+
+    assert merged(stack, ticket["id"], "--into", "refs/heads/main")[0]["merge"] == "merged"
+
+
+def test_a_target_is_checked_at_once_and_a_merge_can_be_cancelled_reworded_and_made_again_once_undone(shop):
+    stack = shop()
+    git(stack.project, "update-ref", "refs/remotes/origin/stable", "main")
+    ticket = done(stack, "touch a # Add a", **{"from": "origin/stable"})["id"]
+    refusals = [stack.cli("merge", ticket, *into).stderr for into in ([], ["--into", "main~1"], ["--into=refs/heads/"])]
+    assert ["no branch" in refusal for refusal in refusals] == [True] * 3
+    (stack.project / "a").touch()
+    assert "in the way" in merged(stack, ticket, "--into", "main")[0]["mergeNote"]
+
+    assert merged(stack, "--cancel", ticket)[0]["merge"] == "ready"
+
+    git(stack.project, "branch", "stable")
+    for subject in ("First", "Second"):
+        git(stack.project, "branch", "--force", "stable", "main")
+        assert merged(stack, ticket, "-m", subject)[0]["mergeInto"] == "stable"
+        assert (subjects(stack, "stable"), subjects(stack)) == ([subject], [])

@@ -4,6 +4,7 @@ from contextlib import closing
 
 import pytest
 
+from shunter.cli.demo.standin import Answer
 from support.github import SECRET, TOKEN, GitHub, comment, deliver, event, issue, now, review_comment, status
 from support.merging import CHECK, done, make_shop, resolving
 from support.model import texts
@@ -65,7 +66,7 @@ def test_only_the_workers_change_is_sent_and_its_follow_ups_add_to_the_same_pull
     assert (git(hub.upstream, "rev-parse", f"{branch}~"), hub.notes_on(branch)) == (tip, ["start", "one"])
     assert (refused.returncode, "on main alone it conflicts in diary" in refused.stderr) == (1, True)
 
-    done(stack, "sed -i s/one/uno/ notes")
+    done(stack, f"git merge --no-edit -X ours {private}; sed -i s/one/uno/ notes")
 
     hub.pushed(2, branch)
     assert (hub.notes_on(branch), len(hub.github.pulls)) == (["start", "uno"], 1)
@@ -117,3 +118,20 @@ def test_its_reviews_and_statuses_reach_its_worker_alone_and_its_merge_is_notice
     later = done(stack, "touch later")
     assert git(stack.project, "rev-parse", f"{later['commit']}~") == squashed
     assert (len(stack.workers()), stack.model.router_requests, "publishing" in later) == (1, [], False)
+
+
+def test_a_comment_on_the_pull_request_of_a_routed_ticket_never_reaches_its_router_or_its_main(hub):
+    stack = hub.stack
+    stack.configure(f"{PROJECT}{CHECK}{hub.github.config('batch_seconds = 0')}")
+    ticket = done(stack.start(), "echo one >> notes", directory=str(stack.project))
+    stack.cli("publish", ticket["id"])
+    eventually(
+        lambda: any("reported on" in said for request in stack.model.router_requests for said in request.prompts)
+    )
+
+    deliver(stack, review_comment("echo reviewed >> notes # Steered", 50))
+    hub.pushed(2, ticket["branch"])
+
+    stack.model.router = lambda request: Answer("Nothing to do.")
+    stack.ask("A later word with the Router.", "T-2")
+    assert "Steered" not in "".join(stack.model.router_requests[-1].prompts)

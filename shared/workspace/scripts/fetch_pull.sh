@@ -5,8 +5,6 @@
 . ./git.sh
 . ./base.sh
 
-is_in() { theirs merge-base --is-ancestor "$1" "$2" 2>/dev/null; }
-
 remote=$(theirs config "branch.$base_branch.remote" || echo origin)
 fetch_ref "refs/heads/${branch:-$base_branch}" "$pin"
 tip=$fetched

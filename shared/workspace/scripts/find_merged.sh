@@ -4,13 +4,15 @@
 
 . ./git.sh
 
-changed_paths() { theirs diff-tree -r --name-only --no-renames "$@"; }
 patches() { theirs diff-tree -r -p -U1 --no-renames --full-index "$@" | theirs patch-id --stable | cut -d' ' -f1; }
 
 is_merged_into() {
   theirs merge-base --is-ancestor "$commit" "$1" && return
   changed_paths "$root" "$commit" >"$scratch/own" && [ -s "$scratch/own" ] || return 1
+  # With those that a later commit put back, since the earlier one alone may be what was merged.
+  theirs rev-list "$root..$commit" | changed_paths --no-commit-id --stdin >>"$scratch/own"
   changed_paths "$1" "$commit" | grep -qxFf "$scratch/own" || return 0
+  changed_paths "$1" "$root" | grep -qxFf "$scratch/own" || return 1 # it was reverted, if it was ever there
   # Its files have changed since, so it is looked for as a patch: whole, and then commit by commit.
   { echo "$root..$1" && echo -- && sed 500q "$scratch/own"; } |
     theirs --literal-pathspecs rev-list --no-merges --max-count=200 --stdin | patches --stdin >"$scratch/theirs"

@@ -13,6 +13,9 @@ theirs() { unattended -C "$repository" "$@"; }
 ours() { (export GIT_CONFIG_GLOBAL=/dev/null GIT_CONFIG_NOSYSTEM=1 && unattended -c core.excludesFile= "$@"); }
 
 commit_of() { theirs rev-parse --verify --quiet --end-of-options "$1^{commit}"; }
+is_in() { theirs merge-base --is-ancestor "$1" "$2" 2>/dev/null; }
+changed_paths() { theirs diff-tree -r --name-only --no-renames "$@"; }
+
 # Prints HEAD's branch, or else its commit. It fails if there is no commit.
 checked_out() { theirs rev-parse HEAD --symbolic-full-name HEAD 2>/dev/null | awk 'NR == 1 || /^refs\// { name = $0 } END { print name; exit NR < 2 }'; }
 # Puts the hash that a script in the sandbox printed into the variable $1. Nothing else is taken from there on trust.

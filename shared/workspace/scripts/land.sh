@@ -17,12 +17,23 @@ stop_if_files_are_in_the_way() {
   exit 0
 }
 
+# As `read-tree -m -u` would, but that overwrites an ignored file which has appeared since the look. HEAD is a stand-in.
+write_files() (
+  own=$($git rev-parse --absolute-git-dir)
+  export GIT_INDEX_FILE="$journal/index" GIT_DIR="$journal/git" GIT_WORK_TREE="$checkout"
+  mkdir -p "$GIT_DIR/info"
+  lines "$their_git" >"$GIT_DIR/commondir"
+  lines "$old" >"$GIT_DIR/HEAD"
+  for file in config.worktree info/sparse-checkout; do [ ! -e "$own/$file" ] || cp "$own/$file" "$GIT_DIR/$file"; done
+  $git checkout --quiet --detach --no-overwrite-ignore "$new"
+)
+
 move_files() {
   cp -p "$index" "$journal/index"
   (export GIT_INDEX_FILE="$journal/index" && $git update-index -q --ignore-submodules --refresh >/dev/null) || true
   stop_if_files_are_in_the_way
   : >"$journal/writing"
-  if ! said=$(export GIT_INDEX_FILE="$journal/index" && $git read-tree -m -u "$old" "$new" 2>&1); then
+  if ! said=$(write_files 2>&1); then
     (undo_files failed) && rm "$journal/writing"
     stop_if_files_are_in_the_way
     fail "git could not update the files in $checkout: $said"

@@ -47,5 +47,3 @@ in_the_way() {
 unquote() {
   case $path in \"*) path=$(printf "./$(lines "$path" | sed -e 's/^"//' -e 's/"$//' -e 's/%/%%/g' -e 's/\\"/"/g')") && path=${path#./} ;; esac
 }
-
-changed_paths() { $git diff-tree -r --name-only --no-renames "$@"; }

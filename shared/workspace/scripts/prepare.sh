@@ -46,7 +46,7 @@ find_start() {
   answer target "$base_name"
   if [ -n "$start" ]; then
     case $start in *[!0-9a-f]*) theirs rev-parse --verify --quiet --symbolic-full-name --end-of-options "$start" |
-      sed -n -e '\|^refs/heads/shunter[/-]|d' -e 's|^refs/heads/||p' | answer_each target ;; esac
+      sed -n -e '\|^refs/heads/shunter[/-]|d' -e 's|^refs/heads/||p' -e 's|^refs/remotes/[^/]*/||p' | answer_each target ;; esac
     found=$(commit_of "$start") || fail "there is no commit $start in $repository"
     start=$found
   elif [ -n "$pull" ]; then

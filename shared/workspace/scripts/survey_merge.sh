@@ -7,7 +7,6 @@
 . ./target.sh
 
 about() { lines "$1" | sed -n "s/^$ticket //p"; }
-is_in() { theirs merge-base --is-ancestor "$1" "$2" 2>/dev/null; }
 
 relate() {
   [ -z "$relatives" ] || about "$relatives" | while read -r other its_root its_commit; do

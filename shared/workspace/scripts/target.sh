@@ -11,6 +11,9 @@ git=unattended
 journal=$their_git/shunter-merge
 lock_text="Shunter is merging"
 
+# Git would move the branch that it stands for, and leave that one's files behind.
+! real=$(theirs symbolic-ref --quiet --short "refs/heads/$target") || fail "$target is another name for $real; merge into that"
+
 # Goes to the target's checkout, and sets `checkout` and `index`. Both are empty if there is none.
 enter_checkout() {
   checkout=$(checkout_of "$target") index=

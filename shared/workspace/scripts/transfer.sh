@@ -23,9 +23,13 @@ move_ref() {
 
 # Deletes the ref $1, if it is at $2. Git locks packed-refs for that, which a kill must not leave locked for good.
 delete_ref() {
-  theirs -c core.filesRefLockTimeout=2000 -c core.packedRefsTimeout=10000 update-ref -d "$@" 2>/dev/null && return
-  set -- "$(theirs rev-parse --path-format=absolute --git-common-dir)" "$@"
-  rm -f "$1/$2.lock" "$1/packed-refs.lock" "$1/packed-refs.new"
-  shift
-  theirs update-ref -d "$@"
+  said=$(theirs -c core.filesRefLockTimeout=2000 -c core.packedRefsTimeout=30000 update-ref -d "$@" 2>&1) && return
+  common=$(theirs rev-parse --path-format=absolute --git-common-dir)
+  # Only the lock that has outlasted its wait: a git that is alive may hold the other.
+  case $said in
+    *"packed-refs.lock': File exists"* | *"packed-refs.new: File exists"*) rm -f "$common/packed-refs.lock" "$common/packed-refs.new" ;;
+    *"$1.lock': File exists"*) rm -f "$common/$1.lock" ;;
+    *) fail "$said" ;;
+  esac
+  delete_ref "$@"
 }

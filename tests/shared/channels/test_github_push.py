@@ -93,6 +93,10 @@ def test_a_remotes_500_is_a_passing_fault(it):
         ("error: RPC failed; curl 56 GnuTLS recv error (-9): Error decoding the received TLS packet.", VendorError),
         ("remote: Internal Server Error\n ! [remote rejected] a -> b (Internal Server Error)", VendorError),
         ("fatal: unable to access 'u': The requested URL returned error: 403", RefusedError),
+        (
+            "remote: error: cannot lock ref 'refs/heads/a/b': 'refs/heads/a' exists; cannot create 'refs/heads/a/b'",
+            RefusedError,
+        ),
         (" ! [remote rejected] a -> b (protected branch hook declined)", RefusedError),
         (" ! [remote rejected] a -> shunter/fix-the-ssl-error-500 (push declined due to rules)", RefusedError),
     ],

@@ -129,11 +129,11 @@ def test_a_branch_that_has_moved_stays_and_one_in_another_worktree_takes_its_fil
     assert ((linked / "new").exists(), (it.path / "new").exists(), git(linked, "status", "-s")) == (True, False, "")
 
 
-@pytest.mark.parametrize("last", ["read-tree", "update-ref"])
+@pytest.mark.parametrize("last", ["no-overwrite", "update-ref"])
 @pytest.mark.parametrize("is_edited", [False, True])
 def test_a_landing_that_is_killed_is_undone_but_for_what_a_person_has_edited_since(it, last, is_edited):
     half_written = ': >new; echo "$new" >.git/refs/heads/main.lock' if last == "update-ref" else ": >new"
-    first = 'command git "$@"; ' * (last == "read-tree")
+    first = 'command git "$@"; ' * (last == "no-overwrite")
     it.land(f'git() {{ case "$*" in *{last}*) {first}{half_written}; kill -9 $$; exit 1 ;; esac; command git "$@"; }}')
     assert (it.path / ".git/index.lock").exists()
     if is_edited:
@@ -192,3 +192,64 @@ def test_a_change_is_noticed_however_it_was_merged_and_only_if_all_of_it_was(tmp
     answers = run("find_merged", repository=str(tmp_path), changes=f"ticket {root} {work} work main")
 
     assert [key for key in ("merged", "merged_on_remote") if answers.all(key)] == ([found] if found else [])
+
+
+@pytest.mark.parametrize(
+    "how", ["git merge --squash work~", "git merge --squash work && git commit -m All && git rm added"]
+)
+def test_a_change_is_not_noticed_if_it_undoes_part_of_what_was_merged_or_was_itself_undone(tmp_path, how):
+    make_repository(tmp_path)
+    root = commit(tmp_path, notes="old\n")
+    git(tmp_path, "checkout", "-b", "work")
+    commit(tmp_path, notes="new\n", added="1\n")
+    work = commit(tmp_path, notes="old\n")
+    git(tmp_path, "checkout", "main")
+    for key, value in {"user.name": "Ann", "user.email": "ann@example.com"}.items():
+        git(tmp_path, "config", key, value)
+    subprocess.run(f"{how} && git commit -m Theirs", shell=True, cwd=tmp_path, check=True, capture_output=True)
+
+    answers = run("find_merged", repository=str(tmp_path), changes=f"ticket {root} {work} work main")
+
+    assert (len(answers.all("compared")), answers.all("merged")) == (1, [])
+
+
+def test_a_target_that_is_another_name_for_a_branch_is_refused(it):
+    git(it.path, "symbolic-ref", "refs/heads/master", "refs/heads/main")
+    before = it.state()
+
+    answers = run("land", repository=str(it.path), target="master", old=it.old, new=it.new, steps="")
+
+    assert (answers.all("landed"), it.state()) == ([], before)
+
+
+def test_removing_a_branch_takes_its_own_stale_lock_and_leaves_another_gits(it):
+    git(it.path, "branch", "shunter/a", it.new)
+    stale, live = it.path / ".git/refs/heads/shunter/a.lock", it.path / ".git/refs/heads/main.lock"
+    stale.touch()
+    live.touch()
+
+    run("remove_branches", repository=str(it.path), pin="refs/pin", commit=it.new, branches=f"{it.new} shunter/a")
+
+    assert (git(it.path, "branch", "--list", "shunter/a"), stale.exists(), live.exists()) == ("", False, True)
+
+
+def test_an_ignored_file_that_appears_after_the_last_look_is_not_overwritten(it):
+    answers = it.land('git() { case "$*" in *no-overwrite*) echo mine >a.local ;; esac; command git "$@"; }')
+
+    assert (answers.about("ticket", "in_the_way"), (it.path / "a.local").read_text()) == (["a.local"], "mine\n")
+    assert (git(it.path, "rev-parse", "main"), git(it.path, "status", "--porcelain")) == (it.old, "")
+
+
+def test_a_sparse_checkout_in_another_worktree_stays_sparse(it, tmp_path_factory):
+    other = tmp_path_factory.mktemp("other")
+    git(it.path, "checkout", "--detach")
+    git(it.path, "worktree", "add", other, "main")
+    git(other, "sparse-checkout", "set", "docs")
+
+    assert it.land().one("landed")
+
+    assert ((other / "new").exists(), (other / "src").exists(), git(other, "status", "--porcelain")) == (
+        True,
+        False,
+        "",
+    )

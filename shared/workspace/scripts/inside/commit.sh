@@ -26,8 +26,8 @@ main() {
   name_refused_files
 
   # The Worker's own commits are kept, unless they rewrite what was delivered or hold what must not leave.
-  parents="-p $current $(for commit in $merging; do is_in "$commit" "$current" || echo "-p $commit"; done)"
-  if ! is_in "$head" "$current" || { [ "$current$merging" != "$head" ] && history_offends; }; then
+  parents="-p $current $(for commit in $merging; do is_ancestor "$commit" "$current" || echo "-p $commit"; done)"
+  if ! is_ancestor "$head" "$current" || { [ "$current$merging" != "$head" ] && history_offends; }; then
     parents=$squashed
     answer squashed yes
   fi
@@ -51,7 +51,7 @@ not_by_setup() {
   without "$scratch/foreign" <"$scratch/asked"
 }
 
-is_in() { ours merge-base --is-ancestor "$1" "$2"; }
+is_ancestor() { ours merge-base --is-ancestor "$1" "$2"; }
 problem() { answer problem "$1" && exit 0; }
 
 refuse_unless_settled() {
@@ -60,7 +60,7 @@ refuse_unless_settled() {
   if [ -d .git/rebase-merge ] || [ -d .git/rebase-apply ]; then problem rebase; fi
   # On its own branch the Worker may have rewritten its own commits. Anywhere else, it has left them behind.
   if [ "$on" = "refs/heads/$branch" ]; then needed=$root; else needed=$head; fi
-  [ -n "$current" ] && is_in "$needed" "$current" || problem off-base
+  [ -n "$current" ] && is_ancestor "$needed" "$current" || problem off-base
 }
 
 stage() {
@@ -110,7 +110,7 @@ new_virtual_environments() {
 parents_if_squashed() {
   echo "-p $head"
   { lines "$parts" | cut -d' ' -f1 && ours for-each-ref --format='%(objectname)' refs/given; } | sort -u | while read -r part; do
-    if { is_in "$part" "$current" || [ "$part" = "$merging" ]; } && ! is_in "$part" "$head"; then echo "-p $part"; fi
+    if { is_ancestor "$part" "$current" || [ "$part" = "$merging" ]; } && ! is_ancestor "$part" "$head"; then echo "-p $part"; fi
   done
 }
 
@@ -244,7 +244,7 @@ move_branch_to() {
   unset GIT_INDEX_FILE
   find .git/index.lock .git/HEAD.lock .git/refs -name '*.lock' -exec rm -f {} + 2>/dev/null || true # of a git that was killed
   tip=$(ours rev-parse --verify --quiet "refs/heads/$branch" || true)
-  if [ -n "$tip" ] && ! is_in "$tip" "$current" && ! is_in "$tip" "$1"; then ours update-ref "refs/heads/left-at-$tip" "$tip"; fi
+  if [ -n "$tip" ] && ! is_ancestor "$tip" "$current" && ! is_ancestor "$tip" "$1"; then ours update-ref "refs/heads/left-at-$tip" "$tip"; fi
   ours update-ref "refs/heads/$branch" "$1"
   [ -z "$on" ] || [ "$on" = "refs/heads/$branch" ] || ours update-ref "$on" "$1"
   ours symbolic-ref HEAD "refs/heads/$branch"

@@ -44,7 +44,7 @@ class Case:
 DEEDS = ("commit", "commit_a_conflict", "edit", "edit_what_goes", "stage", "add_untracked", "add_ignored", "stash")
 
 # About how many steps each script takes in a short case.
-STEPS = {"survey_merge": 20, "squash": 55, "check": 2, "land": 30, "remove_branches": 12}
+STEPS = {"survey_merge": 21, "squash": 55, "check": 2, "land": 32, "remove_branches": 12}
 
 
 def drawn(seed, number):

@@ -19,7 +19,7 @@ def land_without_checking():
 
 def write_over_what_is_in_the_way():
     _change_scripts("\nin_the_way() {\n", "\nin_the_way() {\n  cat >/dev/null && return\n")
-    _change_scripts('read-tree -m -u "$old" "$new"', 'read-tree --reset -u "$new"')
+    _change_scripts("--no-overwrite-ignore", "--force")
 
 
 def _change_scripts(old, new):
