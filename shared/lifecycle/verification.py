@@ -18,6 +18,7 @@ from shunter.shared.rules.verification import (
     change_lines,
     check_lines,
     failure_summary,
+    stated_subject,
 )
 from shunter.shared.store import receipts
 from shunter.shared.store.jobs import Job
@@ -69,6 +70,8 @@ def finish(
         facts += [f"Review: {finding.judgement}: {finding.item} ({finding.reason})" for finding in findings]
     held = tx.store.get_all(Report, attempt.held_reports)
     attempt.claim, attempt.held_reports = None, []
+    if ticket.change and attempt.sent_back:  # a later report's subject is only that of its fix
+        ticket.change.subject = next(filter(None, (stated_subject(it.text) for it in held)), ticket.change.subject)
     text = attempts.with_notes(
         worker, "\n\n".join([*(attempts.as_told(attempt, report) for report in held), "\n".join(facts)])
     )

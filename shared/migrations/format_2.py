@@ -91,7 +91,12 @@ def _ticket(tx: Transition, ticket_id: str, ticket: Fields) -> None:
     ticket["merge"] = merge | {"state": "none", "note": "", "compared_with": ""}
     ticket |= {"mode": "work", "first_id": _first_id(tx, ticket)}
     ticket["is_verbatim"] = ticket["history"][0]["by"] == "shunter" and ticket["parent_id"] is not None
-    ticket |= {"refusals": [], "publishing": False, "spent_before": dict.fromkeys(ticket["spent"], 0)}
+    ticket |= {
+        "refusals": [],
+        "has_guest": False,
+        "publishing": False,
+        "spent_before": dict.fromkeys(ticket["spent"], 0),
+    }
     for evidence in ticket["evidence"]:
         evidence |= {"run": "first", "included": [], "refusals": []}
     if change := ticket["change"]:

@@ -30,6 +30,7 @@ class MailKind(StrEnum):
     PARTS_DONE = "parts_done"
     NOT_MERGED = "not_merged"
     CAUGHT_UP = "caught_up"
+    TARGET_MOVED = "target_moved"
     CI_LOGS = "ci_logs"
     PLAN_APPROVED = "plan_approved"
     ACCEPTANCE_CHANGED = "acceptance_changed"
@@ -67,6 +68,7 @@ TICKET_KINDS = RUN_KINDS | {
     MailKind.DOMAIN_ANSWERED,
     MailKind.NOT_MERGED,
     MailKind.CAUGHT_UP,
+    MailKind.TARGET_MOVED,
     MailKind.PLAN_APPROVED,
     MailKind.ACCEPTANCE_CHANGED,
 }

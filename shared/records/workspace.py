@@ -120,6 +120,11 @@ class Checkout(Data):
         return "refs/shunter/heads/" + self.name.removeprefix("shunter/")
 
     @property
+    def must_merge(self) -> str | None:
+        """Gives the commit that it has been told to merge, as against one that it was only offered."""
+        return self.onto.commit if self.onto and self.onto.commit not in self.others else None
+
+    @property
     def pins(self) -> list[str]:
         """Lists every hidden ref that it may have."""
         return [pin + kind for pin in [*self.former_pins, self.pin] for kind in ("", ".onto", ".remote", ".rebuilt")]

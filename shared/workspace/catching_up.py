@@ -1,4 +1,4 @@
-"""Brings a Worker up to date before a follow-up: after a merge or a discard, or with its pull request."""
+"""Brings a Worker up to date before a follow-up: after a merge or a discard, with its pull request or its target."""
 
 import re
 from collections.abc import Iterable
@@ -17,6 +17,7 @@ from shunter.shared.workspace.projects import Recipe
 PULL_REQUEST = "pull-request"  # the name of its branch in a Worker's clone
 
 _SLUG_LENGTH = 40
+_OTHERS_KEPT = 20
 
 
 @dataclass(frozen=True)
@@ -24,11 +25,14 @@ class Plan:
     stayed: Checkout  # as it is if its workspace cannot be moved
     moved: Checkout | None = None
     settled: Settled | None = None
+    behind: int = 0  # commits of its target
 
     def mail(self, checkout: Checkout) -> Mail | None:
         """Tells the Worker what came of it."""
+        if self.behind:
+            return mailing.compose(MailKind.TARGET_MOVED, branch=checkout.target, commits=self.behind)
         moved = checkout.head != self.stayed.head or checkout.name != self.stayed.name
-        if not (moved or self.settled or checkout.onto):
+        if not (moved or self.settled or checkout.must_merge):
             return None
         state, into = (self.settled.state, self.settled.into) if self.settled else (None, None)
         facts: dict[str, Any] = {"branch": checkout.name, "commit": checkout.head, "offered": PULL_REQUEST}
@@ -46,9 +50,34 @@ def plan(runtime: Runtime, checkout: Checkout, ticket: Ticket, recipe: Recipe, o
     checkout = checkout.model_copy(update={"catches_up": False})
     if checkout.settled and checkout.settled.commit == checkout.head:
         return _from_the_new_tip(runtime, checkout, checkout.settled, ticket, recipe, origin)
-    return (
-        _with_its_pull_request(runtime, checkout, checkout.published, ticket) if checkout.published else Plan(checkout)
-    )
+    if checkout.published:
+        return _with_its_pull_request(runtime, checkout, checkout.published, ticket)
+    return _with_its_target(runtime, checkout)
+
+
+def is_behind(runtime: Runtime, checkout: Checkout) -> bool:
+    """Tells whether the branch that the work is for has commits which the Worker has not been told of."""
+    return bool(_with_its_target(runtime, checkout).behind)
+
+
+def _with_its_target(runtime: Runtime, checkout: Checkout) -> Plan:
+    """Offers the tip, which the Worker need not merge. Its change is put onto that in any case."""
+    if not (checkout.target and checkout.root) or checkout.published or checkout.must_merge:
+        return Plan(checkout)
+    known = [checkout.root, str(checkout.head), *checkout.others]
+    found = find_target(runtime, checkout.repository, checkout.target, merged=[checkout.root], known=known)
+    if not (behind := int(found.one("ahead") or 0)):
+        return Plan(checkout)
+    tip = found.one("tip")
+    offered = {"parts": checkout.parts | {checkout.target: tip}, "others": _others(checkout, tip)}
+    onto = None if found.one("undone") else Onto(commit=tip, root=tip)
+    return Plan(checkout.model_copy(update=offered | {"onto": onto}), behind=behind)
+
+
+def find_target(
+    runtime: Runtime, repository: str, target: str, *, merged: Iterable[str] = (), known: Iterable[str] = ()
+) -> script.Answers:
+    return commands.ask(runtime, "find_target", repository=repository, target=target, merged=merged, known=known)
 
 
 def _from_the_new_tip(
@@ -66,7 +95,7 @@ def _from_the_new_tip(
     )
     start, base = found.one("start"), found.one("base")
     moved = _on_a_new_branch(checkout, ticket, root=start, head=start)
-    moved.target, moved.others = found.one("target") or None, [base] * (base != start)
+    moved.target, moved.others = found.one("target") or None, _others(checkout, *[base] * (base != start))
     moved.published = moved.settled = None
     return Plan(checkout, moved, settled)
 
@@ -80,15 +109,21 @@ def _with_its_pull_request(runtime: Runtime, checkout: Checkout, published: Publ
         return Plan(checkout)
     tip, root = found.one("tip"), found.one("root")
     parts = checkout.parts | {PULL_REQUEST: tip}
-    stayed = checkout.model_copy(update={"onto": Onto(commit=tip, root=root), "parts": parts})
+    offered = {"onto": Onto(commit=tip, root=root), "parts": parts, "others": _others(checkout)}
+    stayed = checkout.model_copy(update=offered)
     if checkout.head != published.commit:
         return Plan(stayed)  # it has work that is not there
     if found.one("holds_head"):
         moved = checkout.model_copy(update={"head": tip, "root": root, "first_root": None})
     else:
         moved = _on_a_new_branch(checkout, ticket, root=root, head=tip)
-    moved.published = published.model_copy(update={"commit": tip})
+    moved.published, moved.others = published.model_copy(update={"commit": tip}), _others(checkout)
     return Plan(stayed, moved)
+
+
+def _others(checkout: Checkout, *more: str) -> list[str]:
+    """Adds the root that the Worker leaves. Its clone keeps that, and it may be a commit that was never pushed."""
+    return list(dict.fromkeys([*checkout.others, str(checkout.root), *more]))[-_OTHERS_KEPT:]
 
 
 def _on_a_new_branch(checkout: Checkout, ticket: Ticket, *, root: str, head: str) -> Checkout:

@@ -189,7 +189,7 @@ def run_in_clone(
 def refresh(runtime: Runtime, workspace: Workspace, checkout: Checkout, subdirectory: str) -> bool:
     """Gives a Worker's workspace the branches of its parts, and its own directory. False if the workspace is gone."""
     name = (workspace.id, workspace.round, checkout.losses, checkout.parts, subdirectory)
-    parts, onto = preparing.listed(checkout.parts), checkout.onto.commit if checkout.onto else None
+    parts, onto = preparing.listed(checkout.parts), checkout.must_merge
     found = run_in_clone(
         runtime, workspace, checkout, "refresh", name, parts=parts, onto=onto, subdirectory=subdirectory
     )

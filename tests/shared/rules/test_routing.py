@@ -25,9 +25,10 @@ def worker(name, state, *, waking=False, retired=False):
     ("thread", "workers", "expected"),
     [
         ({}, [], "the Router"),
-        ({}, [worker("old", "done"), worker("new", "done")], "new"),
-        ({}, [worker("old", "idle"), worker("new", "done")], "old"),
-        ({}, [worker("old", "running"), worker("new", "idle")], "old"),
+        ({}, [worker("old", "done"), worker("new", "done")], "the Router"),
+        ({}, [worker("old", "done")], "old"),
+        ({}, [worker("old", "idle"), worker("new", "done")], "the Router"),
+        ({}, [worker("old", "running"), worker("new", "idle")], "the Router"),
         ({}, [worker("old", "running"), worker("new", "running")], "the Router"),
         ({}, [worker("old", "running", waking=True), worker("new", "running")], "old"),
         ({"taken": "its Worker failed"}, [worker("old", "done")], "the Router"),

@@ -3,6 +3,7 @@
 import shlex
 
 from shunter.shared.operations import tickets
+from shunter.shared.operations.attention import needs_of
 from shunter.shared.operations.caller import OPERATOR
 from shunter.shared.records.ask import Ask
 from shunter.shared.records.session import Session
@@ -27,6 +28,7 @@ def whole_ticket(runtime: Runtime, name: str) -> View:
     worker = store.get(Session, found["attempts"][-1]["sessionID"])
     asks = [ask for ask in store.get_all(Ask, worker.work.asks) if ask.ticket_id == ticket.id and not ask.answer]
     return found | view(
+        needs_you=[need for need in needs_of(store, [ticket]) if "how" in need],
         report=_report(store, ticket, worker),
         approvals=[view(id=ask.id, kind=ask.asked.kind, text=ask.asked.text, at=ask.at) for ask in asks],
         session=_command_to_open(runtime, worker) if worker.made and not worker.gone else None,
