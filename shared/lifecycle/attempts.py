@@ -226,7 +226,7 @@ def _follow_up(tx: Transition, worker: Session, first: Mail) -> None:
     parent = ticket_of(tx, worker)
     asked_in = tx.store.get(Trigger, first.triggers[-1] if first.triggers else parent.authorization.trigger_id)
     if checkout := worker.work.checkout:
-        checkout.catches_up = bool(
+        checkout.catches_up |= bool(
             checkout.published or (checkout.settled and checkout.settled.commit == checkout.head)
         )
         checkout.ready &= not checkout.catches_up
@@ -248,15 +248,10 @@ def open_next(tx: Transition, worker: Session, asked_in: Trigger, **fields: Any)
     """Opens another ticket for a Worker that has finished its last, to go on from where that ended."""
     last, parent = of(tx, worker), ticket_of(tx, worker)
     thread = tx.get(Thread, last.thread_id)
-<<<<<<< HEAD
-    fields |= parent.model_dump(include={"directory", "priority", "direct", "in_place"})
+    fields |= parent.model_dump(include={"directory", "priority", "direct", "in_place", "has_guest"})
     fields = {"mode": Mode.WORK, "parent_id": parent.id, "first_id": parent.request_id} | fields
     ticket = tickets.open_ticket(tx, thread, asked_in, by=tickets.SHUNTER, **fields)
     set_mode(worker, ticket, ticket.mode)
-=======
-    fields |= parent.model_dump(include={"directory", "priority", "direct", "in_place", "has_guest"})
-    ticket = tickets.open_ticket(tx, thread, asked_in, by=tickets.SHUNTER, parent_id=parent.id, **fields)
->>>>>>> main
     if (checkout := worker.work.checkout) and checkout.root and checkout.head:
         ticket.change = checkout.new_change(worker.host, checkout.head, parent.id)
     attempt = _new_attempt(tx, ticket, thread, tickets.AS_ASKED, worker.id)

@@ -12,6 +12,7 @@ def _model(dollars_a_million):
     cache = {"read": dollars_a_million / 10, "write": dollars_a_million * 1.25}
     return {
         "cost": {"input": dollars_a_million, "output": dollars_a_million * 5, "cache": cache},
+        "variants": [{"id": "high", "body": {"thinking": {"type": "enabled", "budget_tokens": 9000}}}],
         "limit": {"context": 200_000, "output": 64_000},
     }
 
