@@ -106,6 +106,9 @@ def _send_back_or_fail(tx: Transition, worker: Session, mail: Mail, lacking: str
         return True
     ticket.summary = f"The Worker reported done, but {lacking}"
     why = "\n".join([f"the Worker reported done, but {lacking}", *_change_lines(worker, ticket)])
+    said = [attempts.as_told(attempt, report) for report in tx.store.get_all(Report, attempt.held_reports)]
+    worker.work.notes.append("\n\n".join(["What it reported:", *said]))
+    attempt.held_reports = []
     reports.settle(tx, worker, Conclusion(Status.FAILED, why))
     return False
 

@@ -21,7 +21,7 @@ class Processes:
         self._redis, self._keys, self._clock = bytes_redis, runtime.store.keys, clock
         self._listener, self._executions = Listener(runtime), count()
         # `status` looks for a worker process.
-        runtime.store.redis.zadd(self._keys.heartbeats, {"worker quick:1": "+inf"})
+        runtime.store.redis.zadd(self._keys.heartbeats, {"worker quick:1": "+inf", "scheduler quick:2": "+inf"})
         transact(runtime.store, rounds.keep_armed)
 
     def run_jobs(self):

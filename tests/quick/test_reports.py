@@ -84,7 +84,7 @@ def test_a_false_claim_is_sent_back_and_a_true_one_ends_on_a_verified_branch(wor
     assert git(world.project, "show", f"{work.ticket['branch']}:proof") == "here"
     assert git(world.project, "rev-parse", "HEAD") == base
     [reply] = work.replies
-    assert reply.startswith("Made it.")
+    assert reply.index("Easy.") < reply.index("That was sent back, since `cat proof` exited") < reply.index("Made it.")
 
 
 @pytest.mark.config(CHECKED)

@@ -53,11 +53,11 @@ def test_the_thread_gets_what_was_built_and_what_became_of_it_whether_or_not_a_c
     )
     [reply] = stack.ask("Build it.")["replies"]
     stack.model.worker = in_turn(*built, Answer("It looks right to me.\nOutcome: done"))
-    failed = "\n".join(it["text"] for it in stack.ask("Build it.", "T-2")["replies"])
+    [failed] = stack.ask("Build it.", "T-2")["replies"]
 
-    said = ["Built the parser.", "That was sent back, since", "`sh check`"]
-    for text, rest in ((reply["text"], ["Mended.", "Verified"]), (failed, ["It looks right", "is failed"])):
-        assert (places := [text.index(words) for words in [*said, *rest]]) == sorted(places)
+    said = ["Built the parser.", "That was sent back, since `sh check`"]
+    for it, parts in ((reply, [*said, "Mended.", "Verified"]), (failed, ["is failed", *said, "It looks right"])):
+        assert (places := list(map(it["text"].index, parts))) == sorted(places)
     stack.cli("merge", "--wait", stack.tickets()[0]["id"])
     assert subjects(stack) == ["Add the parser"]
 
