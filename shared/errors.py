@@ -42,6 +42,12 @@ class NotFoundError(ShunterError):
     status = 404
 
 
+class MissingRecordError(NotFoundError):
+    def __init__(self, kind: str, record_id: str) -> None:
+        super().__init__(f"there is no {kind} {record_id!r}")
+        self.record_id = record_id
+
+
 class ConflictError(ShunterError):
     """The request is well formed, but what is stored rules it out."""
 

@@ -7,9 +7,10 @@ from functools import cache
 from rq import get_current_job
 
 from shunter.shared import ids
-from shunter.shared.errors import NotFoundError, RetryAt, ShunterError, UnavailableError
+from shunter.shared.errors import MissingRecordError, NotFoundError, RetryAt, ShunterError, UnavailableError
 from shunter.shared.lifecycle import mailing
 from shunter.shared.logs import log
+from shunter.shared.opencode.errors import NoAnswerError
 from shunter.shared.records.session import Session
 from shunter.shared.records.thread import Thread
 from shunter.shared.records.wait import Wait, WaitKind
@@ -38,18 +39,34 @@ def run(*args: Argument, job: str, failures: int = 0) -> None:
         handler.run(runtime, *args)
     except OUTAGES:
         raise  # its lease ends, and it is queued again
-    except NotFoundError as gone:
-        log.info("job %s has nothing to do: %s", call, gone)  # its thread was pruned
     except RetryAt as wait:
         _run_again(runtime, call, wait.until)
     except SandboxError as error:
         _await_sandbox(runtime, call, str(error))
-    except UnavailableError as outage:
-        _park(runtime, call, outage)
     except Exception as error:
-        if not _retry(runtime, call, error):
+        if _has_lost_its_subject(call, error):
+            log.info("job %s has nothing to do: %s", call, error)
+        elif isinstance(error, UnavailableError) and not _is_of_one_route(runtime, call, error):
+            _park(runtime, call, error)
+        elif not _retry(runtime, call, error):
             _fail(runtime, call, error)
             raise
+
+
+def _has_lost_its_subject(call: JobCall, error: Exception) -> bool:
+    """Tells whether what the job is about was pruned, or has left the config. Any other missing record is a fault."""
+    return error.record_id in call.args if isinstance(error, MissingRecordError) else isinstance(error, NotFoundError)
+
+
+def _is_of_one_route(runtime: Runtime, call: JobCall, error: UnavailableError) -> bool:
+    """No outage will end such an error, since there is none."""
+    if not isinstance(error, NoAnswerError) or call.job is Job.UNPARK:
+        return False
+    try:
+        runtime.host.version()
+    except UnavailableError:
+        return False
+    return True
 
 
 def _at_its_host(runtime: Runtime, scope: JobScope, args: tuple[Argument, ...]) -> Runtime:

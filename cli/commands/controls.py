@@ -48,12 +48,13 @@ def deny(name: str, words: tuple[str, ...], as_json: bool) -> None:
 
 @click.command()
 @click.argument("ticket", required=False)
+@click.option("--thread", help="Raise this thread's budget, not a ticket's.")
 @click.option("--day", is_flag=True, help="Raise today's budget, not a ticket's.")
 @click.option("--dollars", type=float, help="How much more.  [default: the usual budget again]")
 @json_option
-def grant(ticket: str | None, day: bool, dollars: float | None, as_json: bool) -> None:
-    """Let TICKET, or the day, spend more. Work that the budget stopped continues in the same session."""
-    request = validated(controls.Grant, {"ticketID": ticket, "day": day, "dollars": dollars})
+def grant(ticket: str | None, thread: str | None, day: bool, dollars: float | None, as_json: bool) -> None:
+    """Let TICKET, a thread or the day, spend more. Work that the budget stopped continues in the same session."""
+    request = validated(controls.Grant, {"ticketID": ticket, "threadID": thread, "day": day, "dollars": dollars})
     show(controls.grant(connect().store, request), as_json, _show_grant)
 
 

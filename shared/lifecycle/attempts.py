@@ -102,7 +102,7 @@ def start(tx: Transition, worker: Session, triggers: Sequence[str]) -> bool:
     tickets.move(tx, tx.get(Ticket, attempt.ticket_id), Status.IN_PROGRESS, "a message woke the Worker")
     attempt.reminded = False
     has_slot = request_slot(tx, attempt, triggers)
-    if attempt.wait and attempt.wait.kind is WaitKind.TICKET_BUDGET:
+    if attempt.wait and attempt.wait.kind in (WaitKind.TICKET_BUDGET, WaitKind.THREAD_BUDGET):
         tickets.move(tx, ticket := ticket_of(tx, worker), Status.BLOCKED, attempt.wait.text)
         phases.derive_state(tx, worker)
         tickets.tell_thread(tx, ticket, attempt.wait.text, triggers)

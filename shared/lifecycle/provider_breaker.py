@@ -1,21 +1,26 @@
-"""Holds back work for a provider that refuses the account. Now and then one run tries it again."""
+"""Holds back work for a provider that refuses the account, or is overloaded or away. Now and then one run tries it again."""
 
 from shunter.shared.lifecycle import alerts, hosts
 from shunter.shared.records.alert import Lockout, Lockouts
 from shunter.shared.records.installation import ONLY
 from shunter.shared.records.session import Session
-from shunter.shared.records.transcript import Fault
+from shunter.shared.records.transcript import Fault, FaultKind
 from shunter.shared.records.wait import Wait, WaitKind
 from shunter.shared.store.transition import Transition
+
+_PASSING_SECONDS = 60
 
 
 def begin(tx: Transition, session: Session, fault: Fault) -> Wait:
     lockouts = tx.find(Lockouts, ONLY) or tx.add(Lockouts(id=ONLY))
     provider = _provider_of(session) or "the provider"
     earlier = lockouts.providers.get(provider)
+    state, seconds = "refuses the account", tx.options.watchdog.provider_retry_seconds
+    if fault.kind is FaultKind.PASSING:
+        state, seconds = "is overloaded or out of reach", min(seconds, _PASSING_SECONDS)
     lockout = lockouts.providers[provider] = Lockout(
-        message=f"{provider} refuses the account: {fault.message}",
-        probe_at=tx.now + tx.options.watchdog.provider_retry_seconds,
+        message=f"{provider} {state}: {fault.message}",
+        probe_at=tx.now + seconds,
         is_default=session.model is None or bool(earlier and earlier.is_default),
     )
     advice = "Work for it waits and is tried again by itself; `shunter resume` tries at once."

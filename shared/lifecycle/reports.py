@@ -165,7 +165,9 @@ def settle(tx: Transition, worker: Session, conclusion: Conclusion, *, and_tell_
 def _conclusion(tx: Transition, worker: Session) -> Conclusion | None:
     attempt = attempts.of(tx, worker)
     fault = worker.run.fault
-    if fault and fault.kind is FaultKind.ACCOUNT and worker.work.state is WorkerState.RUNNING:
+    if fault and fault.kind is not FaultKind.PERMANENT and worker.work.state is WorkerState.RUNNING:
+        if fault.kind is FaultKind.PASSING:
+            attempt.queued_at = tx.now  # so that another is the next to try, in case its own request is the cause
         waits.requeue(tx, worker, provider_breaker.begin(tx, worker, fault))
         return None
     last = tx.find(Report, worker.run.answer_id) if worker.run.answer_id else None

@@ -59,7 +59,7 @@ def finish(tx: Transition, reviewer: Session, answer: str) -> None:
     part, fault = reviewer.review_part, reviewer.run.fault
     if part is None or reviewer.retired:
         return
-    if fault and fault.kind is FaultKind.ACCOUNT:
+    if fault and fault.kind is not FaultKind.PERMANENT:
         provider_breaker.begin(tx, reviewer, fault)
         mailing.to_session(tx, reviewer, mailing.compose(MailKind.TRY_AGAIN))
     elif found := findings(part.acceptance, answer):

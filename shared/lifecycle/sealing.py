@@ -11,6 +11,7 @@ from shunter.shared.records.session import Role, Session, Standing, Turn
 from shunter.shared.records.thread import Thread
 from shunter.shared.records.ticket import Status, Ticket
 from shunter.shared.records.trigger import Route, Stage
+from shunter.shared.records.wait import WaitKind
 from shunter.shared.rules.routing import BATCH_MAIL, Addressee, BatchBuilder, addressee, of_one_aim
 from shunter.shared.store import counters, receipts, streams
 from shunter.shared.store.jobs import Job
@@ -135,7 +136,7 @@ def _explain_queueing(tx: Transition, thread: Thread, worker: Session) -> None:
     triggers = [mail.triggers[0] for mail in waiting]
     if untold := list(takewhile(lambda it: not receipts.steps(tx.store, it), reversed(triggers)))[::-1]:
         receipts.note(tx, untold, Stage.WAITING, wait.text)
-        if wait.needs_sender:
+        if wait.needs_sender and wait.kind is not WaitKind.THREAD_BUDGET:  # a bot may answer each notice
             mailing.to_thread(tx, thread.id, f"This has to wait: {wait.text}", untold)
 
 

@@ -77,6 +77,7 @@ def _obstacle(tx: Transition, attempt: Attempt) -> Wait | None:
         pause.obstacle(tx.store)
         or admission.unfinished_dependency(tx.get_all(Ticket, ticket.after))
         or spending.over_ticket_budget(tx, ticket)
+        or spending.over_thread_budget(tx, ticket.thread_id)
         or account_obstacle(tx, tx.get(Session, attempt.session_id))
         or admission.directory_in_use(attempt, phases.slots(tx))
     )

@@ -1,5 +1,6 @@
 """Counting what is spent, and the budgets on it."""
 
+import shlex
 from collections.abc import Mapping
 
 from shunter.shared.lifecycle import alerts, hosts
@@ -7,11 +8,15 @@ from shunter.shared.records.attempt import Attempt
 from shunter.shared.records.session import Role, Session
 from shunter.shared.records.spend import Spend
 from shunter.shared.records.ticket import Ticket
+from shunter.shared.records.transcript import ModelStep
 from shunter.shared.records.wait import Wait, WaitKind
 from shunter.shared.rules import admission
 from shunter.shared.store import ledger
 from shunter.shared.store.jobs import Job
 from shunter.shared.store.transition import Transition
+
+# For a step whose usage is not reported. The host's own prompt and tools are the least that one can have sent.
+_LEAST_CONTEXT, _TOKENS_A_CALL, _CHARACTERS_A_TOKEN = 8_000, 1_000, 4
 
 
 def count(tx: Transition, session: Session, totals: Mapping[str, Spend]) -> None:
@@ -23,6 +28,26 @@ def count(tx: Transition, session: Session, totals: Mapping[str, Spend]) -> None
             charge(tx, session, new)
 
 
+def count_step(tx: Transition, session: Session, step: ModelStep) -> None:
+    """Counts a request to the model, and charges an estimate if it was answered with no usage."""
+    ticket = None if session.role is Role.ROUTER else _ticket_of(tx, session)
+    if counter := ticket or session.turn:
+        counter.steps += 1
+    if step.spend and step.spend.tokens:
+        session.context_tokens = step.spend.tokens
+    elif step.text or step.calls:
+        tokens = max(session.context_tokens, _LEAST_CONTEXT) + len(step.text) // _CHARACTERS_A_TOKEN
+        session.context_tokens = tokens + _TOKENS_A_CALL * len(step.calls)
+        known = sum(session.counted.values(), Spend())
+        charge(tx, session, Spend(dollars=tokens * known.dollars / max(known.tokens, 1), tokens=tokens))
+        if ticket:
+            ticket.estimated_steps += 1
+
+
+def _ticket_of(tx: Transition, session: Session) -> Ticket:
+    return tx.get(Ticket, tx.get(Attempt, (session.review_part or session.work).attempt_id).ticket_id)
+
+
 def charge(tx: Transition, session: Session, spend: Spend) -> None:
     if not spend.dollars or tx.options.billing == "subscription":
         spend = spend.model_copy(update={"dollars": 0, "unpriced_tokens": spend.tokens})
@@ -30,6 +55,10 @@ def charge(tx: Transition, session: Session, spend: Spend) -> None:
     ledger.add(tx, today, ledger.TOTAL, spend)
     if session.role is Role.ROUTER:
         ledger.add(tx, today, ledger.ROUTERS, spend)
+        threads = list(session.turn.threads) if session.turn else []
+        for thread_id in threads:
+            share = Spend(dollars=spend.dollars / len(threads), unpriced_tokens=spend.unpriced_tokens // len(threads))
+            ledger.add(tx, tx.keys.thread_spend(thread_id), ledger.ROUTERS, share)
         return
     attempt = tx.get(Attempt, (session.review_part or session.work).attempt_id)
     ticket = tx.get(Ticket, attempt.ticket_id)
@@ -43,10 +72,22 @@ def charge(tx: Transition, session: Session, spend: Spend) -> None:
 
 
 def over_ticket_budget(tx: Transition, ticket: Ticket) -> Wait | None:
-    if admission.exhausted(spent := ticket.spent + ticket.spent_before, _usual_for_ticket(tx) + ticket.granted):
-        text = f"the ticket has reached its budget, at {spent}; `shunter grant {ticket.id}` continues it"
-        return Wait(kind=WaitKind.TICKET_BUDGET, subject=ticket.id, text=text)
-    return None
+    spent, has_no_steps = ticket.spent + ticket.spent_before, ticket.steps >= tx.options.budget.ticket_steps
+    if not (has_no_steps or admission.exhausted(spent, _usual_for_ticket(tx) + ticket.granted)):
+        return None
+    at = f"{ticket.steps:,} steps (ticket_steps) and {spent}" if has_no_steps else str(spent)
+    text = f"the ticket has reached its budget, at {at}; `shunter grant {ticket.id}` continues it"
+    return Wait(kind=WaitKind.TICKET_BUDGET, subject=ticket.id, text=text)
+
+
+def over_thread_budget(tx: Transition, thread_id: str) -> Wait | None:
+    spent, limit = _on_thread(tx, thread_id)
+    if not admission.exhausted(spent, limit):
+        return None
+    text = (
+        f"the thread has reached its budget, at {spent}; `shunter grant --thread {shlex.quote(thread_id)}` continues it"
+    )
+    return Wait(kind=WaitKind.THREAD_BUDGET, subject=thread_id, text=text)
 
 
 def over_day_budget(tx: Transition) -> Wait | None:
@@ -61,7 +102,15 @@ def over_day_budget(tx: Transition) -> Wait | None:
 def grant_ticket(tx: Transition, ticket: Ticket, dollars: float | None) -> None:
     usual = _usual_for_ticket(tx)
     ticket.granted += admission.grant(ticket.spent + ticket.spent_before, usual + ticket.granted, usual, dollars)
+    ticket.steps = 0
     tx.enqueue(Job.ADMIT)
+
+
+def grant_thread(tx: Transition, thread_id: str, dollars: float | None) -> None:
+    more = admission.grant(*_on_thread(tx, thread_id), _usual_for_thread(tx), dollars)
+    ledger.add(tx, tx.keys.thread_spend(thread_id), ledger.GRANTED, more)
+    tx.enqueue(Job.ADMIT)
+    tx.enqueue(Job.ROUTE, thread_id)
 
 
 def grant_day(tx: Transition, dollars: float | None) -> None:
@@ -75,6 +124,20 @@ def _today(tx: Transition) -> tuple[Spend, Spend]:
     """What has been spent, and what may be."""
     accounts = ledger.today(tx)
     return accounts[ledger.TOTAL], _usual_for_day(tx) + accounts[ledger.GRANTED]
+
+
+def _on_thread(tx: Transition, thread_id: str) -> tuple[Spend, Spend]:
+    accounts = ledger.with_pending(tx, tx.keys.thread_spend(thread_id))
+    return accounts[ledger.TOTAL] + accounts[ledger.ROUTERS], _usual_for_thread(tx) + accounts[ledger.GRANTED]
+
+
+def _usual_for_thread(tx: Transition) -> Spend:
+    """It is never less than a ticket's, so that raising that one alone is enough."""
+    budget = tx.options.budget
+    return Spend(
+        dollars=max(budget.thread_dollars, budget.ticket_dollars),
+        unpriced_tokens=max(budget.thread_tokens, budget.ticket_tokens),
+    )
 
 
 def _usual_for_ticket(tx: Transition) -> Spend:

@@ -125,7 +125,7 @@ def _answer(tx: Transition, trigger: Trigger, said: ThreadCommand | None, open_a
 
 def _grant(tx: Transition, trigger: Trigger, said: ThreadCommand, worker: Session) -> bool:
     ticket = attempts.ticket_of(tx, worker)
-    if not spending.over_ticket_budget(tx, ticket):
+    if not (spending.over_ticket_budget(tx, ticket) or spending.over_thread_budget(tx, ticket.thread_id)):
         return False
     if _is_approver(tx, trigger):
         waits.grant(tx, ticket, said.dollars, by=str(trigger.author))

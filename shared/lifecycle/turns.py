@@ -57,14 +57,15 @@ def fail(tx: Transition, router: Session, fault: Fault) -> None:
     why = f"the Router's turn failed: {fault.message}"
     undecided = _undecided(tx, turn)
     # An account that has never worked is a mistake in set-up, which the sender should hear of at once.
-    if fault.kind is FaultKind.ACCOUNT and router.counted:
+    has_tries = fault.kind is FaultKind.PASSING and turn.failures < len(RETRY_SECONDS)
+    if fault.kind is not FaultKind.PERMANENT and router.counted and not has_tries:
         cause = provider_breaker.begin(tx, router, fault)
         for thread in undecided:
             receipts.note(tx, thread.deciding, Stage.WAITING, why)
             mailing.explain_wait(tx, thread, cause, thread.deciding)
         mailing.to_session(tx, router, mailing.compose(MailKind.TRY_AGAIN))
         return
-    if fault.kind is FaultKind.PASSING and turn.failures < len(RETRY_SECONDS):
+    if has_tries:
         wait = RETRY_SECONDS[turn.failures]
         turn.failures, turn.retry_at = turn.failures + 1, tx.now + wait
         for thread in undecided:
@@ -78,6 +79,23 @@ def fail(tx: Transition, router: Session, fault: Fault) -> None:
     if router.batches:
         router.halt = Halt.STOP  # an unread prompt must not run later, after its sender was told no
     _close(tx, router, turn)
+
+
+def step_limit_reached(tx: Transition, router: Session) -> int | None:
+    if (turn := router.turn) is None:
+        return None
+    limit = tx.options.budget.router_steps + 2 * max(len(turn.threads) - 1, 0)
+    return limit if turn.steps >= limit else None
+
+
+def cut_short(tx: Transition, router: Session, why: str) -> None:
+    """Ends the turn, and tells also the threads that it had begun to act on."""
+    assert router.turn
+    for thread in tx.get_all(Thread, router.turn.threads):
+        if not thread.deciding and (thread.dispatches or thread.workers):
+            told = f"The Router was stopped, since {why}. Workers that it had started go on."
+            mailing.to_thread(tx, thread.id, told, router.turn.threads[thread.id])
+    fail(tx, router, Fault(kind=FaultKind.PERMANENT, message=why))
 
 
 def replace_router(tx: Transition, router: Session, why: str) -> None:

@@ -89,7 +89,7 @@ def _ticket(tx: Transition, ticket_id: str, ticket: Fields) -> None:
     # Its branch may have been turned down long ago, so it is not listed as ready. It can be merged by name.
     merge = dict.fromkeys(("into", "commit", "followed_by", "entry", "clean_up", "cleaned_up_with"))
     ticket["merge"] = merge | {"state": "none", "note": "", "compared_with": ""}
-    ticket |= {"mode": "work", "first_id": _first_id(tx, ticket)}
+    ticket |= {"steps": 0, "estimated_steps": 0, "mode": "work", "first_id": _first_id(tx, ticket)}
     ticket["is_verbatim"] = ticket["history"][0]["by"] == "shunter" and ticket["parent_id"] is not None
     ticket |= {
         "refusals": [],
@@ -149,6 +149,9 @@ def _session(tx: Transition, session_id: str, session: Fields) -> None:
     session["presence"] = "deleted" if gone else "present" if made else "unmade"
     session["standing"] = "released" if released else "retired" if retired else "active"
     session["halt"] = "stop" if stopping else "interrupt" if interrupting else None
+    session["context_tokens"], session["watch"]["between_compactions"] = 0, []
+    if session["turn"]:
+        session["turn"]["steps"] = 0
     if session["worker_part"]:
         _worker(tx, session_id, session, session["worker_part"])
     for batch in session["batches"]:

@@ -12,7 +12,7 @@ from pydantic_core import to_json
 from shunter.shared.config import Machine
 from shunter.shared.errors import ShunterError, UnavailableError
 from shunter.shared.opencode import service
-from shunter.shared.opencode.errors import DirectoryGoneError, HostError, SessionGoneError
+from shunter.shared.opencode.errors import DirectoryGoneError, HostError, NoAnswerError, SessionGoneError
 from shunter.shared.text import one_line
 
 _CONNECT_SECONDS = 3
@@ -79,7 +79,7 @@ class Client:
         error = json.loads(response.data) if response.data.startswith(b"{") else {}
         # A route's own errors have a tag. One without is from a host that is still starting, or from a gateway.
         if "_tag" not in error and response.status in (502, 503, 504):
-            return UnavailableError(f"OpenCode at {url} is not ready ({response.status})")
+            return NoAnswerError(f"OpenCode at {url} is not ready ({response.status})")
         if error.get("_tag") == "SessionNotFoundError":
             return SessionGoneError(error["sessionID"])
         kind = DirectoryGoneError if error.get("_tag") == "LocationNotFoundError" else HostError
@@ -93,7 +93,8 @@ class Client:
             # The user's service may come back on another port.
             server, self._server = self._server, None
             where = f" at {url}" if (url := server.url if server else self._machine.opencode_url) else ""
-            raise UnavailableError(f"cannot reach OpenCode{where} ({type(error).__name__})") from error
+            kind = NoAnswerError if isinstance(error, urllib3.exceptions.ReadTimeoutError) else UnavailableError
+            raise kind(f"cannot reach OpenCode{where} ({type(error).__name__})") from error
 
 
 def _parameters(query: Mapping[str, object]) -> str:

@@ -1,6 +1,6 @@
 """The errors that a host answers with."""
 
-from shunter.shared.errors import ShunterError
+from shunter.shared.errors import ShunterError, UnavailableError
 from shunter.shared.text import one_line
 
 
@@ -29,3 +29,7 @@ class CommandError(HostError):
     def __init__(self, output: str) -> None:
         super().__init__(500, f"a command on the host failed: {one_line(output, 300) or 'it ran out of time'}")
         self.output = output
+
+
+class NoAnswerError(UnavailableError):
+    """A request got a gateway's error, or timed out. The host may be away, or only that route."""

@@ -24,7 +24,7 @@ _ACCOUNT_FAULTS = {
     f"provider.{name}"
     for name in ("auth", "quota", "budget-limit", "model-budget-limit", "free-limit", "go-limit", "chatgpt-limit")
 }
-_PASSING_FAULTS = {f"provider.{name}" for name in ("rate-limit", "transport", "internal", "timeout", "invalid-output")}
+_PASSING_FAULTS = {f"provider.{name}" for name in ("rate-limit", "transport", "internal", "timeout")}
 _SHELL_MILLISECONDS = 120_000  # the host's default; 0 means no limit
 _LONGEST_TOOL_SECONDS = 12 * 3600
 _LONGEST_SLEEP_SECONDS = 600
@@ -103,8 +103,8 @@ def _limit_seconds(name: str, given: dict[str, Any]) -> float | None:
 
 
 def _fault(error: dict[str, Any]) -> Fault:
-    # Anthropic reports an empty balance as an ordinary bad request.
-    if error["type"] in _ACCOUNT_FAULTS or "credit balance" in error["message"]:
+    # Anthropic reports an empty balance, and a spending limit, as an ordinary bad request.
+    if error["type"] in _ACCOUNT_FAULTS or re.search("credit balance|API usage limits", error["message"]):
         kind = FaultKind.ACCOUNT
     elif error["type"] in _PASSING_FAULTS or error.get("status", 0) >= 500:
         kind = FaultKind.PASSING

@@ -9,6 +9,7 @@ from shunter.shared.operations.tickets import brief_view
 from shunter.shared.operations.views import host_views
 from shunter.shared.records.ask import Ask, AskAnswer
 from shunter.shared.records.session import Session
+from shunter.shared.records.thread import Thread
 from shunter.shared.records.ticket import Ticket
 from shunter.shared.store.jobs import Job
 from shunter.shared.store.reader import Store
@@ -66,15 +67,19 @@ def _ask_named(tx: Transition, name: str) -> Ask:
 
 class Grant(Request):
     ticket_id: Label | None = None
+    thread_id: Label | None = None
     day: bool = False
     dollars: float | None = Field(None, gt=0, le=1e6, description="How much more. The usual budget, if left out.")
 
 
 def grant(store: Store, request: Grant) -> View:
-    if (request.ticket_id is not None) == request.day:
-        raise InvalidError("name either a ticket or the day")
+    if sum(map(bool, (request.ticket_id, request.thread_id, request.day))) != 1:
+        raise InvalidError("name either a ticket or the day, or else a thread")
 
     def give(tx: Transition) -> View:
+        if request.thread_id:
+            spending.grant_thread(tx, OPERATOR.get(tx, Thread, request.thread_id).id, request.dollars)
+            return view(id=request.thread_id)
         if request.ticket_id is None:
             spending.grant_day(tx, request.dollars)
             return view(day=True)

@@ -222,6 +222,7 @@ def brief_view(ticket: Ticket) -> View:
         publishing=ticket.publishing or None,
         publish_error=ticket.publish_error,
         cost=cost_view(ticket.spent + ticket.spent_by_subtasks),
+        estimated_steps=ticket.estimated_steps or None,
         created_at=ticket.opened_at,
         updated_at=ticket.history[-1].at,
     )

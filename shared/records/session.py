@@ -36,6 +36,7 @@ class Watch(Data):
     hangs: int = 0
     steps: list[str] = Field(default_factory=list)  # what each of its last steps called and got, hashed
     warned_of: list[str] = Field(default_factory=list)
+    between_compactions: list[int] = Field(default_factory=list)  # how many steps followed each of its last ones
 
 
 class Role(StrEnum):
@@ -95,6 +96,7 @@ class Turn(Data):
 
     id: str
     threads: dict[str, list[str]] = Field(default_factory=dict)  # each with the triggers owed an answer
+    steps: int = 0
     reminded: bool = False
     failures: int = 0
     retry_at: float | None = None
@@ -147,6 +149,7 @@ class Session(Record):
     run: Run = Field(default_factory=Run)
     watch: Watch = Field(default_factory=Watch)
     provider: str | None = None  # of its last step
+    context_tokens: int = 0  # after its last step, as reported or else estimated
     has_subagents: bool = False
     counted: dict[str, Spend] = Field(default_factory=dict)  # the host's totals as last charged, by session
 

@@ -101,6 +101,8 @@ class Ticket(Record):
     spent_by_subtasks: Spend = Field(default_factory=Spend)
     spent_before: Spend = Field(default_factory=Spend)  # by the tickets that it fixes, whose budget it shares
     granted: Spend = Field(default_factory=Spend)  # on top of the budget
+    steps: int = 0  # its Workers' requests to the model, since the last grant
+    estimated_steps: int = 0  # those that `spent` has an estimate for, as the provider reported no usage
     triggers: list[str] = Field(default_factory=list)
     attempts: list[str] = Field(default_factory=list)
     history: list[Move] = Field(default_factory=list)

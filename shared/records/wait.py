@@ -10,6 +10,7 @@ class WaitKind(StrEnum):
     PAUSED = "paused"
     DEPENDENCY = "dependency"
     TICKET_BUDGET = "ticket-budget"
+    THREAD_BUDGET = "thread-budget"
     DAY_BUDGET = "day-budget"
     PROVIDER = "provider"
     DIRECTORY = "directory"
@@ -38,5 +39,5 @@ class Wait(Data):
     @property
     def needs_sender(self) -> bool:
         """Tells whether a ticket that is blocked by this stays so until its sender acts."""
-        budgets = (WaitKind.TICKET_BUDGET, WaitKind.DAY_BUDGET)
+        budgets = (WaitKind.TICKET_BUDGET, WaitKind.THREAD_BUDGET, WaitKind.DAY_BUDGET)
         return self.kind in (WaitKind.FOLLOW_UP, WaitKind.PLAN, WaitKind.DEPENDENCY, *budgets)

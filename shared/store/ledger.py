@@ -34,5 +34,8 @@ def read(store: Store, key: str, uncommitted: Iterable[list[str]] = ()) -> dict[
 
 
 def today(tx: Transition) -> dict[str, Spend]:
-    key = tx.keys.day_spend(day(tx.now))
+    return with_pending(tx, tx.keys.day_spend(day(tx.now)))
+
+
+def with_pending(tx: Transition, key: str) -> dict[str, Spend]:
     return read(tx.store, key, tx.pending("HINCRBYFLOAT", key))

@@ -5,7 +5,7 @@ from copy import copy
 from typing import Any, NamedTuple, TypeVar
 
 from shunter.shared.config import Options
-from shunter.shared.errors import NotFoundError
+from shunter.shared.errors import MissingRecordError
 from shunter.shared.records.base import Record
 from shunter.shared.store.connection import Clock, RedisCommand, exchange
 from shunter.shared.store.keys import Keys
@@ -78,5 +78,5 @@ class Store:
 
 def required(record: R | None, model: type[R], record_id: str) -> R:
     if record is None:
-        raise NotFoundError(f"there is no {model.kind} {record_id!r}")
+        raise MissingRecordError(model.kind, record_id)
     return record

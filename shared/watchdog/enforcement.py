@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from shunter.shared.lifecycle import alerts, attempts, hosts, mailing, recovery, reports, spending, waits
+from shunter.shared.lifecycle import alerts, attempts, hosts, mailing, recovery, reports, spending, turns, waits
 from shunter.shared.records.attempt import Phase, WorkerState
 from shunter.shared.records.mail import MailKind
 from shunter.shared.records.session import Halt, Role, Session, Verdict, Watch
@@ -11,6 +11,11 @@ from shunter.shared.rules.outcomes import Conclusion
 from shunter.shared.store.transition import Transition
 from shunter.shared.watchdog import loops
 from shunter.shared.watchdog.verdicts import Symptoms, judge
+
+_CROWDED = (
+    "it was stopped, since it is compacted at nearly every step: its instructions and tools leave no room in the "
+    "model's context. Shorten AGENTS.md and the other instructions, or choose a model with a larger context"
+)
 
 
 def enforce(tx: Transition, session: Session, fingerprint: str, symptoms: Symptoms) -> None:
@@ -30,7 +35,12 @@ def enforce(tx: Transition, session: Session, fingerprint: str, symptoms: Sympto
         _end_stall(tx, session)
     if not _is_ours(tx, session):
         return
-    if seen.verdict is Verdict.LOOPING and stop_looping:
+    if loops.compacts_in_vain(seen.between_compactions):
+        _give_up(tx, session, Status.BLOCKED, _CROWDED)
+    elif session.role is Role.ROUTER and (limit := turns.step_limit_reached(tx, session)) and not session.run.ending:
+        session.request_interrupt()
+        turns.cut_short(tx, session, f"it took {limit} steps, which is the limit (router_steps)")
+    elif seen.verdict is Verdict.LOOPING and stop_looping:
         _give_up(tx, session, Status.BLOCKED, f"it was stopped, since {seen.words}, even when warned")
     elif seen.verdict is Verdict.LOOPING and cycle and cycle not in seen.warned_of:
         seen.warned_of, seen.steps = [*seen.warned_of[-9:], cycle], []
@@ -61,7 +71,11 @@ def stop_if_unwanted(tx: Transition, session: Session) -> None:
         phase, ticket = attempts.of(tx, session).phase, attempts.ticket_of(tx, session)
         if phase is not Phase.RUNNING and not session.work.asks:
             session.request_interrupt()  # something woke it, such as a shell that outlived its run
-        elif wait := spending.over_ticket_budget(tx, ticket) or spending.over_day_budget(tx):
+        elif wait := (
+            spending.over_ticket_budget(tx, ticket)
+            or spending.over_thread_budget(tx, ticket.thread_id)
+            or spending.over_day_budget(tx)
+        ):
             session.request_interrupt()
             waits.requeue(tx, session, wait)
 

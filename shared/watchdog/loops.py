@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 
 from shunter.shared import ids
-from shunter.shared.records.transcript import Message, ModelStep, Prompt
+from shunter.shared.records.transcript import Compaction, Message, ModelStep, Prompt
 
 WARN_AT = 4
 STOP_AT = 3  # more, once the warning has been read
 _LONGEST_CYCLE = 3
 _KEPT = _LONGEST_CYCLE * (WARN_AT + STOP_AT)
+_MOST_COMPACTIONS = 4
 
 
 def with_steps(steps: Sequence[str], messages: Sequence[Message]) -> list[str]:
@@ -29,3 +30,19 @@ def cycle(steps: Sequence[str], times: int) -> str | None:
         if len(last) == length and list(steps[-length * times :]) == last * times:
             return min(last)
     return None
+
+
+def with_compactions(between: Sequence[int], messages: Sequence[Message]) -> list[int]:
+    """Counts the steps after each of the last compactions."""
+    counts = list(between)
+    for message in messages:
+        if isinstance(message, Compaction):
+            counts.append(0)
+        elif isinstance(message, ModelStep) and counts:
+            counts[-1] += 1
+    return counts[-_MOST_COMPACTIONS:]
+
+
+def compacts_in_vain(between: Sequence[int]) -> bool:
+    """Tells whether each compaction has left room for a step or two at most."""
+    return len(between) == _MOST_COMPACTIONS and max(between) <= 2

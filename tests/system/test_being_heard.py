@@ -102,7 +102,9 @@ def test_status_says_what_happened_and_a_blocked_workers_question_is_there_and_o
     order += ["Work on this.", "Ready     1", *ready, "Failed    1", failed, "Today     $"]
     assert (places := list(map(at, order))) == sorted(set(places))
     assert (lines[at(ready[1])].startswith("    "), len(lines) <= 24) == (True, True)
-    board = stack.http("GET", "/", headers={"Authorization": f"Bearer {stack.token}", "Accept": "text/html"}).data.decode()
+    board = stack.http(
+        "GET", "/", headers={"Authorization": f"Bearer {stack.token}", "Accept": "text/html"}
+    ).data.decode()
     assert ("Which database is it?" in board, f'name="ticketID" value="{blocked}"' in board) == (True, True)
 
     stack.model.worker = DONE

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from shunter.shared.channels.github_heads import check_head
 from shunter.shared.errors import InvalidError
-from shunter.shared.lifecycle import addressing, direct, routers, threads
+from shunter.shared.lifecycle import addressing, direct, mailing, routers, spending, threads
 from shunter.shared.opencode.errors import DirectoryGoneError
 from shunter.shared.operations.dispatch import check_agent, check_model
 from shunter.shared.records.aim import Aim
@@ -69,6 +69,8 @@ def _route(tx: Transition, thread: Thread, looked_up: Mapping[str, _LookedUp]) -
         if (found := looked_up.get(first.id)) is None or found.is_there.keys() != set(thread.workers):
             raise _NotLookedUpError(first, workers)
         _resolve(tx, thread, first, found)
+    elif wait := spending.over_thread_budget(tx, thread.id):
+        mailing.explain_wait(tx, thread, wait, first.triggers)
     elif chosen.candidates or not direct.dispatch(tx, thread):
         tx.write("ZADD", tx.keys.waiting_threads(thread.router), "NX", tx.now, thread.id)
         tx.enqueue(Job.DELIVER, routers.session_id(tx, thread.router))

@@ -128,11 +128,13 @@ def _is_at_work(session: Session) -> bool:
 
 def _record(tx: Transition, session: Session, snapshot: SessionSnapshot) -> list[reports.UnpostedReport]:
     unposted = []
+    spending.count(tx, session, snapshot.totals)
     for message in snapshot.messages:
         if batch := next((batch for batch in session.batches if batch.id == message.id), None):
             sealing.read(tx, session, batch)
         elif isinstance(message, ModelStep):
             session.provider = message.model.partition("/")[0]
+            spending.count_step(tx, session, message)
             if message.finished and not message.failed:
                 provider_breaker.answered(tx, session)
             if message.calls and session.role is Role.WORKER:
@@ -141,7 +143,7 @@ def _record(tx: Transition, session: Session, snapshot: SessionSnapshot) -> list
                 unposted.append(reports.record(tx, session, message))
     session.run, session.has_subagents = snapshot.run.model_copy(), snapshot.has_subagents
     session.watch.steps = loops.with_steps(session.watch.steps, snapshot.messages)
-    spending.count(tx, session, snapshot.totals)
+    session.watch.between_compactions = loops.with_compactions(session.watch.between_compactions, snapshot.messages)
     if snapshot.messages:
         session.cursor = Cursor(message_id=snapshot.messages[-1].id, at=snapshot.messages[-1].at)
         mailing.cancel_timers(tx, session.id)

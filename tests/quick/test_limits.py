@@ -1,0 +1,120 @@
+"""Nothing spends without a limit, and a provider's bad hour loses no work."""
+
+import pytest
+
+from shunter.shared.errors import MissingRecordError
+from shunter.shared.opencode.errors import NoAnswerError
+from shunter.shared.operations import controls
+from shunter.shared.records.session import Session
+from shunter.shared.records.transcript import Compaction, FaultKind
+from shunter.shared.store.jobs import Job
+from shunter.shared.store.transition import transact
+
+
+@pytest.mark.config("budget.router_steps = 5")
+@pytest.mark.parametrize("has_dispatched", [False, True])
+def test_a_router_that_rewords_a_call_for_ever_is_stopped_and_the_thread_is_told(world, has_dispatched):
+    with world.playing_the_router():
+        world.send("Do the impossible.")
+        if has_dispatched:
+            world.router_delegates("part")
+        steps = 0
+        while world.router.running and (steps := steps + 1) < 20:
+            world.router.runs(f"wording {steps}")
+        world.wait(120)
+
+        assert (steps, world.router.running) == (5, False)
+    [reply] = world.replies()
+    assert "router_steps" in reply
+
+
+@pytest.mark.config("[budget]\nticket_dollars = 1\nthread_dollars = 2")
+def test_a_bot_that_answers_each_report_holds_its_own_thread_with_one_notice_until_a_grant(world):
+    work = world.start()
+    while work.running:
+        work.worker.reports("done", dollars=0.7)
+        world.send("Thanks!")
+    for _ in range(3):
+        world.send("Thanks again!")
+    world.wait(120)
+
+    assert (work.worker.times_told("Thanks!"), world.start("T-2").running) == (2, True)
+    assert ["the thread has reached its budget" in reply for reply in world.replies()] == [False] * 3 + [True]
+
+    world.control(controls.grant, controls.Grant(thread_id="T-1"))
+    assert (work.worker.times_told("Thanks!"), work.worker.times_told("Thanks again!")) == (3, 3)
+
+
+@pytest.mark.config("[budget]\nticket_dollars = 0.01\nthread_dollars = 0.025")
+def test_a_thread_that_only_talks_to_the_router_is_held_too(world):
+    states = [world.state_of(world.send("Hello?")) for _ in range(5)]
+
+    assert (states, len(world.replies())) == (["answered"] * 3 + ["waiting"] * 2, 4)
+    world.control(controls.grant, controls.Grant(thread_id="T-1"))
+    assert world.router.times_told("Hello?") == 5
+
+
+@pytest.mark.parametrize(
+    ("steps", "said"),
+    [
+        pytest.param(4, "38,000 unpriced tokens", marks=pytest.mark.config("budget.ticket_tokens = 30_000")),
+        pytest.param(6, "6 steps (ticket_steps)", marks=pytest.mark.config("budget.ticket_steps = 6")),
+    ],
+)
+def test_steps_with_no_usage_are_estimated_marked_and_counted(world, steps, said):
+    work, taken = world.start(), 0
+    while work.running and (taken := taken + 1) < 20:
+        work.worker.runs(f"step {taken}", dollars=0)
+
+    assert (taken, work.status, work.ticket["estimatedSteps"]) == (steps, "blocked", steps)
+    assert said in work.replies[-1]
+    world.control(controls.grant, controls.Grant(ticket_id=work.ticket_id))
+    assert work.running
+
+
+@pytest.mark.parametrize(("steps_between", "status"), [(1, "blocked"), (3, "in_progress")])
+def test_a_session_that_is_compacted_at_every_step_is_stopped_with_the_cause(world, steps_between, status):
+    work = world.start()
+    for number in range(4):
+        work.worker.transcript.insert(-1, Compaction(f"compaction-{number}", world.clock.read(), finished=True))
+        for step in range(steps_between):
+            work.worker.runs(f"step {number}.{step}")
+
+    assert (work.status, "leave no room" in "".join(work.replies)) == (status, status == "blocked")
+
+
+def test_an_overload_that_outlasts_the_hosts_retries_makes_work_wait_and_go_on_in_its_session(world):
+    work = world.start()
+
+    work.worker.fails(FaultKind.PASSING, "Overloaded")
+
+    assert (work.status, work.running, "is overloaded" in work.replies[-1]) == ("in_progress", False, True)
+    world.wait(121)
+    work.worker.reports("done")
+    assert (work.status, world.alerts()) == ("done", [])
+
+
+def test_a_route_that_never_answers_while_the_host_is_up_is_a_failure(world, monkeypatch):
+    work = world.start()
+
+    def gateway_timeout(*_, **__):
+        raise NoAnswerError("OpenCode is not ready (504)")
+
+    monkeypatch.setattr("quick.host.StandInSession.since", gateway_timeout)
+    work.worker.runs("step")
+    with pytest.raises(NoAnswerError):  # which RQ lists as a failed job
+        world.wait(20)
+
+    assert (work.status, "504" in work.replies[0]) == ("failed", True)
+
+
+def test_a_job_is_excused_if_its_subject_is_gone_and_not_if_another_record_is(world):
+    work = world.start()
+    transact(world.store, lambda tx: tx.enqueue(Job.VERIFY, "ses_pruned"))
+    world.wait(20)
+
+    attempt = world.store.keys.record("attempt", world.store.get(Session, work.session_id).work.attempt_id)
+    world.store.redis.delete(attempt)
+    transact(world.store, lambda tx: tx.enqueue(Job.DISPATCH, work.session_id))
+    with pytest.raises(MissingRecordError):
+        world.wait(20)
