@@ -1,7 +1,9 @@
 """A trigger as its sender writes it, and the limits on it."""
 
 import json
+from base64 import b64decode
 from collections import Counter
+from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Annotated, Any, Self
 
@@ -10,6 +12,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 from shunter.shared.config.sections import HostPath, model_name
 from shunter.shared.errors import InvalidError, TooLargeError
 from shunter.shared.records.aim import Mode
+from shunter.shared.records.attachment import LIMITS, MOST_BYTES, MOST_FILES
 from shunter.shared.text import clip
 from shunter.shared.validation import validated
 from shunter.shared.wire import Label, NotBlank, Request, wire_name
@@ -24,7 +27,7 @@ _LATEST_MILLISECONDS = 253_402_214_400_000  # the last day of the year 9999
 
 def _within_limit(text: str) -> str:
     if (size := len(text.encode())) > TEXT_BYTES:
-        raise TooLargeError(f"text is {size:,} bytes, and the limit is {TEXT_BYTES:,}; put it in a file and name that")
+        raise TooLargeError(f"text is {size:,} bytes, and the limit is {TEXT_BYTES:,}; attach it as a file")
     return text
 
 
@@ -59,6 +62,30 @@ def _from_iso(text: str) -> float:
 Moment = Annotated[float | None, BeforeValidator(moment, json_schema_input_type=int | str | None)]
 
 
+def _decoded(data: object) -> bytes:
+    """JSON gives text. Only `send --attach` gives bytes."""
+    if isinstance(data, bytes):
+        return data
+    with suppress(ValueError):
+        if isinstance(data, str):
+            return b64decode("".join(data.split()), validate=True)
+    raise ValueError("must be the file's bytes in base64, with no `data:` before them")
+
+
+class IncomingFile(Request):
+    name: Label
+    data: Annotated[bytes, BeforeValidator(_decoded, json_schema_input_type=str), Field(description="In base64.")]
+
+
+def _fit_to_attach(files: list[IncomingFile]) -> list[IncomingFile]:
+    size = sum(len(file.data) for file in files)
+    if len(files) > MOST_FILES or size > MOST_BYTES:
+        raise TooLargeError(f"{LIMITS}, and this has {len(files):,} with {size:,} bytes; send them in parts")
+    if empty := next((file for file in files if not file.data), None):
+        raise ValueError(f"{empty.name!r} is empty; leave it out")
+    return files
+
+
 class Incoming(Request):
     source: Label
     thread_id: Label = Field("", description="Required, unless ticketID is given.")
@@ -75,6 +102,7 @@ class Incoming(Request):
     mode: Mode | None = None
     model: Annotated[Label, AfterValidator(model_name)] | None = None
     agent: Label | None = None
+    files: Annotated[list[IncomingFile], AfterValidator(_fit_to_attach)] | None = None
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:

@@ -11,16 +11,30 @@ from shunter.shared.records.trigger import Trigger
 from shunter.shared.rules.directories import Hint
 from shunter.shared.store.reader import Store
 from shunter.shared.text import clip
+from shunter.worker.attaching import Placed
 
 # A Router only routes, and one huge trigger would fill its context for every other thread.
 ROUTER_TRIGGER_CHARACTERS = 20_000
+_ABOUT_FILES = {
+    Role.WORKER: "attached to the trigger above. Read each at its path, and search a long one rather than read it all. "
+    "They are outside your work, so copy one in only if the task needs it there",
+    Role.ROUTER: "attached to the trigger above. You cannot open them; a Worker that gets the trigger gets them",
+    Role.REVIEWER: "attached to the trigger above. You cannot open them",
+}
 
 
 def shown_triggers(batch: Batch) -> list[str]:
     return [trigger for mail in batch.mail if mail.kind in SHOWING_KINDS for trigger in mail.triggers]
 
 
-def render(store: Store, session: Session, batch: Batch, shown: list[Trigger], hints: Mapping[str, Hint]) -> str:
+def render(
+    store: Store,
+    session: Session,
+    batch: Batch,
+    shown: list[Trigger],
+    hints: Mapping[str, Hint],
+    placed: Mapping[str, Placed],
+) -> str:
     triggers = {trigger.id: trigger for trigger in shown}
     for_router = session.role is Role.ROUTER
 
@@ -30,8 +44,9 @@ def render(store: Store, session: Session, batch: Batch, shown: list[Trigger], h
         if mail.quote:
             kind, writer = ("worker-output", mail.facts.get("session_id")) if for_router else ("quote", None)
             yield prompts.fenced(kind, batch.fence, mail.quote, worker=writer)
-        if mail.kind in SHOWING_KINDS:
-            yield from (_trigger(triggers[t], batch.fence, hints.get(t)) for t in mail.triggers if t in triggers)
+        for trigger in (triggers[t] for t in mail.triggers if t in triggers and mail.kind in SHOWING_KINDS):
+            yield _trigger(trigger, batch.fence, hints.get(trigger.id))
+            yield _files(trigger, batch.fence, session.role, placed)
 
     body = [part for mail in batch.mail for part in parts(mail) if part]
     quotes = bool(triggers) or any(mail.quote for mail in batch.mail)
@@ -45,6 +60,15 @@ def _words(store: Store, session: Session, mail: Mail) -> str:
         notes = session.work.notes if session.work.checkout else []
         facts |= {"ticket": ticket, "notes": notes, "triggers": mail.triggers}
     return prompts.render(mail.kind, **facts)
+
+
+def _files(trigger: Trigger, fence: str, reader: Role, placed: Mapping[str, Placed]) -> str:
+    lines = []
+    for file in trigger.files:
+        has = placed.get(file.id, Placed(file.size))
+        facts = {"name": file.name, "bytes": has.size, "type": has.media_type, "path": has.path, "missing": has.problem}
+        lines.append(prompts.quoted({name: value for name, value in facts.items() if value is not None}))
+    return prompts.fenced("files", fence, "\n".join(lines), about=_ABOUT_FILES[reader]) if lines else ""
 
 
 def _trigger(trigger: Trigger, fence: str, hint: Hint | None) -> str:

@@ -11,8 +11,10 @@ from shunter.shared.errors import RetryAt
 from shunter.shared.opencode import interrupt
 from shunter.shared.opencode.session import HostSession
 from shunter.shared.records.session import Presence, Role, Session
+from shunter.shared.records.trigger import Trigger
 from shunter.shared.runtime import Runtime
 from shunter.shared.workspace import host_files
+from shunter.worker.rendering import shown_triggers
 
 _STOP_LOCK_SECONDS = 5
 
@@ -38,9 +40,16 @@ def halt(runtime: Runtime, session: Session) -> None:
     if session.presence is not Presence.PRESENT:
         return
     if session.stopping:
-        interrupt.stop_session(runtime.host, session, _sink(runtime) if session.batches else None)
+        interrupt.stop_session(
+            runtime.host, session, _sink(runtime) if session.batches else None, _with_files(runtime, session)
+        )
     else:
         interrupt.interrupt_run(runtime.host, session)
+
+
+def _with_files(runtime: Runtime, session: Session) -> list[str]:
+    shown = {batch.id: runtime.store.get_all(Trigger, shown_triggers(batch)) for batch in session.batches}
+    return [batch_id for batch_id, triggers in shown.items() if any(trigger.files for trigger in triggers)]
 
 
 def _sink(runtime: Runtime) -> HostSession:

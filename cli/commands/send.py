@@ -4,6 +4,7 @@ from typing import Any, BinaryIO
 
 import click
 
+from shunter.cli.attached_files import STANDARD_INPUT, has_unread_input, read_files
 from shunter.cli.connecting import connect, warn_if_outdated
 from shunter.cli.output import json_option, say, show
 from shunter.cli.paths import absolute
@@ -28,6 +29,7 @@ from shunter.shared.wire import View
 @click.option(
     "--file", type=click.File("rb"), help="JSON Lines, one trigger a line. Options fill in what a line omits."
 )
+@click.option("--attach", metavar="FILE", multiple=True, help="Give the Worker this file, or with - standard input.")
 @click.option("--project", help="Go straight to a Worker in this configured project, with no Router turn.")
 @click.option("--in-place", is_flag=True, default=None, help="Edit the directory itself, not a clone of it.")
 @click.option("--from", "start", metavar="REF", help="Start from this branch, tag or commit.")
@@ -51,6 +53,7 @@ def send(
     external_id: str | None,
     directory: str | None,
     file: BinaryIO | None,
+    attach: tuple[str, ...],
     project: str | None,
     in_place: bool | None,
     start: str | None,
@@ -72,6 +75,12 @@ def send(
         raise click.UsageError("--file takes its texts and IDs from the file")
     if with_changes and (start or in_place):
         raise click.UsageError("give only one of --with-changes, --from and --in-place")
+    if file and attach:
+        raise click.UsageError("--file takes each trigger's `files` from the file")
+    readers = attach.count(STANDARD_INPUT) + (text in (None, STANDARD_INPUT) and not file)
+    if readers > 1:
+        raise click.UsageError("standard input can be read only once; with `--attach -`, give TEXT as an argument")
+    given |= {"files": read_files(attach)} if attach else {}
     runtime = connect()
     configured = runtime.options.projects.get(project or "")
     checkout = os.path.expanduser(configured.directory) if configured else here  # noqa: PTH111
@@ -87,6 +96,8 @@ def send(
     warn_if_outdated(runtime)
     store = runtime.store
     answers = accept(store, incoming.parse(items, limit=incoming.FILE_TRIGGERS))
+    if not (readers or file) and has_unread_input():
+        say("Standard input holds data, which was not sent; `--attach -` sends it.", err=True, fg="yellow")
     starts_work = not ticket and any(
         not (a["duplicate"] or (a["route"] == "worker" and "sessionID" in a)) for a in answers
     )

@@ -7,7 +7,7 @@ from typing import Any
 from urllib.parse import parse_qs
 
 from shunter.shared import ids
-from shunter.shared.channels import github_events, posts
+from shunter.shared.channels import github_downloads, github_events, posts
 from shunter.shared.channels.github_api import Api, iso_time
 from shunter.shared.channels.github_poll import Poll
 from shunter.shared.channels.github_text import MARKER, disarmed
@@ -25,6 +25,7 @@ from shunter.shared.channels.messages import ChannelMessage
 from shunter.shared.channels.records import Feeds, Head
 from shunter.shared.config.sources import GitHubSource
 from shunter.shared.errors import InvalidError
+from shunter.shared.records.attachment import Attachment
 from shunter.shared.text import one_line
 
 _COMMENT_CHARACTERS = 60_000  # GitHub takes 65,536
@@ -58,6 +59,9 @@ class GitHub(Channel):
             return Poll(self.source, self.api, repository, feeds, pushes).messages()
         except (LookupError, TypeError, AttributeError, ValueError) as error:
             raise VendorError(f"GitHub's answer is not as expected ({type(error).__name__}); check api_url") from None
+
+    def download(self, file: Attachment, most_bytes: int) -> bytes:
+        return github_downloads.download(self.api, self.source.api_url, str(file.repository), str(file.url), most_bytes)
 
     def acknowledge(self, handle: str) -> None:
         repository, path = handle.split()

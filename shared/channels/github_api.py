@@ -65,6 +65,11 @@ class Api:
             raise RefusedError("GitHub gave no secure address for it")
         return http.call("GitHub", "GET", url, preload_content=False)
 
+    def rendered(self, repository: str, markdown: str) -> str:
+        """Gives the HTML that the text would have in one of the repository's issues."""
+        body, url = {"text": markdown, "mode": "gfm", "context": repository}, f"{self._source.api_url}/markdown"
+        return self._call_for(repository, "POST", url, json=body).data.decode(errors="replace")
+
     def token(self, repository: str) -> str:
         """Gives the token. An App's is good for this one repository."""
         with self._renewing:

@@ -4,6 +4,7 @@ from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
+from shunter.shared.channels.github_files import linked_in
 from shunter.shared.channels.github_text import MARKER, as_seen, mentions, without
 from shunter.shared.channels.messages import About, ChannelMessage
 from shunter.shared.config.sources import GitHubSource
@@ -47,9 +48,14 @@ def read(source: GitHubSource, event: str, delivery: str, payload: Payload) -> C
     return replace(message, project=projects[repository])
 
 
-def _on_issue(repository: str, payload: Payload) -> ChannelMessage:
+def _on_issue(source: GitHubSource, repository: str, payload: Payload) -> ChannelMessage:
     issue = payload.get("issue") or payload["pull_request"]
-    place = issue_place(repository, issue["number"])
+    place, author, association = (
+        issue_place(repository, issue["number"]),
+        issue.get("user") or {},
+        issue.get("author_association", ""),
+    )
+    is_by_allowed = not _from(source, author, association, ChannelMessage(place, place)).ignored
     return ChannelMessage(
         id=place,
         place=place,
@@ -57,11 +63,12 @@ def _on_issue(repository: str, payload: Payload) -> ChannelMessage:
         opening=f"{place}, opened by {_login(issue)}: {issue['title']}\n\n{as_seen(issue.get('body') or '')}".strip(),
         handle=f"{repository} /issues/{issue['number']}",
         on_pull_request="pull_request" in payload or "pull_request" in issue,
+        opening_files=linked_in(issue.get("body") or "", source.api_url, repository) if is_by_allowed else (),
     )
 
 
 def _issue(source: GitHubSource, repository: str, payload: Payload) -> ChannelMessage | None:
-    issue, message = payload.get("issue") or payload["pull_request"], _on_issue(repository, payload)
+    issue, message = payload.get("issue") or payload["pull_request"], _on_issue(source, repository, payload)
     if payload["action"] == "closed":
         merged = issue.get("merged") or (issue.get("pull_request") or {}).get("merged_at")  # the second when polled
         text = f"{message.place} was {'merged' if merged else 'closed'}"
@@ -94,7 +101,7 @@ def _comment(source: GitHubSource, repository: str, event: str, payload: Payload
     # An approval asks for nothing, so it is like any other remark.
     reviews = event != "issue_comment" and str(comment.get("state")).lower() != "approved"
     message = replace(
-        _on_issue(repository, payload),
+        _on_issue(source, repository, payload),
         id=f"{prefix}{comment['id']}",
         about=About.REVIEW if reviews else About.WORDS,
         handle=f"{repository} /{reactions}/{comment['id']}" if reactions else "",
@@ -115,6 +122,7 @@ def _said(source: GitHubSource, payload: Payload, written: Payload, message: Cha
     message = replace(
         message, text=without(source.mention, body), addressed=mentions(body, source.mention), at=_time(at)
     )
+    message = replace(message, files=linked_in(body, source.api_url, message.place.partition("#")[0]))
     if body.startswith(MARKER):
         message = message.ignoring("it is Shunter's own")
     message = _from(source, written.get("user") or {}, written["author_association"], message)

@@ -19,13 +19,15 @@ _POOLING: dict[str, Any] = {"maxsize": 8, "retries": False, "timeout": urllib3.T
 _TOO_FAST = re.compile("rate limit|was submitted too quickly")  # GitHub's words, with a 403 or a 422
 
 
-def call(vendor: str, method: str, url: str, *, expected: int = 200, **request: Any) -> urllib3.BaseHTTPResponse:
+def call(
+    vendor: str, method: str, url: str, *, expected: int = 200, may_redirect: bool = False, **request: Any
+) -> urllib3.BaseHTTPResponse:
     """Follows no redirect, so a token goes only where the config says. The `expected` status is no failure either."""
     try:
         response = _pool(_proxy_for(url)).request(method, url, **request)
     except urllib3.exceptions.HTTPError as error:
         raise VendorError(f"{vendor} cannot be reached ({type(error).__name__})") from None
-    if response.status < 300 or response.status == expected:
+    if response.status < 300 or response.status == expected or (may_redirect and response.get_redirect_location()):
         return response
     said = response.data[:2000].decode(errors="replace")
     complaint = f"{vendor} answered {response.status}: {one_line(said, 200)}"

@@ -21,6 +21,7 @@ from shunter.shared.config.sources import ChannelSource, GitHubSource, channels_
 from shunter.shared.incoming import Incoming
 from shunter.shared.lifecycle import alerts, mailing, threads
 from shunter.shared.lifecycle.intake import DROPPED, Intake, Origin
+from shunter.shared.records.attachment import MOST_FILES
 from shunter.shared.records.session import Session
 from shunter.shared.records.thread import Thread
 from shunter.shared.records.trigger import Route, Stage, Trigger
@@ -137,6 +138,7 @@ def take(tx: Transition, name: str, message: ChannelMessage, followers: Sequence
         mailing.to_thread(tx, thread_id, "The checks still fail, and I have stopped trying. Mention me to go on.", [])
     else:
         conversation.between = [*conversation.between, message.as_remark()][-REMARKS_KEPT:]
+        conversation.files_between = [*conversation.files_between, *message.files][-MOST_FILES:]
     return intake.drop(item, why)
 
 
@@ -225,13 +227,15 @@ def _taken(
 
     context = [clip(message.opening, _OPENING_CHARACTERS)]
     context += ["Said on the thread meanwhile:", *conversation.between] if conversation.between else []
-    conversation.between = []
+    files = [*message.files, *conversation.files_between, *(message.opening_files if message.opening else ())]
+    conversation.between, conversation.files_between = [], []
     return Origin(
         project=message.project,
         place=message.place,
         context="\n\n".join(filter(None, [*context, message.detail])),
         addressed=message.addressed,
         not_before=conversation.gathering_until,
+        files=list({file.url or file.name: file for file in files}.values()),
     )
 
 

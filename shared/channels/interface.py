@@ -8,6 +8,7 @@ from typing import Any
 
 from shunter.shared.channels.messages import ChannelMessage
 from shunter.shared.errors import InvalidError, NotFoundError, SetupError, ShunterError
+from shunter.shared.records.attachment import Attachment
 from shunter.shared.records.thread import ThreadReply
 
 Headers = Mapping[str, str]  # with names in lower case
@@ -85,6 +86,10 @@ class Channel:
     def with_opening(self, message: ChannelMessage) -> ChannelMessage:
         """Asks what the thread began with, where the payload does not say. For the first message that Shunter takes."""
         return message
+
+    def download(self, file: Attachment, most_bytes: int) -> bytes:
+        """Fetches a file of a message that was taken."""
+        raise RefusedError("its source no longer has files")
 
     def acknowledge(self, handle: str) -> None:
         """Shows the author that the message was taken. Safe to repeat."""

@@ -1,11 +1,12 @@
 """A channel's message, and the rule for whether it starts work."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 
 from shunter.shared.channels.records import Overheard
-from shunter.shared.text import clip
+from shunter.shared.records.attachment import LinkedFile
+from shunter.shared.text import clip, one_line, printable
 
 NO_MENTION = "it does not mention Shunter, and its thread has no unfinished ticket"
 REMARKS_KEPT = 20
@@ -40,6 +41,8 @@ class ChannelMessage:
     commit: str | None = None
     logs: str = ""  # what to read a failed check's logs from
     is_merge: bool = False
+    files: Sequence[LinkedFile] = ()
+    opening_files: Sequence[LinkedFile] = ()  # those of the opening that allowed authors attached
 
     def ignoring(self, why: str) -> "ChannelMessage":
         """Marks it as ignored. The first reason stands."""
@@ -50,7 +53,13 @@ class ChannelMessage:
 
     def as_remark(self) -> str:
         """Shortens it, as background to another message."""
-        return clip(f"{self.author}: {self.text}\n{self.detail}".strip(), _REMARK_CHARACTERS)
+        files = f"Attached: {', '.join(file.name for file in self.files)}" if self.files else ""
+        return clip("\n".join(filter(None, [f"{self.author}: {self.text}", self.detail, files])), _REMARK_CHARACTERS)
+
+
+def linked_file(name: str, url: str, size: int | None = None, *, repository: str | None = None) -> LinkedFile:
+    name = one_line(printable(name.encode(errors="replace").decode()), 200)
+    return LinkedFile(name=name or "file", url=url[:2_000], size=size, repository=repository)
 
 
 @dataclass(frozen=True)
@@ -110,7 +119,7 @@ def overheard(message: ChannelMessage) -> Overheard | None:
         return None
     if message.about not in (About.WORDS, About.REVIEW):
         return None
-    words = {name: getattr(message, name) for name in ("id", "author", "at", "text", "detail", "handle")}
+    words = {name: getattr(message, name) for name in ("id", "author", "at", "text", "detail", "handle", "files")}
     return Overheard(**words, in_review=message.about is About.REVIEW)
 
 
@@ -120,7 +129,7 @@ def early_arrivals(first: ChannelMessage, earlier: Collection[Overheard]) -> lis
     That includes the asker's own review comments, which are written before the review's summary and sent with it.
     """
     return [
-        replace(first, **said.model_dump(exclude={"in_review"}), addressed=False, opening="")
+        replace(first, **said.model_dump(exclude={"in_review", "files"}), files=said.files, addressed=False, opening="")
         for said in sorted(earlier, key=lambda said: said.at or 0)
         if said.id != first.id
         and ((said.at or 0) >= (first.at or 0) or (said.in_review and said.author == first.author))

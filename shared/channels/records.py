@@ -3,6 +3,7 @@
 from pydantic import Field
 
 from shunter.shared.records import indexes
+from shunter.shared.records.attachment import LinkedFile
 from shunter.shared.records.base import Data, Record
 from shunter.shared.records.thread import STREAM_START
 
@@ -51,6 +52,7 @@ class Overheard(Data):
     detail: str
     handle: str
     in_review: bool
+    files: list[LinkedFile] = Field(default_factory=list)
 
 
 class Conversation(Record):
@@ -65,6 +67,7 @@ class Conversation(Record):
     stopped_at: float = 0
     gathering_until: float = 0
     between: list[str] = Field(default_factory=list)  # what allowed authors have said since the last trigger
+    files_between: list[LinkedFile] = Field(default_factory=list)  # and what they attached to that
     overheard: list[Overheard] = Field(default_factory=list)
     on_pull_request: bool = False
     is_operators: bool = False  # its thread is no channel's, and has this only for its pull requests

@@ -15,7 +15,7 @@ from slack_sdk.socket_mode import SocketModeClient
 from slack_sdk.socket_mode.client import BaseSocketModeClient
 from slack_sdk.socket_mode.request import SocketModeRequest
 
-from shunter.shared.channels import http, posts, slack_events
+from shunter.shared.channels import http, posts, slack_events, slack_files
 from shunter.shared.channels.interface import (
     Channel,
     Handshake,
@@ -32,6 +32,7 @@ from shunter.shared.channels.messages import REMARKS_KEPT, ChannelMessage
 from shunter.shared.channels.slack_text import mrkdwn
 from shunter.shared.config.sources import SlackSource
 from shunter.shared.errors import InvalidError
+from shunter.shared.records.attachment import Attachment
 
 _SECTION_CHARACTERS = 3_000
 _MEMBER_KEPT_SECONDS = 30
@@ -122,12 +123,20 @@ class Slack(Channel):
             earlier = [said for said in page if float(said["ts"]) < (message.at or 0)]
             lines = [slack_events.opening(said, self._me) for said in earlier if said["ts"] == thread]
             replies = [self._read({"event": said | {"channel": channel}}) for said in earlier if said["ts"] != thread]
-            allowed = [
-                said for said in replies[-REMARKS_KEPT:] if not (said.ignored or self.check_author(said).ignored)
-            ]
+            allowed = list(filter(self._is_allowed, replies[-REMARKS_KEPT:]))
+            first = (said for said in earlier if said["ts"] == thread and said.get("files"))
+            with_files = filter(self._is_allowed, (self._read({"event": it | {"channel": channel}}) for it in first))
+            files = tuple(file for said in [*with_files, *allowed] for file in said.files)
         except (VendorError, InvalidError) as error:  # the work need not wait for its background
             return replace(message, opening=f"The thread's earlier messages could not be read: {error}")
-        return replace(message, opening="\n\n".join([*lines, *(said.as_remark() for said in allowed)]))
+        opening = "\n\n".join([*lines, *(said.as_remark() for said in allowed)])
+        return replace(message, opening=opening, opening_files=files)
+
+    def _is_allowed(self, message: ChannelMessage) -> bool:
+        return not (message.ignored or self.check_author(message).ignored)
+
+    def download(self, file: Attachment, most_bytes: int) -> bytes:
+        return slack_files.download(self._source.api_url, str(self._api.token), file, most_bytes)
 
     def acknowledge(self, handle: str) -> None:
         channel, _, ts = handle.partition("/")

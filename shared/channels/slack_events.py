@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 from typing import Any
 
-from shunter.shared.channels.messages import ChannelMessage
+from shunter.shared.channels.messages import ChannelMessage, linked_file
 from shunter.shared.channels.slack_text import mentions, plain
 from shunter.shared.config.sources import SlackSource
+from shunter.shared.records.attachment import LinkedFile
 from shunter.shared.text import clip
 
 Payload = dict[str, Any]
@@ -35,10 +36,8 @@ def read(source: SlackSource, me: Identity, payload: Payload) -> ChannelMessage:
     channel, text = event["channel"], said.get("text") or ""
     is_direct, is_mention = channel.startswith("D"), mentions(text, me.user)
     project = source.channels.get(channel) or (source.direct_project if is_direct else None)
-    files = ", ".join(file.get("name") or "?" for file in said.get("files", []))
     shared = [_attached(item, me) for item in said.get("attachments", []) if item.get("is_share")]
     details = [f"Forwarded with it: {words}" for words in shared]
-    details += [f"Attached, and not passed on: {files}"] if files else []
     message = ChannelMessage(
         id=f"{channel}/{said['ts']}",  # which `message` and `app_mention` share
         place=f"{channel}/{said.get('thread_ts') or said['ts']}",
@@ -49,6 +48,7 @@ def read(source: SlackSource, me: Identity, payload: Payload) -> ChannelMessage:
         addressed=is_direct or is_mention,
         detail="\n".join(details),
         handle=f"{channel}/{said['ts']}",
+        files=tuple(map(_file, said.get("files") or [])),
     )
     if said.get("bot_id") or message.author in (None, me.user):
         return message.ignoring("it is Shunter's own" if message.author == me.user else "its author is a bot")
@@ -60,6 +60,12 @@ def read(source: SlackSource, me: Identity, payload: Payload) -> ChannelMessage:
     if not source.allows(message.author, by_default=True):
         return message.ignoring(f"{message.author} is not in the source's allow list")
     return message
+
+
+def _file(file: Payload) -> LinkedFile:
+    """One that was deleted, or is hidden by the workspace's plan or by Slack Connect, has no address."""
+    url = file.get("url_private_download") or file.get("url_private") or ""
+    return linked_file(file.get("name") or file.get("id") or "", url, file.get("size"))
 
 
 def opening(said: Payload, me: Identity) -> str:

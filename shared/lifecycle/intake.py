@@ -1,6 +1,6 @@
 """Takes in every trigger: filter, dedupe, append to the thread's stream and enqueue, in one step."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 
@@ -8,9 +8,10 @@ from shunter.shared import ids
 from shunter.shared.config.sources import ChannelSource
 from shunter.shared.errors import ConflictError, ForbiddenError, InvalidError, NotFoundError, ShunterError
 from shunter.shared.incoming import Incoming
-from shunter.shared.lifecycle import direct, mailing, routers, thread_commands
+from shunter.shared.lifecycle import attachments, direct, mailing, routers, thread_commands
 from shunter.shared.lifecycle.installation import installation
 from shunter.shared.records.aim import PLAN_AGENT, Mode
+from shunter.shared.records.attachment import LinkedFile
 from shunter.shared.records.installation import ONLY, Installation
 from shunter.shared.records.router import MAIN, Router
 from shunter.shared.records.session import Session
@@ -44,6 +45,7 @@ class Origin:
     context: str = ""
     addressed: bool = False
     not_before: float = 0  # the end of the burst that it is part of
+    files: Sequence[LinkedFile] = ()
 
 
 def accept(store: Store, incoming: Mapping[str, Incoming]) -> list[View]:
@@ -78,6 +80,8 @@ class Intake:
         self._peek_at(thread_ids)
         self._routers: dict[str, Router | None] = {}
         self._sources: set[str] = set()
+        if file_bytes := sum(len(file.data) for item in expected for file in item.files or ()):
+            attachments.make_room(tx, file_bytes)
 
     def _peek_at(self, thread_ids: Iterable[str]) -> None:
         """Reads threads and their Workers past the transition, so that a delivery never makes intake start again."""
@@ -106,6 +110,8 @@ class Intake:
             raise ConflictError(
                 f"source {item.source!r} already sent id {item.id!r} with another thread or text; use a new id"
             )
+        if earlier and not origin and earlier.files != trigger.files:
+            raise ConflictError(f"source {item.source!r} already sent id {item.id!r} with other files; use a new id")
         thread = self._thread(item, origin)
         trigger.project = addresses.project_of(thread.router) or trigger.project
         route, session_id = self._forecast(thread, trigger)
@@ -117,6 +123,8 @@ class Intake:
                 route, session_id = Route.WORKER, answered.id
             else:
                 self._line_up(trigger, thread, session_id, origin)
+            if trigger.files and (not answered or attachments.follow_answer(tx, trigger, answered)):
+                attachments.keep(tx, trigger, item.files or (), origin.files if origin else ())
         return view(id=trigger.id, thread_id=thread.id, route=route, session_id=session_id, duplicate=bool(earlier))
 
     def keep(self, item: Incoming, origin: Origin) -> Trigger:
@@ -124,6 +132,7 @@ class Intake:
         trigger = self._trigger(item, item.source, origin)
         self._keep(trigger, self._thread(item, origin))
         streams.add_owned_trigger(self._tx, trigger)
+        attachments.keep(self._tx, trigger, (), origin.files)
         return trigger
 
     def why_not_allowed(self, source: str) -> str | None:
@@ -181,8 +190,9 @@ class Intake:
         return [self._workers[worker] for worker in thread.workers if worker in self._workers]
 
     def _trigger(self, item: Incoming, id_space: str, origin: Origin | None = None) -> Trigger:
+        trigger_id = self._id_of(id_space, item.id) if item.id else ids.fresh("tr_", 20)
         return Trigger(
-            id=self._id_of(id_space, item.id) if item.id else ids.fresh("tr_", 20),
+            id=trigger_id,
             source=item.source,
             external_id=item.id,
             thread_id=item.thread_id,
@@ -200,6 +210,7 @@ class Intake:
             place=origin.place if origin else None,
             addressed=origin.addressed if origin else True,
             context=origin.context if origin else "",
+            files=attachments.describe(trigger_id, item.files or (), origin.files if origin else ()),
             created_at=self._tx.now if item.created_at is None else item.created_at,
             accepted_at=self._tx.now,
             text=item.text,

@@ -6,7 +6,7 @@ from shunter.shared.records.session import Session
 from shunter.shared.records.thread import Thread
 from shunter.shared.records.ticket import Status, Ticket
 from shunter.shared.records.trigger import Route, Stage
-from shunter.shared.store import receipts, streams
+from shunter.shared.store import attachments, receipts, streams
 from shunter.shared.store.jobs import Job
 from shunter.shared.store.reader import Store
 from shunter.shared.store.transition import Transition
@@ -39,6 +39,7 @@ def drop_waiting(tx: Transition, thread: Thread, why: str, *, first_only: bool =
         if first_only:
             tx.enqueue(Job.ROUTE, thread.id)
             break
+    attachments.remove_of_triggers(tx, dropped)
     receipts.note(tx, dropped, Stage.DROPPED, why, route=Route.DROPPED)
     return dropped
 

@@ -47,7 +47,7 @@ def convert(data: Converter) -> None:
 
 
 def _trigger(tx: Transition, trigger_id: str, trigger: Fields) -> None:
-    trigger |= dict.fromkeys(("start_ref", "ticket_id", "mode", "model", "agent")) | trigger
+    trigger |= dict.fromkeys(("start_ref", "ticket_id", "mode", "model", "agent")) | {"files": []} | trigger
 
 
 def _attempt(tx: Transition, attempt_id: str, attempt: Fields) -> None:
@@ -224,7 +224,9 @@ def _thread(tx: Transition, thread_id: str, thread: Fields) -> None:
 
 
 def _conversation(tx: Transition, thread_id: str, conversation: Fields) -> None:
-    conversation |= {"is_operators": False, "awaiting_logs": {}} | conversation
+    conversation |= {"is_operators": False, "awaiting_logs": {}, "files_between": []} | conversation
+    for said in conversation.get("overheard", []):
+        said.setdefault("files", [])
     for pushed in conversation["branches"].values():
         pushed |= {"place": None, "rebuild": None, "rebuilds": 0, "fix_rounds": 0, "stands_for": {}} | pushed
 

@@ -1,8 +1,10 @@
 """Stops a session on its host, with its subagents and background shells."""
 
+from collections.abc import Collection
+
 from shunter.shared.opencode.errors import HostError
 from shunter.shared.opencode.host import Host
-from shunter.shared.opencode.session import HostSession
+from shunter.shared.opencode.session import HostSession, files_id
 from shunter.shared.polling import poll
 from shunter.shared.records.session import Session
 
@@ -10,15 +12,18 @@ _LOOKS = 5
 _QUIET_SECONDS = 0.3
 
 
-def stop_session(host: Host, session: Session, sink: HostSession | None) -> None:
+def stop_session(host: Host, session: Session, sink: HostSession | None, with_files: Collection[str] = ()) -> None:
     """Stops the run and empties the inbox. Each batch is then in the transcript, or can never get there.
 
-    `sink` is needed if the session has batches.
+    `sink` is needed if the session has batches, and `with_files` are the IDs of those that may have parked files.
     """
     on_host = host.session(session.id)
     for batch in session.batches:
         assert sink
         _retire(on_host, sink, batch.id)
+        if batch.id in with_files:
+            on_host.cancel(files_id(batch.id))
+            sink.prompt(files_id(batch.id), "retired", {}, resume=False)
     _empty_inbox(on_host)
     interrupt_run(host, session)
     _empty_inbox(on_host)

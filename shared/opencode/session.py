@@ -1,13 +1,19 @@
 """One session on a host."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import islice
+from pathlib import PurePosixPath
 from typing import Any
+from urllib.parse import quote
 
+from shunter.shared import ids
 from shunter.shared.opencode import asking, messages
 from shunter.shared.opencode.client import Client
 from shunter.shared.opencode.errors import HostError, SessionGoneError
+from shunter.shared.opencode.paging import around
+from shunter.shared.opencode.paging import pages as pages
 from shunter.shared.polling import poll
 from shunter.shared.records.ask import AskAnswer, Asked
 from shunter.shared.records.session import Cursor
@@ -15,7 +21,9 @@ from shunter.shared.records.spend import Spend
 from shunter.shared.records.transcript import Message, ModelStep, Prompt
 
 # Most reads need only the last message or two, and one message can be a megabyte.
-_FIRST_PAGE, _PAGE = 4, 100
+_FIRST_PAGE = 4
+_WITH_FILES = "shunterFiles"  # in a session's metadata: the IDs of its prompts that hold files, oldest first
+_FILES_SECONDS = 60  # the host scales large images down
 _MUTED = "halted-by-shunter-"
 _MOVE_SECONDS = 15
 
@@ -86,6 +94,12 @@ class HostSession:
     def set_tools(self, tools: Tools) -> None:
         self._client.call("PATCH", self._path, {"permissions": _permissions(tools)})
 
+    def allow_directory(self, directory: str) -> None:
+        """Lets its tools reach a directory outside its own without asking. Its other rules stay."""
+        [rule] = _permissions({("external_directory", f"{directory}/*"): True})
+        if rule not in (rules := self._client.call("GET", self._path)["data"].get("permissions", [])):
+            self._client.call("PATCH", self._path, {"permissions": [*rules, rule]})
+
     def move(self, directory: str) -> None:
         """Moves it, with its history. The host does so in a run of its own, which calls no model."""
         if self.info().directory != directory:
@@ -128,8 +142,27 @@ class HostSession:
         A repeat wakes it if it is parked, and never doubles it.
         """
         body = {"id": message_id, "text": text, "metadata": metadata, "delivery": "steer", "resume": resume}
+        return self._admit(body)
+
+    def park_files(self, batch_id: str, text: str, paths: Sequence[str]) -> None:
+        """Leaves files of the host's in the inbox, to be read with the batch that follows. A repeat never doubles them.
+
+        The host answers a read of a message with its files whole. So they get a prompt of their own, which the
+        session's metadata lists for every reader to step over.
+        """
+        message_id, metadata = files_id(batch_id), self._metadata()
+        if message_id not in (listed := metadata.get(_WITH_FILES, [])):
+            self._client.call("PATCH", self._path, {"metadata": metadata | {_WITH_FILES: [*listed, message_id]}})
+        files = [{"uri": f"file://{quote(path)}", "name": PurePosixPath(path).name} for path in paths]
+        body = {"id": message_id, "text": text, "files": files, "delivery": "steer", "resume": False}
+        self._admit(body, seconds=_FILES_SECONDS)
+
+    def _metadata(self) -> dict[str, Any]:
+        return self._client.call("GET", self._path)["data"].get("metadata") or {}
+
+    def _admit(self, prompt: Mapping[str, object], **patience: float) -> bool:
         try:
-            self._client.call("POST", f"{self._path}/prompt", body)
+            self._client.call("POST", f"{self._path}/prompt", prompt, **patience)
         except HostError as error:
             if error.host_status == 409:
                 return False
@@ -168,7 +201,7 @@ class HostSession:
         took our cursor's message, what is newer than that one counts, along with the `awaited` IDs.
         """
         newer: list[Message] = []
-        for raw in pages(self._client, f"{self._path}/message", first=_FIRST_PAGE):
+        for raw in self._newest_first(_FIRST_PAGE):
             if cursor and raw["id"] == cursor.message_id:
                 return newer[::-1]
             newer.append(self._parse(raw))
@@ -176,28 +209,25 @@ class HostSession:
 
     def latest(self, count: int) -> list[Message]:
         """Gives the last messages, oldest first."""
-        page = self._client.call("GET", f"{self._path}/message", limit=count)["data"]
-        return [self._parse(raw) for raw in page[::-1]]
+        return [self._parse(raw) for raw in islice(self._newest_first(count), count)][::-1]
+
+    def _newest_first(self, first_page: int) -> Iterator[dict[str, Any]]:
+        path, with_files = f"{self._path}/message", self._metadata().get(_WITH_FILES)
+        return around(self._client, path, with_files) if with_files else pages(self._client, path, first=first_page)
 
     def last_steps(self, count: int) -> list[ModelStep]:
         page = self._client.call("GET", f"{self._path}/message", type="assistant", limit=count)["data"]
         return [step for step in map(self._parse, page[::-1]) if isinstance(step, ModelStep)]
 
     def last_typed(self, among: int) -> list[Prompt]:
-        """Gives what a person typed, among the last prompts."""
+        """Gives what a person typed, among the last prompts. For a Router, which is given no files."""
         page = self._client.call("GET", f"{self._path}/message", type="user", limit=among)["data"]
         return [said for said in map(self._parse, page[::-1]) if isinstance(said, Prompt) and said.by_person]
 
 
-def pages(client: Client, path: str, *, first: int = _PAGE, **query: Any) -> Iterator[dict[str, Any]]:
-    """Yields pages, newest first. The host may give a next cursor even on the last page."""
-    limit, cursor = first, None
-    while True:
-        page = client.call("GET", path, limit=limit, cursor=cursor, **query)
-        yield from page["data"]
-        if len(page["data"]) < limit or not (cursor := page["cursor"].get("next")):
-            return
-        limit = _PAGE
+def files_id(batch_id: str) -> str:
+    """Gives the ID of the prompt that holds a batch's images and PDFs."""
+    return ids.message(batch_id, "files")
 
 
 def _model(name: str) -> dict[str, str]:

@@ -47,9 +47,9 @@ class Shell:
         }
         return str(self._client.call("POST", "/shell", body)["data"]["id"])
 
-    def write(self, path: str, text: str) -> None:
+    def write(self, path: str, data: str | bytes) -> None:
         """Writes a file, for data that must not stand in a command line, which every user of the machine can read."""
-        self._client.call("POST", "/experimental/fs/write", text.encode(), path=path)
+        self._client.call("POST", "/experimental/fs/write", data.encode() if isinstance(data, str) else data, path=path)
 
     def find(self, name: str) -> str | None:
         return next(iter(self._running("shunterCommand", name)), None)

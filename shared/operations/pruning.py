@@ -5,10 +5,11 @@ from functools import partial
 from itertools import islice
 
 from shunter.shared.channels.records import Outbox
-from shunter.shared.errors import UnavailableError
+from shunter.shared.errors import ShunterError, UnavailableError
 from shunter.shared.lifecycle import threads
 from shunter.shared.lifecycle.installation import installation
 from shunter.shared.records import indexes
+from shunter.shared.records.attachment import ThreadFiles
 from shunter.shared.records.attempt import Attempt, Slots
 from shunter.shared.records.installation import ONLY
 from shunter.shared.records.session import Session
@@ -17,11 +18,13 @@ from shunter.shared.records.ticket import Ticket
 from shunter.shared.records.trigger import Trigger
 from shunter.shared.records.workspace import CHANGES_REFS
 from shunter.shared.runtime import Runtime
+from shunter.shared.store import attachments
 from shunter.shared.store.jobs import Job
 from shunter.shared.store.reader import Store
 from shunter.shared.store.transition import Transition, transact
 from shunter.shared.wire import View, view
 from shunter.shared.workspace import commands, removal
+from shunter.shared.workspace.attachments import ThreadFolder
 
 _KEYS_A_COMMAND = 500
 
@@ -61,9 +64,25 @@ def _prune(runtime: Runtime, thread_id: str, cutoff: float, *, dry_run: bool) ->
             line = removal.prune_workspace(runtime, worker.id, cutoff, dry_run=dry_run)
             if not (line and line["removed"]):
                 return None
+    if not (dry_run or _remove_files(runtime, thread_id, cutoff)):
+        return None
     with suppress(UnavailableError):  # intake never paused for long enough; the next prune will have it
         return transact(store, lambda tx: _remove(tx, thread_id, cutoff, dry_run=dry_run))
     return None
+
+
+def _remove_files(runtime: Runtime, thread_id: str, cutoff: float) -> bool:
+    """False if they must stay for now, as when their host is away. The thread is the only record of them."""
+    if (known := runtime.store.find(ThreadFiles, thread_id)) is None:
+        return True
+    if not _is_closed(Transition(runtime.store), thread_id, cutoff):  # its workspaces may have taken long
+        return False
+    try:
+        for host in set(known.hosts).intersection(runtime.options.host_names):
+            ThreadFolder(runtime.at(host), thread_id).remove(known.files)
+    except ShunterError:
+        return False
+    return True
 
 
 def _is_closed(tx: Transition, thread_id: str, cutoff: float) -> bool:
@@ -109,6 +128,7 @@ def _remove(tx: Transition, thread_id: str, cutoff: float, *, dry_run: bool) -> 
     ]
     for start in range(0, len(doomed), _KEYS_A_COMMAND):
         tx.write("UNLINK", *doomed[start : start + _KEYS_A_COMMAND])
+    attachments.remove_of_thread(tx, thread_id)
     snapshots = [ticket.start_ref for ticket in tickets if (ticket.start_ref or "").startswith(CHANGES_REFS)]
     for worker in workers:
         if checkout := worker.work.checkout:

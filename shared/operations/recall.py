@@ -42,9 +42,7 @@ def thread_detail(runtime: Runtime, caller: Caller, request: ThreadDetail) -> Vi
     found = view(
         thread_id=thread.id,
         directory=thread.directory,
-        triggers=[
-            view(id=t.id, source=t.source, author=t.author, at=t.accepted_at, text=clip(t.text, each)) for t in triggers
-        ],
+        triggers=[_trigger_view(trigger, each) for trigger in triggers],
         workers=_with_reports(store, workers, 500),
     )
     if caller.session is None:
@@ -54,6 +52,18 @@ def thread_detail(runtime: Runtime, caller: Caller, request: ThreadDetail) -> Vi
     shortened = [f"triggers to {each} characters"] if any(len(t.text) > each for t in triggers) else []
     shortened += _reports_cut(found["workers"])
     return _fitted(found, caller, shortened, triggers=store.redis.xlen(history), workers=store.count(index))
+
+
+def _trigger_view(trigger: Trigger, characters: int) -> View:
+    text, files = clip(trigger.text, characters), [view(name=file.name, size=file.size) for file in trigger.files]
+    return view(
+        id=trigger.id,
+        source=trigger.source,
+        author=trigger.author,
+        at=trigger.accepted_at,
+        text=text,
+        files=files or None,
+    )
 
 
 class WorkerDetail(Request):

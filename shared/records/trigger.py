@@ -2,7 +2,10 @@
 
 from enum import StrEnum
 
+from pydantic import Field
+
 from shunter.shared.records.aim import Aim, Mode
+from shunter.shared.records.attachment import Attachment
 from shunter.shared.records.base import Data, Record
 
 
@@ -34,6 +37,7 @@ class Trigger(Record):
     place: str | None = None  # where in its channel it was said, and is answered
     addressed: bool = True  # false for a follow-up with no mention
     context: str = ""  # what a channel adds: the issue, the lines under review, what was said meanwhile
+    files: list[Attachment] = Field(default_factory=list)
     created_at: float
     accepted_at: float
     text: str

@@ -12,6 +12,7 @@ class Keys:
         self.prefix = prefix = f"shunter:{namespace}:"
 
         self.intake = prefix + "intake"
+        self.attachments = prefix + "attachments"
         self.dead_letters = prefix + "dead-letters"
         self.sources = prefix + "sources"
         self.events = prefix + "events"

@@ -7,7 +7,10 @@ from shunter.shared.records import indexes
 from shunter.shared.records.router import MAIN
 from shunter.shared.store.keys import Keys
 
+FILE_BYTES = 256 * 1024**2  # of all the attached files that no host has yet
+
 _FULL_AT = 0.9
+_STORED_FILE = 4 / 3  # in base64
 _TRUSTED_SECONDS = 1.0
 _FAR_TRIGGERS = 50_000
 _FAR_BYTES = 1024**3
@@ -20,11 +23,20 @@ class Backpressure:
         self._redis, self._keys, self._max_backlog = redis, keys, max_backlog
         self._far_until = 0.0
 
-    def check(self, arriving: int, now: float) -> None:
+    def has_room_for_files(self, arriving_bytes: int) -> bool:
+        held = sum(int(entry.partition(" ")[0]) for entry in self._redis.hvals(self._keys.attachments))
+        return held + arriving_bytes <= FILE_BYTES and self._room() > arriving_bytes * _STORED_FILE
+
+    def check(self, arriving: int, now: float, file_bytes: int = 0) -> None:
+        if file_bytes > 0 and not self.has_room_for_files(file_bytes):
+            raise UnavailableError(
+                f"Redis has no room for these files beside those that wait for Workers (at most {FILE_BYTES >> 20} MB, "
+                "within its maxmemory); nothing was accepted, so try again, or send fewer",
+                code="backlog",
+            )
         if now < self._far_until:
             return
-        memory, limit = self._redis.info("memory"), self._max_backlog
-        room = memory["maxmemory"] * _FULL_AT - memory["used_memory"] if memory.get("maxmemory") else _FAR_BYTES
+        room, limit = self._room(), self._max_backlog
         if room <= 0:
             raise UnavailableError(
                 "Redis is full, so nothing was accepted; raise its maxmemory or run `shunter prune --older-than`",
@@ -40,3 +52,7 @@ class Backpressure:
             )
         if limit - backlog >= _FAR_TRIGGERS and room >= _FAR_BYTES:
             self._far_until = now + _TRUSTED_SECONDS
+
+    def _room(self) -> float:
+        memory = self._redis.info("memory")
+        return float(memory["maxmemory"] * _FULL_AT - memory["used_memory"] if memory.get("maxmemory") else _FAR_BYTES)

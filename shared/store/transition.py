@@ -59,6 +59,7 @@ class Transition:
         self._counts: Counter[str] = Counter()
         self._appended: dict[str, list[str]] = {}
         self._arriving: int | None = None
+        self._file_bytes = 0
         self._replicas = 0
 
     def read_ahead(self, keys: Iterable[str], pages: Sequence[Page] = ()) -> None:
@@ -103,8 +104,9 @@ class Transition:
     def expect_unchanged(self, counter_key: str) -> None:
         self._reads.setdefault(counter_key, _Read(version=int(self.store.redis.get(counter_key) or 0)))
 
-    def acknowledge(self, arriving: int = 0) -> None:
-        """Prepares to tell a sender that its triggers are safe. `arriving` more of them join the backlog."""
+    def acknowledge(self, arriving: int = 0, *, file_bytes: int = 0) -> None:
+        """Prepares to tell a sender that its triggers are safe. `arriving` more join the backlog, with their files."""
+        self._file_bytes += file_bytes
         self._arriving = (self._arriving or 0) + arriving
         self.await_replicas()
 
@@ -161,7 +163,7 @@ class Transition:
 
     def _apply(self) -> bool:
         if self._arriving is not None:
-            self.store.pressure.check(self._arriving, self.now)
+            self.store.pressure.check(self._arriving, self.now, self._file_bytes)
         commands = [command for key, read in self._reads.items() for command in _saves(self, key, read)]
         commands += [["INCRBY", key, str(amount)] for key, amount in self._counts.items()]
         commands += [*self._appended.values(), *self._commands]

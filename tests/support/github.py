@@ -91,10 +91,27 @@ class GitHub(Vendor):
         self.git_root, self.app_key, self.token = git_root, None, TOKEN
         self.lists, self.pulls, self.unchanged = {}, {}, 0
         self.git_failures = []  # the answers to the next pushes
+        self.files, self.file_store = {}, self.url
+        self.site_takes_token = True  # as it does a classic one, and not an App's
 
     def config(self, *more, login='token_env = "GH_TOKEN"'):
         usual = ['kind = "github"', f'api_url = "{self.url}"', 'repos = { "acme/shop" = "shop" }', login]
         return "\n".join(["[sources.gh]", *usual, 'secret_env = "GH_SECRET"', "trust_workers = true", *more])
+
+    def upload(self, data, name=None):
+        """Gives the address that GitHub puts in the text. An image's has no name."""
+        path = f"/user-attachments/files/{next(_ids)}/{name}" if name else f"/user-attachments/assets/{uuid.uuid4()}"
+        self.files[path] = data
+        return self.url + path
+
+    def _file(self, call):
+        """The site redirects to a store, which takes a token for an error."""
+        if call.path.startswith("/stored/"):
+            is_signed = "authorization" not in call.headers and call.query == {"jwt": "x", "v": "4"}
+            return (200, self.files[call.path.removeprefix("/stored")], {}) if is_signed else (400, b"", {})
+        if self.site_takes_token and call.path in self.files and call.headers.get("authorization") == f"Bearer {TOKEN}":
+            return 302, b"", {"Location": f"{self.file_store}/stored{call.path}?jwt=x&v=4"}
+        return 404, b"Not Found", {}
 
     def said_on(self, number):
         return [post["body"].partition("\n\n")[2] for post in self.posts if post["number"] == number]
@@ -106,6 +123,8 @@ class GitHub(Vendor):
     def answer(self, call):
         if call.path.startswith("/upstream.git"):
             return self._git(call)
+        if call.path.startswith(("/user-attachments/", "/stored/")):
+            return self._file(call)
         if call.path.startswith("/blobs/"):  # which is on another host, and takes a token for an error
             log = "".join(f"2027-01-02T03:04:05.0000000Z {line}\r\n" for line in LOG)
             return (403, b"", {}) if "authorization" in call.headers else (200, log.encode(), {})
@@ -115,6 +134,9 @@ class GitHub(Vendor):
             return 200, {"id": 9, "token": self.token}, {}
         if token != self.token:
             return 401, {"message": "Bad credentials"}, {}
+        if path == "/markdown":
+            image = re.search(r"/user-attachments/[^)]+", call.json["text"])[0]
+            return 200, f'<p><img src="{self.file_store}/stored{image}?jwt=x&amp;v=4" alt=""></p>'.encode(), {}
         if path.endswith("/reactions"):
             return 201, {}, {}
         if not path:

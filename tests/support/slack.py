@@ -48,6 +48,7 @@ class Slack(Vendor):
         super().__init__()
         self.sockets, self.acknowledged = [], []
         self.history, self.errors = [], {}  # what people have said, and the error that a method gives
+        self.files, self.file_failures = {}, []
         self._socket_server = serve(self._serve_socket, "127.0.0.1", 0, close_timeout=0.1)
         threading.Thread(target=self._socket_server.serve_forever, daemon=True).start()
 
@@ -55,12 +56,32 @@ class Slack(Vendor):
         usual = ['kind = "slack"', f'api_url = "{self.url}"', 'token_env = "SLACK_TOKEN"', 'channels = { C1 = "shop" }']
         return "\n".join(["[sources.slack]", *usual, "trust_workers = true", *more])
 
+    def upload(self, name, data, **more):
+        """Gives the file as an event lists it."""
+        path = f"/files-pri/{TEAM}-F{next(_numbers)}/download/file"
+        self.files[path] = data
+        return {"name": name, "size": len(data), "url_private_download": self.url + path} | more
+
+    @property
+    def downloads(self):
+        return [call for call in self.calls if call.path in self.files]
+
+    def _file(self, call):
+        """An entry of `file_failures` is the answer to the next download."""
+        if self.file_failures:
+            return self.file_failures.pop(0)
+        if call.headers.get("authorization") != f"Bearer {TOKEN}":
+            return 302, b"", {"Location": f"{self.url}/?redir={call.path}"}
+        return 200, self.files[call.path], {"Content-Type": "application/octet-stream"}
+
     def push(self, event):
         envelope = {"type": "events_api", "envelope_id": f"envelope-{next(_numbers)}", "payload": callback(event)}
         self.sockets[-1].send(json.dumps(envelope))
         return envelope["envelope_id"]
 
     def answer(self, call):
+        if call.path in self.files:
+            return self._file(call)
         given = call.json if call.body.startswith(b"{") else call.query | dict(parse_qsl(call.body.decode()))
         method, token = call.path[1:], call.headers["authorization"].removeprefix("Bearer ")
         if token != (APP_TOKEN if method == "apps.connections.open" else TOKEN):

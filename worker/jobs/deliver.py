@@ -9,6 +9,7 @@ from shunter.shared.idle.records import Upkeep
 from shunter.shared.lifecycle import attempts, pause, recovery, sealing
 from shunter.shared.opencode.errors import DirectoryGoneError, SessionGoneError
 from shunter.shared.operations import directories
+from shunter.shared.records.attachment import ThreadFiles
 from shunter.shared.records.attempt import WorkerState
 from shunter.shared.records.mail import Batch, MailKind
 from shunter.shared.records.session import Role, Session
@@ -19,6 +20,7 @@ from shunter.shared.store.jobs import Job, JobCall
 from shunter.shared.store.reader import Store
 from shunter.shared.store.transition import Transition, rehearse, transact
 from shunter.shared.workspace import saving
+from shunter.worker import attaching
 from shunter.worker.groups import split_on_error
 from shunter.worker.jobs.prepare_session import SandboxOutdatedError, prepare
 from shunter.worker.rendering import render, shown_triggers
@@ -131,7 +133,10 @@ def _send_all(runtime: Runtime, sendings: list[_Sending]) -> None:
     keys = runtime.store.keys
     shown = [trigger for sending in sendings for trigger in shown_triggers(sending.batch)]
     upkeep = keys.records(Upkeep.kind, (sending.session.id for sending in sendings))
-    knowing = runtime.store.ahead([*upkeep, *keys.records(Trigger.kind, shown)])
+    threads = (sending.session.work.thread_id for sending in sendings if sending.session.role is Role.WORKER)
+    knowing = runtime.store.ahead(
+        [*upkeep, *keys.records(ThreadFiles.kind, threads), *keys.records(Trigger.kind, shown)]
+    )
     sent = [sending for sending in sendings if _send(runtime, knowing, sending)]
     transact(runtime.store, lambda tx: _mark_delivered(tx, sent))
 
@@ -140,16 +145,23 @@ def _send(runtime: Runtime, store: Store, sending: _Sending) -> bool:
     """False if the batch was retired while this job was on its way."""
     session, batch = sending.session, sending.batch
     on_host = runtime.host.session(session.id)
-    another_may_have = sending.again or store.now() > batch.sealed_at + _SENDERS_SECONDS
-    if another_may_have and on_host.message(batch.id):
+    triggers = store.get_all(Trigger, shown_triggers(batch))
+    placed = attaching.place(runtime, store, session, triggers) if session.role is Role.WORKER else {}
+
+    def was_read() -> bool:
+        another_may_have = sending.again or store.now() > batch.sealed_at + _SENDERS_SECONDS
+        return another_may_have and on_host.message(batch.id) is not None
+
+    if placed and not was_read():
+        attaching.show(on_host, batch.id, placed)
+    if was_read():
         return True  # repeating a prompt that was read would start an empty run
     # A compaction that a crash of the host has parked would be woken by this prompt, and run behind it.
     upkeep = store.find(Upkeep, session.id)
     if upkeep and upkeep.period and upkeep.period.compaction_id:
         on_host.cancel(upkeep.period.compaction_id)
-    triggers = store.get_all(Trigger, shown_triggers(batch))
     hints = directories.allow_named_in(runtime, session.router, triggers) if session.role is Role.ROUTER else {}
-    text = render(store, session, batch, triggers, hints)
+    text = render(store, session, batch, triggers, hints, placed)
     return on_host.prompt(batch.id, text, {"shunter": {"mail": [mail.id for mail in batch.mail]}})
 
 
