@@ -12,8 +12,9 @@ from shunter.shared.errors import NotFoundError, RetryAt, SetupError
 from shunter.shared.lifecycle import mailing
 from shunter.shared.opencode.errors import HostError
 from shunter.shared.opencode.session import HostSession
-from shunter.shared.records.attachment import MOST_BYTES, MOST_FILES, Attachment, FileState, ThreadFiles
+from shunter.shared.records.attachment import MOST_BYTES, MOST_FILES, Attachment
 from shunter.shared.records.session import Session
+from shunter.shared.records.thread_files import FileState, ThreadFiles
 from shunter.shared.records.trigger import Trigger
 from shunter.shared.runtime import Runtime
 from shunter.shared.store import attachments, streams

@@ -47,9 +47,12 @@ class Shell:
         }
         return str(self._client.call("POST", "/shell", body)["data"]["id"])
 
-    def write(self, path: str, data: str | bytes) -> None:
+    def write(self, path: str, text: str) -> None:
         """Writes a file, for data that must not stand in a command line, which every user of the machine can read."""
-        self._client.call("POST", "/experimental/fs/write", data.encode() if isinstance(data, str) else data, path=path)
+        self.write_bytes(path, text.encode())
+
+    def write_bytes(self, path: str, data: bytes) -> None:
+        self._client.call("POST", "/experimental/fs/write", data, path=path)
 
     def find(self, name: str) -> str | None:
         return next(iter(self._running("shunterCommand", name)), None)

@@ -9,11 +9,11 @@ from shunter.shared.errors import ShunterError, UnavailableError
 from shunter.shared.lifecycle import threads
 from shunter.shared.lifecycle.installation import installation
 from shunter.shared.records import indexes
-from shunter.shared.records.attachment import ThreadFiles
 from shunter.shared.records.attempt import Attempt, Slots
 from shunter.shared.records.installation import ONLY
 from shunter.shared.records.session import Session
 from shunter.shared.records.thread import Thread, ThreadReply
+from shunter.shared.records.thread_files import ThreadFiles
 from shunter.shared.records.ticket import Ticket
 from shunter.shared.records.trigger import Trigger
 from shunter.shared.records.workspace import CHANGES_REFS

@@ -27,7 +27,7 @@ class ThreadFolder:
     def add(self, attachment_id: str, data: bytes) -> None:
         """Comes after `look`. Two jobs may add one file at once, so each writes a draft of its own."""
         draft = ids.fresh(f"draft-{attachment_id}.")
-        self._runtime.shell.write(f"{self._path}/{draft}", data)
+        self._runtime.shell.write_bytes(f"{self._path}/{draft}", data)
         self._list(draft=draft, file=attachment_id + file_types.suffix(data))
 
     def remove(self, attachment_ids: Iterable[str]) -> None:

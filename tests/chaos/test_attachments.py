@@ -12,5 +12,4 @@ def test_a_delivery_that_dies_after_any_step_shows_an_image_once(stopped_stack, 
 
     [request] = stack.model.worker_requests
     assert (shown(request), list(listed(request.prompts)), in_redis(stack)) == ([png()], ["shot"], 0)
-    print(stage.points)
-    assert any("prompt" in point for point in stage.points)
+    assert sum("ID prompt" in point for point in stage.points) >= 2  # the files', and the batch's

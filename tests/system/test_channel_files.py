@@ -7,7 +7,6 @@ import pytest
 
 from support import github, slack
 from support.files import in_redis, listed, png, shown
-from support.repositories import make_repository
 from support.vendor import Vendor, with_channel
 from support.waiting import eventually
 
@@ -69,9 +68,7 @@ def test_slack_files_of_allowed_authors_are_fetched_once_and_the_thread_hears_of
         assert any("left out 1 of the files, from 'new' on" in reply for reply in replies)
 
 
-@pytest.mark.confined
 def test_github_uploads_of_allowed_authors_are_fetched_with_no_token_after_a_redirect(stopped_stack, elsewhere):
-    make_repository(stopped_stack.project)
     with closing(github.GitHub()) as vendor:
         config = vendor.config("batch_seconds = 0", '[[routes]]\nsource = "gh"')
         stack = with_channel(stopped_stack, config, GH_SECRET=github.SECRET, GH_TOKEN=github.TOKEN)

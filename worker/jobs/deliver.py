@@ -9,10 +9,10 @@ from shunter.shared.idle.records import Upkeep
 from shunter.shared.lifecycle import attempts, pause, recovery, sealing
 from shunter.shared.opencode.errors import DirectoryGoneError, SessionGoneError
 from shunter.shared.operations import directories
-from shunter.shared.records.attachment import ThreadFiles
 from shunter.shared.records.attempt import WorkerState
 from shunter.shared.records.mail import Batch, MailKind
 from shunter.shared.records.session import Role, Session
+from shunter.shared.records.thread_files import ThreadFiles
 from shunter.shared.records.trigger import Trigger
 from shunter.shared.records.workspace import Workspace
 from shunter.shared.runtime import Runtime
