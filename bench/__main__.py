@@ -12,6 +12,7 @@ IN_THE_TABLE = (
     "delivery",
     "timers",
     "follow_up",
+    "watch",
     "start",
     "sandbox",
     "merge",

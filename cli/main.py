@@ -35,6 +35,7 @@ COMMANDS = {
         "publish": "Open a pull request for a ticket.",
         "discard": "Remove a ticket's branch and workspace.",
         "router": "Talk to the Router in OpenCode.",
+        "open": "Open a ticket's Worker in OpenCode.",
         "abort": "End Workers.",
         "approve": "Allow what a Worker asks for.",
         "deny": "Refuse what a Worker asks for.",
@@ -49,6 +50,7 @@ COMMANDS = {
     "Look": {
         "board": "Open the board in a browser, signed in.",
         "status": "Show the Router, the Workers and what waits.",
+        "watch": "Show what Workers are doing, as they do it.",
         "tickets": "List tickets, or watch them.",
         "ticket": "Show one ticket.",
         "thread": "Show one conversation.",
@@ -71,6 +73,7 @@ COMMANDS = {
 # A command is the function of its name, in the module of its name under commands/ or else in one of these.
 _SHARED_MODULES = {
     "ticket": ("check",),
+    "router": ("open",),
     "merge": ("publish", "discard"),
     "processes": ("up", "down", "restart", "web", "worker", "scheduler"),
     "controls": ("approve", "deny", "grant", "pause", "resume", "drain"),
@@ -87,7 +90,7 @@ class Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in self.list_commands(ctx):
             return None
-        name = f"{cmd_name}_" if iskeyword(cmd_name) else cmd_name
+        name = f"{cmd_name}_" if iskeyword(cmd_name) or cmd_name == "open" else cmd_name
         module = next((module for module, names in _SHARED_MODULES.items() if cmd_name in names), name)
         # Or a short command spends much of its time looking for garbage in its imports, now and as it exits.
         gc.disable()

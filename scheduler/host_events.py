@@ -1,14 +1,12 @@
 """Turns a host's events into jobs. An event says only where to look; a missed one costs only time."""
 
-from contextlib import suppress
-from functools import lru_cache, partial
+from functools import partial
 
+from shunter.scheduler.roots import Roots
 from shunter.shared.errors import UnavailableError
 from shunter.shared.idle import settings, timers
 from shunter.shared.lifecycle import routers
-from shunter.shared.opencode.errors import SessionGoneError
 from shunter.shared.opencode.host import HostEvent, HostEventKind
-from shunter.shared.records.session import Session
 from shunter.shared.runtime import Runtime
 from shunter.shared.store.jobs import Job, JobCall
 from shunter.shared.store.transition import Transition, transact
@@ -20,14 +18,14 @@ class Listener:
     def __init__(self, runtime: Runtime) -> None:
         self._host, self._store = runtime.host, runtime.store
         self._host_name = runtime.host_name
-        self._parent_of = lru_cache(maxsize=10_000)(lambda session_id: self._host.session(session_id).info().parent_id)
+        self._roots = Roots(runtime)
 
     def listen(self) -> None:
         """Listens until the connection breaks. Each new connection begins by catching up."""
         try:
             for event in self._host.events():
                 is_of_a_session = event.what in (HostEventKind.SESSION_CHANGED, HostEventKind.MODEL_RESPONDED)
-                root = self._our_root(event.subject) if is_of_a_session else None
+                root = self._roots.of(event.subject) if is_of_a_session else None
                 transact(self._store, partial(self._react, event, root))
             raise UnavailableError("OpenCode closed its event stream")
         except UnavailableError as outage:
@@ -56,11 +54,3 @@ class Listener:
             timers.plan_soon(tx, self._host_name, event.subject, idle)
         elif root == event.subject and event.what is HostEventKind.MODEL_RESPONDED:
             timers.on_a_tick(tx, JobCall(Job.SYNC, (root,)), idle)
-
-    def _our_root(self, session_id: str | None) -> str | None:
-        with suppress(SessionGoneError):
-            while session_id:
-                if self._store.redis.exists(self._store.keys.record(Session.kind, session_id)):
-                    return session_id
-                session_id = self._parent_of(session_id)
-        return None

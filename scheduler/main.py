@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 
+from shunter.scheduler.activity import ActivityListener
 from shunter.scheduler.host_events import Listener
 from shunter.scheduler.raw_intake import RawIntake
 from shunter.scheduler.timers import Timers
@@ -31,6 +32,7 @@ def main() -> None:
     process.start_heartbeat(runtime, "scheduler", stopping)
     for host in runtime.options.host_names:
         process.in_background(f"events of {host}", Listener(runtime.at(host)).listen, stopping)
+        process.in_background(f"activity on {host}", ActivityListener(runtime.at(host)).listen, stopping)
     process.in_background("raw intake", RawIntake(runtime).take_some, stopping)
     process.in_background("watchdog", keep_watchdog_armed, stopping)
     timers = Timers(runtime)

@@ -13,6 +13,7 @@ from shunter.shared.config.sections import HostPath
 from shunter.shared.lifecycle import intake
 from shunter.shared.operations import (
     abort,
+    activity,
     controls,
     dispatch,
     failures,
@@ -84,6 +85,10 @@ def api(runtime: Runtime) -> APIRouter:
     @routes.get("/tickets/{name}/diff")
     def get_diff(name: str) -> View:
         return tickets.diff(runtime, OPERATOR, name)
+
+    @routes.get("/tickets/{name}/activity", openapi_extra=_asks_for(activity.ActivityPage))
+    def get_activity(name: str, http: fastapi.Request) -> View:
+        return activity.page(store, name, validated(activity.ActivityPage, dict(http.query_params)))
 
     @routes.post("/tickets/{name}/retry")
     def retry_ticket(name: str) -> View:

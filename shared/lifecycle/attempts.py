@@ -15,7 +15,7 @@ from shunter.shared.records.thread import Thread
 from shunter.shared.records.ticket import Report, Status, Ticket
 from shunter.shared.records.trigger import Route, Stage, Trigger
 from shunter.shared.records.wait import WaitKind
-from shunter.shared.store import receipts, streams
+from shunter.shared.store import activity, receipts, streams
 from shunter.shared.store.jobs import Job
 from shunter.shared.store.reader import Store
 from shunter.shared.store.transition import Transition
@@ -146,6 +146,7 @@ def show_progress(tx: Transition, attempt_id: str, text: str) -> None:
     attempt = tx.get(Attempt, attempt_id)
     if attempt.phase in (Phase.STARTING, Phase.VERIFYING) and attempt.doing != text:
         attempt.doing = text
+        activity.note_progress(tx, attempt.ticket_id, text)
         triggers = (
             tx.store.get(Session, attempt.session_id).work.answering or tx.store.get(Ticket, attempt.ticket_id).triggers
         )

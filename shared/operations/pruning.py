@@ -17,6 +17,7 @@ from shunter.shared.records.ticket import Ticket
 from shunter.shared.records.trigger import Trigger
 from shunter.shared.records.workspace import CHANGES_REFS
 from shunter.shared.runtime import Runtime
+from shunter.shared.store import activity
 from shunter.shared.store.jobs import Job
 from shunter.shared.store.reader import Store
 from shunter.shared.store.transition import Transition, transact
@@ -104,6 +105,7 @@ def _remove(tx: Transition, thread_id: str, cutoff: float, *, dry_run: bool) -> 
         *(key for trigger in triggers for key in (keys.record(Trigger.kind, trigger), keys.receipt(trigger))),
         *(keys.record(ThreadReply.kind, entry["reply"]) for _, entry in store.redis.xrange(keys.outbox(thread_id))),
         *(key for worker in workers for key in (keys.mail(worker.mailbox), keys.generation(worker.id))),
+        *(key for ticket in tickets for key in activity.keys_of(keys, ticket.id)),
         *store.redis.smembers(keys.owned_keys(thread_id)),
         *(key(thread_id) for key in (keys.triggers, keys.outbox, keys.thread_spend, keys.owned_keys)),
     ]

@@ -47,10 +47,11 @@ def export(runtime: Runtime, file: BinaryIO) -> View:
     found = runtime.store.find(Installation, ONLY)
     stored_format = (found if found and found.data_format < FORMAT else runtime.check_store()).data_format
     put({"shunter": "export", "format": stored_format, "namespace": runtime.options.namespace})
-    count = 0
+    count, keys = 0, runtime.store.keys
     for line in snapshot.lines(runtime.store, _lossless(runtime)):
-        put(line)
-        count += 1
+        if not (keys.prefix + line.get("key", "")).startswith(keys.activity("")):  # only watchers need it
+            put(line)
+            count += 1
     put({"lines": count})
     return view(lines=count)
 

@@ -8,7 +8,7 @@ from shunter.shared.records.attempt import Attempt, Phase, Slots
 from shunter.shared.records.installation import ONLY
 from shunter.shared.records.session import Session, Verdict
 from shunter.shared.records.spend import Spend
-from shunter.shared.store import ledger
+from shunter.shared.store import activity, ledger
 from shunter.shared.store.reader import Store
 from shunter.shared.wire import View, view
 
@@ -18,6 +18,7 @@ def worker_views(store: Store, workers: Sequence[Session]) -> list[View]:
     any_queued = any(attempt.phase is Phase.QUEUED for attempt in attempts)
     places = {attempt.id: place for place, attempt in enumerate(slots.queue(store) if any_queued else [], 1)}
     away = {name for name in {worker.host for worker in workers if worker.busy} if hosts.state(store, name).outage}
+    calls = activity.latest_calls(store, [attempt.ticket_id for attempt in attempts if attempt.phase is Phase.RUNNING])
     return [
         verdict_view(worker, worker.host in away)
         | view(
@@ -30,6 +31,7 @@ def worker_views(store: Store, workers: Sequence[Session]) -> list[View]:
             directory=worker.directory,
             phase=attempt.phase,
             reason=attempt.reason or None,
+            doing=calls.get(attempt.ticket_id),
             place=places.get(attempt.id),
             changed_at=worker.work.changed_at,
         )
