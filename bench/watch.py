@@ -6,14 +6,15 @@ All the while one Worker speaks and calls a tool about once a second, so the wat
 import itertools
 import json
 import os
-import subprocess
 import threading
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from queue import SimpleQueue
+from subprocess import DEVNULL, PIPE
 
 import click
+import psutil
 import urllib3
 
 from bench.rig.deployment import BIN, Deployment, on_real_host
@@ -38,6 +39,7 @@ class Scene:
         self._arrivals: SimpleQueue[float] = SimpleQueue()
         self.called: dict[str, float] = {}  # when the host announced each command
         self.printed: list[tuple[str, float]] = []
+        self._watchers: list[psutil.Popen] = []
         stack.model.worker = self._answer
         threading.Thread(target=self._hear_host, daemon=True).start()
         stack.send(_BUSY, "busy", directory=own_directory(stack, "busy"))
@@ -53,17 +55,36 @@ class Scene:
         return took
 
     @contextmanager
-    def watched(self) -> Iterator[None]:
+    def with_watchers(self) -> Iterator[None]:
         """Each watcher follows all Workers, which costs the most."""
         with ExitStack() as started:
             for _ in range(WATCHERS):
                 command = [BIN / "shunter", "watch", "--json"]
-                watcher = subprocess.Popen(command, env=self._stack.environ, stdout=subprocess.PIPE)
+                watcher = psutil.Popen(command, env=self._stack.environ, stdout=PIPE, stderr=DEVNULL)
                 started.callback(watcher.wait)
                 started.callback(watcher.kill)
+                self._watchers.append(watcher)
                 threading.Thread(target=self._hear_watcher, args=(watcher,), daemon=True).start()
-            eventually(lambda: len(self._stack.redis.client_list(_type="pubsub")) == WATCHERS, PATIENCE * 4)
+            self._await_watchers()
             yield
+
+    @contextmanager
+    def unwatched(self) -> Iterator[None]:
+        """Stops and disconnects them. To start twenty anew takes so long that the machine's speed would drift."""
+        for watcher in self._watchers:
+            watcher.suspend()
+        self._stack.redis.client_kill_filter(_type="pubsub")
+        yield
+        for watcher in self._watchers:
+            watcher.resume()
+        self._await_watchers()
+
+    def watchers_cpu(self) -> float:
+        return float(sum(sum(watcher.cpu_times()[:2]) for watcher in self._watchers))
+
+    def _await_watchers(self) -> None:
+        eventually(lambda: len(self._stack.redis.client_list(_type="pubsub")) == WATCHERS, PATIENCE * 4)
+        time.sleep(0.3)  # for them to catch up
 
     def _answer(self, request: StandInRequest) -> Answer:
         if not any(_BUSY in prompt for prompt in request.prompts):
@@ -82,34 +103,37 @@ class Scene:
                 if command := event.get("data", {}).get("input", {}).get("command"):
                     self.called[command] = event["created"] / 1000
 
-    def _hear_watcher(self, watcher: "subprocess.Popen[bytes]") -> None:
-        assert watcher.stdout
+    def _hear_watcher(self, watcher: psutil.Popen) -> None:
         for line in watcher.stdout:
             if b'"kind": "tool"' in line:
                 self.printed.append((json.loads(line)["text"], time.time()))
 
 
 @click.command(help=__doc__)
-@click.option("--turns", default=4, show_default=True, type=click.IntRange(1), help="Since a machine's speed drifts.")
-@click.option("--rounds", default=25, show_default=True, type=click.IntRange(5), help="Follow-ups each way, in a turn.")
+@click.option("--turns", default=20, show_default=True, type=click.IntRange(2), help="Since a machine's speed drifts.")
+@click.option("--rounds", default=5, show_default=True, type=click.IntRange(3), help="Follow-ups each way, in a turn.")
 def main(turns: int, rounds: int) -> None:
     alone: list[float] = []
     watched: list[float] = []
-    delays: list[float] = []
+    spells: list[tuple[float, float]] = []
+    cpu = 0.0
     with on_real_host(_CONFIG) as deployment:
         scene = Scene(deployment.start())
         for _ in range(WARM_UP_ROUNDS):
             scene.follow_up()
-        for _ in range(turns):
-            alone += [scene.follow_up() for _ in range(rounds // 2)]
-            with scene.watched():
-                began = time.time()  # twenty Pythons that start at once are not what is measured
+        with scene.with_watchers():
+            for _ in range(turns):
+                began, cpu_before = time.time(), scene.watchers_cpu()
                 watched += [scene.follow_up() for _ in range(rounds)]
-            times = [(scene.called[command], at) for command, at in scene.printed]
-            delays += [(at - called) * 1000 for called, at in times if called > began]
-            alone += [scene.follow_up() for _ in range(rounds - rounds // 2)]
-            last = [middle(samples[-rounds:], "ms") for samples in (watched, alone)]
-            detail(f"watched {last[0]}, alone {last[1]}, load average {os.getloadavg()[0]:.1f}")
+                spells.append((began, time.time()))
+                cpu += scene.watchers_cpu() - cpu_before
+                time.sleep(_STEP_SECONDS)  # or the slowest lines would be held up by the stop
+                with scene.unwatched():
+                    alone += [scene.follow_up() for _ in range(rounds)]
+    times = [(scene.called[command], at) for command, at in scene.printed]
+    delays = [(at - called) * 1000 for called, at in times if any(start < called < end for start, end in spells)]
+    share = cpu / sum(end - start for start, end in spells) / WATCHERS
+    detail(f"a watcher takes {share:.2%} of a core; the load average is {os.getloadavg()[0]:.1f}")
     detail(f"{len(delays)} lines of tool calls, the slowest after {max(delays):.0f} ms")
     row(f"A tool call's event to `watch`, {WATCHERS} watchers, p50", middle(delays, "ms"), goal=at_most(300, "ms"))
     row("The same, p99", p99(delays, "ms"), goal=at_most(300, "ms"))

@@ -223,11 +223,13 @@ def test_open_shows_a_confined_workers_session_in_opencode(stack, tmp_path):
         name: str(tmp_path / "home")
         for name in ("HOME", *(f"XDG_{it}_HOME" for it in ("CONFIG", "DATA", "STATE", "CACHE")))
     }
+    (tmp_path / "home").mkdir()
     path = f"{opencode.install().parent}:{os.environ['PATH']}"
 
     assert json.loads(stack.cli("open", ticket[-6:], "--json").stdout)["sessionID"] == worker
     with on_terminal(stack, "open", ticket, PATH=path, TERM="xterm", **home, **opencode.NO_OUTBOUND_CALLS) as terminal:
-        eventually(lambda: b"Unmistakable" in terminal.raw)
+        eventually(lambda: b"Unmistakable" in terminal.raw or not terminal.process.is_alive())
+        assert b"Unmistakable" in terminal.raw
 
     assert "OpenCode needs a terminal" in stack.cli("open", ticket).stderr
     stack.opencode("DELETE", f"/session/{worker}")
