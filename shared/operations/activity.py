@@ -64,6 +64,7 @@ class Reader:
 
     def __init__(self, store: Store, since: float) -> None:
         self._store, self._since = store, since
+        self._now = since  # asked before a read moves any cursor, so that an outage loses no entry
         self._places: dict[str, _Place] = {}
 
     def status_of(self, ticket_id: str) -> Status | None:
@@ -77,7 +78,7 @@ class Reader:
 
     def read(self, ticket_ids: Collection[str], *, with_tickets: bool) -> list[View]:
         """Gives what is new in the logs and, for one more round trip, in the tickets themselves."""
-        store = self._store
+        store, self._now = self._store, self._store.now()
         # The tickets come first, so that none is seen to close with some of its log unread.
         stored = store.values(store.keys.records(Ticket.kind, ticket_ids)) if with_tickets else [None] * len(ticket_ids)
         logs = activity.after(store, {ticket_id: self._place(ticket_id).cursor for ticket_id in ticket_ids})
@@ -105,11 +106,11 @@ class Reader:
             yield from self._standing(ticket, hash(stored))
 
     def _standing(self, ticket: Ticket, stored: int) -> Iterator[View]:
-        place, now, move = self._place(ticket.id), self._store.now(), ticket.history[-1]
+        place, now, move = self._place(ticket.id), self._now, ticket.history[-1]
         if (cost := _cost(ticket)) != place.cost and cost["tokens"]:
             place.cost = cost
             yield view(ticket_id=ticket.id, at=now, kind=ActivityKind.COST, **cost)
-        if ticket.status.final and 0 <= now - move.at < _LAG_SECONDS:
+        if ticket.status.final and abs(now - move.at) < _LAG_SECONDS:
             return
         place.stored = stored
         if ticket.status is not place.status:
