@@ -107,6 +107,7 @@ def send_to(tx: Transition, worker: Session, trigger: Trigger, *, at: float = 0,
     streams.mark_pending(tx, thread.router, thread.id, trigger.id)
     worker.work.changed_at = tx.now  # so that a Worker being retired at this instant sees the mail
     mail = mailing.compose(MailKind.TRIGGER, thread.id, triggers=[trigger.id])
+    mail.size = trigger.size
     mail.facts[FOR_THIS_WORKER] = thread.source != trigger.source
     for item in [mail, mailing.compose(MailKind.CI_LOGS, quote=logs)] if logs else [mail]:
         streams.append_mail(tx, worker.mailbox, item)

@@ -106,7 +106,7 @@ def explain_wait(tx: Transition, thread: Thread, wait: Wait, triggers: Iterable[
 def return_triggers(tx: Transition, thread: Thread, triggers: Sequence[str], why: str) -> None:
     """Puts triggers back at the head of their thread, as new mail: their old batch ID is spent."""
     thread.returned[:0] = [
-        compose(MailKind.TRIGGER, thread.id, triggers=[it.id]).model_copy(update={"size": len(it.text), "aim": it.aim})
+        compose(MailKind.TRIGGER, thread.id, triggers=[it.id]).model_copy(update={"size": it.size, "aim": it.aim})
         for it in tx.store.get_all(Trigger, triggers)
     ]
     thread.resolved = None

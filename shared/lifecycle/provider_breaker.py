@@ -1,4 +1,4 @@
-"""Holds back work for a provider that refuses the account, or is overloaded or away. Now and then one run tries it again."""
+"""Holds back work for a provider that refuses the account or is overloaded. Now and then one run tries it again."""
 
 from shunter.shared.lifecycle import alerts, hosts
 from shunter.shared.records.alert import Lockout, Lockouts

@@ -20,7 +20,7 @@ _MOST_BLOCKED = 50
 _RECENT_SECONDS = 24 * 3600
 _MOST_RECENT = 100
 _SHOWN_CHARACTERS = 600
-_OUTCOME_LINE = re.compile(r"\W*outcome\W[^\n]*\s*\Z", re.IGNORECASE)
+_OUTCOME_LINE = re.compile(r"\s*^\W*outcome\W[^\n]*\s*\Z", re.IGNORECASE | re.MULTILINE)
 
 
 def needs_you(store: Store) -> list[View]:

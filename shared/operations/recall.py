@@ -17,7 +17,7 @@ from shunter.shared.runtime import Runtime
 from shunter.shared.store import streams
 from shunter.shared.store.reader import Store
 from shunter.shared.text import clip, printable
-from shunter.shared.wire import Label, Request, View, view
+from shunter.shared.wire import Request, ThreadID, View, WorkerID, view
 from shunter.shared.workspace import secrets
 
 ROUTER_CHARACTERS = 6_000
@@ -29,7 +29,7 @@ _PAGE_BYTES = 48_000
 
 
 class ThreadDetail(Request):
-    thread_id: Label
+    thread_id: ThreadID
     limit: int = Field(20, ge=1, description="How many of the last triggers; at most 100.")
 
 
@@ -67,7 +67,7 @@ def _trigger_view(trigger: Trigger, characters: int) -> View:
 
 
 class WorkerDetail(Request):
-    session_id: Label
+    session_id: WorkerID
     messages: int = Field(5, ge=0, description="How many of its last messages; at most 10.")
 
 
@@ -92,8 +92,8 @@ def _last_steps(runtime: Runtime, worker: Session, count: int) -> list[ModelStep
 
 
 class ReportRead(Request):
-    session_id: Label
-    offset: int = Field(0, ge=0)
+    session_id: WorkerID
+    offset: int = Field(0, ge=0, description="The `nextOffset` of the page before.")
     limit: int = Field(4_000, ge=1, description="Characters; at most 20,000.")
 
 

@@ -43,6 +43,14 @@ class Trigger(Record):
     text: str
 
     @property
+    def size(self) -> int:
+        """Counts the characters that a session is shown."""
+        return sum(
+            len(part or "")
+            for part in (self.text, self.context, self.title, self.author, *(f.name for f in self.files))
+        )
+
+    @property
     def aim(self) -> Aim | None:
         """A channel's thread has one project, so only a sender's own choice of one counts."""
         named = self.model_dump(include={"ticket_id", "mode", "model", "agent"}, exclude_none=True)

@@ -15,6 +15,7 @@ Line = dict[str, Any]
 
 # What a running Shunter makes for itself.
 _TRANSIENT = (
+    "activity:",
     "queued:",
     "parked:",
     "watchdog:",

@@ -17,7 +17,7 @@ _PAGE = BATCH_MAIL + 1
 
 
 def append_trigger(tx: Transition, trigger: Trigger, entry_id: str = "*") -> None:
-    fields: list[str | int] = ["trigger", trigger.id, "size", len(trigger.text)]
+    fields: list[str | int] = ["trigger", trigger.id, "size", trigger.size]
     fields += ["aim", aim.model_dump_json(exclude_none=True)] if (aim := trigger.aim) else []
     tx.write("XADD", tx.keys.triggers(trigger.thread_id), entry_id, *fields)
 

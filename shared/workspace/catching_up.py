@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from shunter.shared.lifecycle import mailing
+from shunter.shared.opencode.errors import CommandError
 from shunter.shared.records.mail import Mail, MailKind
 from shunter.shared.records.ticket import Ticket
 from shunter.shared.records.workspace import Checkout, Onto, Published, Settled, Workspace
@@ -65,7 +66,10 @@ def _with_its_target(runtime: Runtime, checkout: Checkout) -> Plan:
     if not (checkout.target and checkout.root) or checkout.published or checkout.must_merge:
         return Plan(checkout)
     known = [checkout.root, str(checkout.head), *checkout.others]
-    found = find_target(runtime, checkout.repository, checkout.target, merged=[checkout.root], known=known)
+    try:
+        found = find_target(runtime, checkout.repository, checkout.target, merged=[checkout.root], known=known)
+    except CommandError:  # whatever next needs the repository says what is wrong with it
+        return Plan(checkout)
     if not (behind := int(found.one("ahead") or 0)):
         return Plan(checkout)
     tip = found.one("tip")

@@ -3,6 +3,8 @@
 import pytest
 
 from shunter.shared.errors import MissingRecordError
+from shunter.shared.incoming import Incoming
+from shunter.shared.lifecycle.intake import Intake, Origin
 from shunter.shared.opencode.errors import NoAnswerError
 from shunter.shared.operations import controls
 from shunter.shared.records.session import Session
@@ -94,7 +96,7 @@ def test_an_overload_that_outlasts_the_hosts_retries_makes_work_wait_and_go_on_i
     assert (work.status, world.alerts()) == ("done", [])
 
 
-def test_a_route_that_never_answers_while_the_host_is_up_is_a_failure(world, monkeypatch):
+def test_a_route_that_never_answers_while_the_host_is_up_is_a_failure(world, monkeypatch, caplog):
     work = world.start()
 
     def gateway_timeout(*_, **__):
@@ -106,15 +108,32 @@ def test_a_route_that_never_answers_while_the_host_is_up_is_a_failure(world, mon
         world.wait(20)
 
     assert (work.status, "504" in work.replies[0]) == ("failed", True)
+    caplog.clear()
 
 
-def test_a_job_is_excused_if_its_subject_is_gone_and_not_if_another_record_is(world):
+def test_a_job_is_excused_if_its_subject_is_gone_and_not_if_another_record_is(world, caplog):
     work = world.start()
     transact(world.store, lambda tx: tx.enqueue(Job.VERIFY, "ses_pruned"))
     world.wait(20)
+    assert [record for record in caplog.records if record.levelname == "WARNING"] == []
 
     attempt = world.store.keys.record("attempt", world.store.get(Session, work.session_id).work.attempt_id)
     world.store.redis.delete(attempt)
     transact(world.store, lambda tx: tx.enqueue(Job.DISPATCH, work.session_id))
     with pytest.raises(MissingRecordError):
         world.wait(20)
+    caplog.clear()
+
+
+def test_a_batch_counts_what_a_channel_adds_to_each_message(world):
+    def accept(tx):
+        items = [Incoming(source="hub", thread_id=f"hub:{number}", text="Fix it.") for number in range(30)]
+        intake = Intake(tx, items)
+        for item in items:
+            intake.take(item, Origin("shop", None, context="x" * 10_000))
+
+    transact(world.store, accept)
+    world.settle()
+
+    assert world.router.times_told("Fix it.") == 30
+    assert max(map(len, world.router.prompts)) < 110_000

@@ -3,6 +3,7 @@
 import pytest
 
 from shunter.shared.errors import ConflictError, ForbiddenError
+from shunter.shared.operations.tools import TOOLS
 from shunter.shared.records.transcript import FaultKind
 
 
@@ -119,3 +120,9 @@ def test_an_account_that_has_worked_before_makes_the_request_wait(world):
     world.wait(361)
 
     assert world.state_of(trigger) == "answered"
+
+
+def test_every_parameter_of_every_tool_is_described():
+    parameters = [(name, *it) for name, tool in TOOLS.items() for it in tool.schema()["properties"].items()]
+
+    assert [(tool, name) for tool, name, schema in parameters if not schema.get("description")] == []

@@ -51,7 +51,7 @@ def test_a_bad_entry_becomes_a_dead_letter_with_its_reason_and_blocks_nothing(st
         add(stack, "x", autor="me"): "the nearest valid one is 'author'",
         add(stack, b"caf\xe9"): "text: is not valid UTF-8",
         add(stack, "x" * (TEXT_BYTES + 1)): "the limit is",
-        stack.redis.xadd(stack.keys.intake, {"text": "x"}): "threadID is required",
+        stack.redis.xadd(stack.keys.intake, {"source": "s", "text": "x"}): "threadID is required",
     }
     add(stack, "Last.")
 

@@ -30,8 +30,8 @@ def test_a_hint_is_the_named_path_then_the_threads_then_an_alias_then_the_defaul
     assert hint(stack, "And the api.", "T-shop") == ([shop], "remembered for this thread")
     assert hint(stack, "Fix the SHOP.", "T-2") == ([shop], "a known alias")
     assert hint(stack, "Fix the api.", "T-3") == ([api], "a known alias")
-    assert hint(stack, "Fix it.", "T-4") == ([str(stack.project)], "the default: say that you used it")
-    assert hint(stack, "Fix it.", "T-5", directory=None)[0] == [api]
+    assert hint(stack, "Fix it.", "T-4") == ([str(stack.project)], "where the sender is")
+    assert hint(stack, "Fix it.", "T-5", directory=None) == ([api], "the default: say that you used it")
 
     stack.ask(f'No, in "{other_shop}".', "T-4")
     assert stack.get("/v1/threads/T-4")["directory"] == other_shop

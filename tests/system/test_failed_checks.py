@@ -6,6 +6,7 @@ from shunter.shared.channels import conversations
 from shunter.shared.lifecycle import threads
 from shunter.shared.records.session import Session
 from shunter.shared.records.thread import Thread
+from shunter.shared.records.trigger import Trigger
 from shunter.shared.store.transition import transact
 from support.tickets import a_ticket
 from support.waiting import eventually
@@ -23,7 +24,7 @@ def earlier_worker(stack):
     stack.post("/v1/tools/dispatch", {"ticketID": ticket["ticketID"], "task": "Something else."})
     eventually(lambda: gate.held)
     stack.post("/v1/pause")
-    transact(stack.store, lambda tx: conversations.send_back(tx, tx.get(Session, worker), first["id"]))
+    transact(stack.store, lambda tx: conversations.send_to(tx, tx.get(Session, worker), tx.get(Trigger, first["id"])))
     return worker
 
 

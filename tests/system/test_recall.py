@@ -156,7 +156,7 @@ def test_a_thread_with_two_running_workers_goes_to_the_router_which_forwards(sta
 
     assert stack.finished(trigger)["state"] == "done"
     assert {r.session for r in stack.model.worker_requests if "Use tabs." in "".join(r.prompts)} == {one}
-    assert "several running Workers" in str(stack.receipt(trigger)["steps"])
+    assert "several Workers" in str(stack.receipt(trigger)["steps"])
     stack.post("/v1/abort", {"sessionID": other})
     assert "dispatch a new Worker" in stack.router_call("forward", sessionID=other, text="Hello?").message
 

@@ -25,14 +25,14 @@ def runs(stack):
 
 
 @pytest.mark.config(NEEDS_FILE)
-def test_a_false_claim_is_sent_back_and_the_thread_hears_only_the_verified_result(stack):
+def test_a_false_claim_is_sent_back_and_the_thread_hears_of_it_only_with_the_verified_result(stack):
     stack.model.worker = in_turn(Answer("Easy.\nOutcome: done"), shell("echo here > proof"), DONE)
 
     assert stack.ask("Make the proof.")["state"] == "done"
 
     assert "cat: proof: No such file" in stack.model.worker_requests[1].new_prompts[0]
     [reply] = stack.replies()
-    assert reply.startswith(DONE.text)
+    assert reply.index("Easy.") < reply.index("That was sent back") < reply.index(DONE.text)
     assert "Verified: `true`, `cat proof` passed." in reply
     ticket = stack.ticket()
     assert ticket["verified"] is True

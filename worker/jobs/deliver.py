@@ -20,6 +20,7 @@ from shunter.shared.store.jobs import Job, JobCall
 from shunter.shared.store.reader import Store
 from shunter.shared.store.transition import Transition, rehearse, transact
 from shunter.shared.workspace import saving
+from shunter.shared.workspace.catching_up import is_behind
 from shunter.worker import attaching
 from shunter.worker.groups import split_on_error
 from shunter.worker.jobs.prepare_session import SandboxOutdatedError, prepare
@@ -36,7 +37,12 @@ class _Sending:
     batch: Batch
     again: bool
     wakes: bool  # a Worker that was resting
+    follows_up: bool  # on a ticket that had ended
     approved: Sequence[str]  # domains
+
+
+class _BehindError(Exception):
+    """The branch that the Worker's work is for has moved, which it is to hear with its follow-up."""
 
 
 def give_up(tx: Transition, cause: str, session_id: str) -> None:
@@ -62,11 +68,20 @@ def deliver(runtime: Runtime, *session_ids: str) -> None:
         if runtime.host.active() & {alone, *store.get(Session, alone).counted}:  # it finishes the run in hand first
             raise RetryAt(math.floor(store.now()) + 1) from None
         transact(store, lambda tx: recovery.sandbox_outdated(tx, tx.get(Session, alone)))
+    except _BehindError:
+        [alone] = session_ids
+        transact(store, lambda tx: _catch_up(tx, tx.get(Session, alone)))
     except DirectoryGoneError:
         [alone] = session_ids
         if store.get(Session, alone).role is Role.ROUTER:
             raise  # the next try makes it again
         transact(store, lambda tx: recovery.directory_gone(tx, tx.get(Session, alone)))
+
+
+def _catch_up(tx: Transition, worker: Session) -> None:
+    if worker.work.state.ended and worker.work.checkout:
+        worker.work.checkout.catches_up = True
+    tx.enqueue(Job.DELIVER, worker.id)
 
 
 def _prepare_and_seal(runtime: Runtime, session_ids: Sequence[str]) -> list[_Sending]:
@@ -76,6 +91,8 @@ def _prepare_and_seal(runtime: Runtime, session_ids: Sequence[str]) -> list[_Sen
     """
     draft, sendings = rehearse(runtime.store, lambda tx: _seal(tx, runtime.host_name, session_ids))
     for sending in sendings:
+        if sending.follows_up and (checkout := sending.session.work.checkout) and is_behind(runtime, checkout):
+            raise _BehindError
         _prepare(runtime, draft.store, sending)
     if draft.commit():
         return sendings
@@ -116,6 +133,7 @@ def _next(tx: Transition, session: Session) -> _Sending | None:
         return None
     pause.check(tx.store)
     was_resting = session.role is Role.WORKER and session.work.state is not WorkerState.RUNNING
+    had_ended = was_resting and session.work.state.ended
     unsent = next((batch for batch in session.batches if not batch.delivered), None)
     if unsent:
         unsent.followed = True  # by whatever this job was queued for
@@ -126,7 +144,9 @@ def _next(tx: Transition, session: Session) -> _Sending | None:
     if batch is None or (unsent and not sealing.may_send_again(tx, session, unsent)):
         return None
     approved = attempts.ticket_of(tx, session).approved_domains if session.role is Role.WORKER else []
-    return _Sending(session, batch, again=unsent is not None, wakes=was_resting, approved=approved)
+    return _Sending(
+        session, batch, again=unsent is not None, wakes=was_resting, follows_up=had_ended, approved=approved
+    )
 
 
 def _send_all(runtime: Runtime, sendings: list[_Sending]) -> None:
