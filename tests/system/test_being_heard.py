@@ -102,6 +102,12 @@ def test_status_says_what_happened_and_a_blocked_workers_question_is_there_and_o
     order += ["Work on this.", "Ready     1", *ready, "Failed    1", failed, "Today     $"]
     assert (places := list(map(at, order))) == sorted(set(places))
     assert (lines[at(ready[1])].startswith("    "), len(lines) <= 24) == (True, True)
+    as_router = stack.router_call("status")["workers"]
+    assert (
+        max(len(worker.get("reason", "")) for worker in as_router)
+        <= 120
+        < len(stack.ticket(failed)["attempts"][0]["reason"])
+    )
     board = stack.http(
         "GET", "/", headers={"Authorization": f"Bearer {stack.token}", "Accept": "text/html"}
     ).data.decode()

@@ -5,9 +5,8 @@ import re
 
 import pytest
 
-from shunter.cli.demo import script as demo
 from shunter.cli.demo.standin import Answer, Call
-from support.model import DONE, in_turn, shell
+from support.model import DONE, in_turn, route, shell
 from support.repositories import commit, git, make_repository
 from support.stack import Refusal
 from support.waiting import eventually
@@ -59,7 +58,7 @@ def test_a_parent_with_three_children_and_a_dependency_finishes_in_order_through
 
         if any("I need parts" in prompt for prompt in request.new_prompts):
             return Answer(calls=[child("a"), child("b")])
-        answer = demo.route(request)
+        answer = route(request)
         return (
             Answer(calls=[*answer.calls, child("c", after=[made["a"]])]) if "a" in made and "c" not in made else answer
         )
