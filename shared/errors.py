@@ -42,6 +42,10 @@ class NotFoundError(ShunterError):
     status = 404
 
 
+class NotConfiguredError(NotFoundError):
+    """It has left shunter.toml, or was never there."""
+
+
 class MissingRecordError(NotFoundError):
     def __init__(self, kind: str, record_id: str) -> None:
         super().__init__(f"there is no {kind} {record_id!r}")

@@ -11,7 +11,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from shunter.shared.config.sections import HostPath, model_name
 from shunter.shared.errors import InvalidError, TooLargeError
-from shunter.shared.records.aim import Mode
+from shunter.shared.records.aim import PLAN_AGENT, Mode
 from shunter.shared.records.attachment import LIMITS, MOST_BYTES, MOST_FILES
 from shunter.shared.text import clip
 from shunter.shared.validation import validated
@@ -108,6 +108,8 @@ class Incoming(Request):
     def _is_consistent(self) -> Self:
         if not (self.thread_id or self.ticket_id):
             raise ValueError("threadID is required")
+        if self.agent == PLAN_AGENT and self.mode not in (None, Mode.PLAN):
+            raise ValueError(f"the agent {PLAN_AGENT} asks for a plan, so give no other mode with it")
         if self.ticket_id and (self.project or self.from_ or self.in_place):
             raise ValueError("a ticket's work has its place already, so give no project, from or inPlace with it")
         return self

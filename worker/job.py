@@ -7,7 +7,7 @@ from functools import cache
 from rq import get_current_job
 
 from shunter.shared import ids
-from shunter.shared.errors import MissingRecordError, NotFoundError, RetryAt, ShunterError, UnavailableError
+from shunter.shared.errors import MissingRecordError, NotConfiguredError, RetryAt, ShunterError, UnavailableError
 from shunter.shared.lifecycle import mailing
 from shunter.shared.logs import log
 from shunter.shared.opencode.errors import NoAnswerError
@@ -55,7 +55,9 @@ def run(*args: Argument, job: str, failures: int = 0) -> None:
 
 def _has_lost_its_subject(call: JobCall, error: Exception) -> bool:
     """Tells whether what the job is about was pruned, or has left the config. Any other missing record is a fault."""
-    return error.record_id in call.args if isinstance(error, MissingRecordError) else isinstance(error, NotFoundError)
+    return (
+        error.record_id in call.args if isinstance(error, MissingRecordError) else isinstance(error, NotConfiguredError)
+    )
 
 
 def _is_of_one_route(runtime: Runtime, call: JobCall, error: UnavailableError) -> bool:

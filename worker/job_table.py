@@ -41,7 +41,7 @@ class Handler(NamedTuple):
 
 
 HANDLERS = {
-    Job.ROUTE: Handler(route.route),
+    Job.ROUTE: Handler(route.route, give_up=route.give_up),
     Job.DELIVER: Handler(deliver.deliver, JobScope.SESSION, deliver.give_up),
     Job.SYNC: Handler(sync.sync, JobScope.SESSION, sync.give_up),
     Job.PREPARE_SESSION: Handler(prepare_session.prepare_session, JobScope.SESSION),

@@ -78,6 +78,7 @@ def _trigger(trigger: Trigger, fence: str, hint: Hint | None) -> str:
         "thread": trigger.thread_id,
         "author": trigger.author,
         "title": trigger.title,
+        "mode": trigger.mode,
         "time": datetime.fromtimestamp(trigger.created_at, UTC).isoformat(timespec="seconds"),
     }
     if hint:

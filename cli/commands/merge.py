@@ -103,6 +103,8 @@ def _say_queued(tickets: list[View], *, err: bool = False) -> None:
                 f"{ticket['id']}  queued for {ticket['mergeInto']} at {ticket['commit'][:10]}  {ticket['title']}",
                 err=err,
             )
+        if "followedBy" in ticket and "skipped" not in ticket:
+            say(f"{ticket['id']}  that leaves out its follow-up, {ticket['followedBy']}", err=True, fg="yellow")
     if not tickets:
         say("Nothing is ready to merge.", err=err)
 

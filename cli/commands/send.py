@@ -34,8 +34,8 @@ from shunter.shared.wire import View
 @click.option("--in-place", is_flag=True, default=None, help="Edit the directory itself, not a clone of it.")
 @click.option("--from", "start", metavar="REF", help="Start from this branch, tag or commit.")
 @click.option("--with-changes", is_flag=True, help="Start from the checkout as it is, uncommitted files included.")
-@click.option("--plan", "mode", flag_value="plan", help="Have a plan made, and no file written until you approve it.")
-@click.option("--ask", "mode", flag_value="ask", help="Have a question answered, and no file written.")
+@click.option("--plan", is_flag=True, help="Have a plan made, and no file written until you approve it.")
+@click.option("--ask", is_flag=True, help="Have a question answered, and no file written.")
 @click.option("--model", metavar="PROVIDER/MODEL[#VARIANT]", help="For this request's Worker.")
 @click.option("--agent", help="For this request's Worker.")
 @click.option(
@@ -58,7 +58,8 @@ def send(
     in_place: bool | None,
     start: str | None,
     with_changes: bool,
-    mode: str | None,
+    plan: bool,
+    ask: bool,
     model: str | None,
     agent: str | None,
     wait: bool,
@@ -69,10 +70,12 @@ def send(
     here = absolute(directory or ".", "--dir")
     options = {"source": source, "threadID": thread, "author": author, "title": title, "directory": here}
     where = {"ticketID": ticket, "project": project, "inPlace": in_place, "from": start}
-    how = {"mode": mode, "model": model, "agent": agent}
+    how = {"mode": "plan" if plan else "ask" if ask else None, "model": model, "agent": agent}
     given: dict[str, Any] = {name: value for name, value in {**options, **where, **how}.items() if value is not None}
     if file and (text or external_id):
         raise click.UsageError("--file takes its texts and IDs from the file")
+    if plan and ask:
+        raise click.UsageError("give only one of --plan and --ask")
     if with_changes and (start or in_place):
         raise click.UsageError("give only one of --with-changes, --from and --in-place")
     if file and attach:

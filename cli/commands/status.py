@@ -14,6 +14,7 @@ from shunter.shared.wire import View
 
 _MOST_ROWS = 5  # of what has ended, so that all fits on a screen
 _MOST_FOLLOW_UPS = 2
+_SHORT_NOTE = 60  # which leaves room for the Worker's own words
 
 
 @click.command()
@@ -31,7 +32,9 @@ def _in_words(found: View) -> None:
     requests = {ticket["id"]: request for request in found["recent"] for ticket in request["tickets"]}
     _show_needs(found)
     _show_running(found, requests)
-    _show_changes("Ready", found["readyToMerge"], "to merge; `shunter merge --all` takes them", requests)
+    _show_changes(
+        "Ready", found["readyToMerge"], "to merge, with `shunter merge --all` or each one's last ID", requests
+    )
     _show_changes("Merging", found["mergeQueue"], "in the queue", requests)
     _show_ended(found["recent"])
     _show_totals(found)
@@ -42,8 +45,12 @@ def _show_needs(found: View) -> None:
     if count := len(found["approvals"]) + len(found["needsYou"]):
         say(f"Needs you {count}", fg="yellow", bold=True)
     for ask in found["approvals"]:
-        how = "`shunter approve` or `deny`" if ask["kind"] == "permission" else "a message on its thread"
-        say(f"  {ask['id']} on {ask['threadID']} waits for {how}: {ask['text']}", fg="yellow")
+        how = (
+            f"`shunter approve {ask['id']}` or `deny`"
+            if ask["kind"] == "permission"
+            else f"`shunter approve {ask['id']} ANSWER`"
+        )
+        say(f"  {ask['ticketID']} on {ask['threadID']} waits for {how}: {ask['text']}", fg="yellow")
     for need in found["needsYou"]:
         say(f"  {need['ticketID']}  {need['title']}  ({need['kind']})", fg="yellow")
         say(f"      {one_line(need['text'], 600 if need['kind'] == 'question' else 200)}")
@@ -72,7 +79,10 @@ def _show_changes(label: str, changes: View, words: str, requests: dict[str, Vie
     if changes["total"]:
         say(f"{label:<9} {changes['total']} {words}", bold=True)
     for ticket in changes["tickets"]:
-        _show_request(requests.get(ticket["id"]) or {"tickets": [ticket], "cost": ticket["cost"]}, ticket["id"])
+        request = requests.get(ticket["id"])
+        if request is None or not request["status"].final:  # its whole story stands above
+            request = {"tickets": [ticket], "cost": ticket["cost"]}
+        _show_request(request, ticket["id"])
         if "mergeNote" in ticket:
             say(f"      {one_line(ticket['mergeNote'], 300)}", dim=True)
 
@@ -85,11 +95,13 @@ def _show_ended(requests: Sequence[View]) -> None:
     for label, ended in (("Failed", [it for it in requests if it["status"] is Status.FAILED]), ("Done", done)):
         if ended:
             more = "; `shunter tickets` lists them all" * (len(ended) > _MOST_ROWS)
+            more += '; `shunter send --ticket ID "…"` goes on from one' * (label == "Failed")
             say(f"{label:<9} {len(ended)} in the last day{more}", bold=True)
         for request in ended[:_MOST_ROWS]:
             _show_request(request, (last := request["tickets"][-1])["id"])
             if last["status"] is Status.FAILED:
-                say(f"      {one_line(last.get('note', ''), 200)}", dim=True)
+                why, said = one_line(last.get("note", ""), 200), request.get("summary", "")
+                say(f"      {one_line(f'{why}: {said}' if said and len(why) < _SHORT_NOTE else why, 200)}", dim=True)
 
 
 def _show_request(request: View, meant: str) -> None:

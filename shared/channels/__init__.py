@@ -3,7 +3,7 @@
 from shunter.shared.channels.interface import Channel
 from shunter.shared.config import Options
 from shunter.shared.config.sources import ChannelSource, GitHubSource, SlackSource, WebhookSource, channels_in
-from shunter.shared.errors import NotFoundError, ShunterError
+from shunter.shared.errors import NotConfiguredError, ShunterError
 
 _opened: dict[str, Channel] = {}
 
@@ -11,7 +11,7 @@ _opened: dict[str, Channel] = {}
 def channel(options: Options, name: str) -> Channel:
     if name not in _opened:
         if (source := channels_in(options.sources).get(name)) is None:
-            raise NotFoundError("there is no such channel in shunter.toml")
+            raise NotConfiguredError("there is no such channel in shunter.toml")
         try:
             _opened[name] = _open(source)
         except ShunterError as error:

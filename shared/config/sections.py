@@ -64,13 +64,13 @@ class Watchdog(Section):
 
 class Budget(Section):
     ticket_dollars: Dollars = 10
-    thread_dollars: Dollars = 50
+    thread_dollars: Dollars | None = None
     day_dollars: Dollars = 100
     ticket_tokens: PositiveInt = 20_000_000
-    thread_tokens: PositiveInt = 100_000_000
+    thread_tokens: PositiveInt | None = None
     day_tokens: PositiveInt = 200_000_000
     ticket_steps: PositiveInt = 1_000
-    router_steps: PositiveInt = 40
+    router_steps: PositiveInt = 20
     dispatches_per_trigger: PositiveInt = 20
     router_turns_per_trigger: PositiveInt = 30
     subtasks: PositiveInt = 10

@@ -13,6 +13,9 @@ from shunter.shared.records.session import Role, Session
 from shunter.shared.records.thread import Thread
 from shunter.shared.store.jobs import Job
 from shunter.shared.store.transition import Transition
+from shunter.shared.text import clip
+
+_AGREED = 2_000  # characters
 
 
 def reconcile(tx: Transition, worker: Session, on_host: Sequence[Asked]) -> list[Ask]:
@@ -68,6 +71,11 @@ def answer(tx: Transition, ask: Ask, given: AskAnswer) -> None:
     said = f"{ask.id} was {verb} by {given.by}" + (f": {given.text}" if given.text else ".")
     mailing.to_thread(tx, ask.thread_id, said, triggers, ask.ticket_id)
     tickets.annotate(tx, attempts.ticket_of(tx, worker), given.by, f"{verb} {ask.id}")
+    if ask.asked.kind is AskKind.QUESTION and given.granted:
+        words = (
+            f"The Worker asked: {clip(ask.asked.text, _AGREED)}\nThe requester answered: {clip(given.text, _AGREED)}"
+        )
+        tickets.note_agreed(attempts.ticket_of(tx, worker), words)
     if ask.domain:
         _settle_domain(tx, worker, ask, given)
     else:

@@ -11,7 +11,7 @@ from shunter.shared.records.ask import CLOSED_KEPT_SECONDS, Ask
 from shunter.shared.records.attempt import Attempt, AttemptEnd, Phase, WorkerState
 from shunter.shared.records.mail import FOR_THIS_WORKER, Mail, MailKind
 from shunter.shared.records.session import Halt, Session, Standing, WorkerPart
-from shunter.shared.records.thread import Thread
+from shunter.shared.records.thread import TAKEN_ON_PURPOSE, Thread
 from shunter.shared.records.ticket import Report, Status, Ticket
 from shunter.shared.records.trigger import Route, Stage, Trigger
 from shunter.shared.records.wait import WaitKind
@@ -32,8 +32,8 @@ def dispatch(
     if earlier := worker_of(tx, ticket):
         stop(tx, earlier, WorkerState.ABORTED, "a new Worker took over its ticket")
     attempt = _new_attempt(tx, ticket, thread, task)
-    asked_in = tx.store.get(Trigger, ticket.authorization.trigger_id)
-    agent = asked_in.agent or agent or tx.options.worker.agent
+    asked_in, wanted = tx.store.get(Trigger, ticket.authorization.trigger_id), _wanted_for(tx.store, ticket)
+    agent = wanted.agent or agent or tx.options.worker.agent
     if agent == PLAN_AGENT:
         agent, ticket.mode = None, Mode.PLAN if ticket.mode is Mode.WORK else ticket.mode
     places = [Aim(project=asked_in.project).place if asked_in.direct else None, asked_in.directory]
@@ -46,16 +46,12 @@ def dispatch(
         title=f"🔧 worker-{one_line(thread.id, 60)}-{one_line(title, 60)}",
         directory=ticket.directory,
         agent=agent,
-        model=asked_in.model or model or tx.options.worker.model,
+        model=wanted.model or model or tx.options.worker.model,
         opened_at=tx.now,
         worker_part=work,
     )
     tx.add(worker)
-    # Those that have finished stay candidates for a follow-up, unless this Worker is meant to take their place.
-    others = tx.get_all(Session, thread.workers)
-    finished = [other.id for other in others if other.work.state.ended and not other.retired]
-    dropped = finished if thread.taken or ticket.retry_of else finished[:-_FINISHED_KEPT]
-    thread.workers = [*(other for other in thread.workers if other not in dropped), worker.id]
+    thread.workers = [*_still_candidates(tx, thread, ticket), worker.id]
     thread.taken, thread.directory = None, ticket.directory
     thread.dispatches += 1
     if not (ticket.depth or ticket.continues or ticket.start_ref or ticket.after or ticket.retry_of):
@@ -69,6 +65,22 @@ def dispatch(
     if request_slot(tx, attempt, ticket.triggers):
         tx.enqueue(Job.DISPATCH, worker.id)
     return worker
+
+
+def _still_candidates(tx: Transition, thread: Thread, ticket: Ticket) -> list[str]:
+    """Keeps the Workers that have finished for follow-ups, but for those whose place the ticket's Worker takes."""
+    finished = [it for it in tx.get_all(Session, thread.workers) if it.work.state.ended and not it.retired]
+    replaced = [it for it in finished if ticket.first_id and ticket_of(tx, it).request_id == ticket.first_id]
+    dropped = finished if thread.taken == TAKEN_ON_PURPOSE else [*finished[:-_FINISHED_KEPT], *replaced]
+    return [worker for worker in thread.workers if worker not in {it.id for it in dropped}]
+
+
+def _wanted_for(store: Store, ticket: Ticket) -> Aim:
+    """Gives what the sender named, which holds for the ticket's first Worker. A Router may have asked back since."""
+    if len(ticket.attempts) > 1 or ticket.retry_of:
+        return Aim()
+    own = [ticket.authorization.trigger_id] if ticket.first_id else [*ticket.triggers, ticket.authorization.trigger_id]
+    return tickets.named_in(store, own)
 
 
 def redispatch(tx: Transition, ticket: Ticket, *, like: Ticket, by: str) -> Session:
@@ -231,9 +243,11 @@ def _follow_up(tx: Transition, worker: Session, first: Mail) -> None:
             checkout.published or (checkout.settled and checkout.settled.commit == checkout.head)
         )
         checkout.ready &= not checkout.catches_up
-    aim = (first.triggers and asked_in.aim) or Aim()
+    is_asked = any(trigger not in parent.triggers for trigger in first.triggers)  # and not only a Router's idea
+    aim = (is_asked and asked_in.aim) or Aim()
     fields = tickets.for_request(asked_in.text if first.triggers else first.quote or asked_in.text)
-    open_next(tx, worker, asked_in, dedupe_key=first.id, mode=aim.mode or Mode.WORK, **fields)
+    mode = aim.mode or (tickets.mode_after(parent) if is_asked else parent.mode)
+    open_next(tx, worker, asked_in, dedupe_key=first.id, mode=mode, **fields)
     if aim.model not in (None, worker.model) or aim.agent not in (None, worker.agent):
         worker.model, worker.agent = aim.model or worker.model, aim.agent or worker.agent
         worker.work.sandbox_is_outdated = True

@@ -9,6 +9,7 @@ from shunter.shared.config.sources import ChannelSource
 from shunter.shared.errors import ConflictError, ForbiddenError, InvalidError, NotFoundError, ShunterError
 from shunter.shared.incoming import Incoming
 from shunter.shared.lifecycle import attachments, direct, mailing, routers, thread_commands
+from shunter.shared.lifecycle.addressing import surely_for
 from shunter.shared.lifecycle.installation import installation
 from shunter.shared.records.aim import PLAN_AGENT, Mode
 from shunter.shared.records.attachment import LinkedFile
@@ -119,7 +120,7 @@ class Intake:
             raise ConflictError(f"the thread {thread.id!r} has a Worker, on a branch of its own; start a new thread")
         if not earlier:
             self._keep(trigger, thread)
-            if answered := thread_commands.take(tx, trigger, self._workers_of(thread)):
+            if answered := thread_commands.take(tx, trigger, surely_for(tx.store, trigger, self._workers_of(thread))):
                 route, session_id = Route.WORKER, answered.id
             else:
                 self._line_up(trigger, thread, session_id, origin)
@@ -225,11 +226,11 @@ class Intake:
         return self._threads[item.thread_id]
 
     def _forecast(self, thread: Thread, trigger: Trigger) -> tuple[Route, str | None]:
-        """Says where the trigger will most likely go. A place that its Workers are not known by counts as another."""
-        workers, aim = self._workers_of(thread), trigger.aim
+        """Says where the trigger will most likely go. A place that only the host could tell counts as another."""
+        workers = self._workers_of(thread)
         if trigger.ticket_id:
             return Route.WORKER, None
-        chosen = addressee(thread, [w for w in workers if not (aim and aim.place) or aim.place in w.work.places])
+        chosen = addressee(thread, surely_for(self._tx.store, trigger, workers))
         if chosen.worker:
             return Route.WORKER, chosen.worker.id
         if not (chosen.has_candidates or (chosen.held and workers)) and direct.route_for(self._tx.options, trigger):

@@ -24,6 +24,7 @@ def approve(tx: Transition, ticket: Ticket, *, by: str, words: str = "") -> None
     worker = _planner(tx, ticket)
     attempts.set_mode(worker, ticket, Mode.WORK)
     tickets.annotate(tx, ticket, by, "approved the plan")
+    tickets.note_agreed(ticket, f"The plan, which the requester approved: {ticket.summary}\n{words}".strip())
     streams.append_mail(tx, worker.mailbox, mailing.compose(MailKind.PLAN_APPROVED, quote=words))
     mailing.cancel_timers(tx, worker.id)
     if attempts.start(tx, worker, ()):

@@ -7,7 +7,7 @@ from shunter.shared.lifecycle import attempts, mailing, provider_breaker, report
 from shunter.shared.records.attempt import Attempt, Phase
 from shunter.shared.records.mail import MailKind
 from shunter.shared.records.session import Halt, ReviewPart, Session
-from shunter.shared.records.ticket import Report, Status
+from shunter.shared.records.ticket import Report, Status, Ticket
 from shunter.shared.records.transcript import FaultKind
 from shunter.shared.records.workspace import Evidence
 from shunter.shared.rules.outcomes import Conclusion
@@ -47,6 +47,8 @@ def begin(tx: Transition, worker: Session, claim: str, diff: str, checks: Sequen
         triggers=tickets.both_ends(ticket.triggers, _TRIGGERS_SHOWN),
         quote=quote,
         objective=None if ticket.is_verbatim else ticket.objective,
+        earlier=first.objective if (first := tx.store.find(Ticket, ticket.first_id or "")) else None,
+        agreed=ticket.agreed,
         acceptance=ticket.acceptance,
         checks=list(dict.fromkeys(check.command for check in checks)),
         report=tx.store.get(Report, claim).summary,

@@ -11,10 +11,12 @@ from shunter.shared.records.ticket import Ticket
 from shunter.shared.records.transcript import ModelStep
 from shunter.shared.records.wait import Wait, WaitKind
 from shunter.shared.rules import admission
-from shunter.shared.store import ledger
+from shunter.shared.store import ledger, streams
 from shunter.shared.store.jobs import Job
 from shunter.shared.store.transition import Transition
 
+_TICKETS_A_THREAD = 3
+_DAY_SECONDS = 24 * 3600
 # For a step whose usage is not reported. The host's own prompt and tools are the least that one can have sent.
 _LEAST_CONTEXT, _TOKENS_A_CALL, _CHARACTERS_A_TOKEN = 8_000, 1_000, 4
 
@@ -31,8 +33,10 @@ def count(tx: Transition, session: Session, totals: Mapping[str, Spend]) -> None
 def count_step(tx: Transition, session: Session, step: ModelStep) -> None:
     """Counts a request to the model, and charges an estimate if it was answered with no usage."""
     ticket = None if session.role is Role.ROUTER else _ticket_of(tx, session)
-    if counter := ticket or session.turn:
-        counter.steps += 1
+    if ticket:
+        ticket.steps += 1
+    elif session.turn and (step.text or step.calls or not step.failed):  # a turn outlasts an outage
+        session.turn.steps += 1
     if step.spend and step.spend.tokens:
         session.context_tokens = step.spend.tokens
     elif step.text or step.calls:
@@ -42,6 +46,11 @@ def count_step(tx: Transition, session: Session, step: ModelStep) -> None:
         charge(tx, session, Spend(dollars=tokens * known.dollars / max(known.tokens, 1), tokens=tokens))
         if ticket:
             ticket.estimated_steps += 1
+
+
+def count_subagent_step(tx: Transition, worker: Session) -> None:
+    """Counts a look that found only its subagents to have moved, as their steps are not read one by one."""
+    _ticket_of(tx, worker).steps += 1
 
 
 def _ticket_of(tx: Transition, session: Session) -> Ticket:
@@ -58,7 +67,7 @@ def charge(tx: Transition, session: Session, spend: Spend) -> None:
         threads = list(session.turn.threads) if session.turn else []
         for thread_id in threads:
             share = Spend(dollars=spend.dollars / len(threads), unpriced_tokens=spend.unpriced_tokens // len(threads))
-            ledger.add(tx, tx.keys.thread_spend(thread_id), ledger.ROUTERS, share)
+            _add_for_thread(tx, thread_id, ledger.TOTAL, share)
         return
     attempt = tx.get(Attempt, (session.review_part or session.work).attempt_id)
     ticket = tx.get(Ticket, attempt.ticket_id)
@@ -69,6 +78,14 @@ def charge(tx: Transition, session: Session, spend: Spend) -> None:
     project = hosts.project_at(tx.store, session.host, attempt.directory)
     ledger.add(tx, today, ledger.PROJECT + (project or attempt.directory), spend)
     ledger.add(tx, tx.keys.thread_spend(attempt.thread_id), ledger.TOTAL, spend)
+    _add_for_thread(tx, attempt.thread_id, ledger.TOTAL, spend)
+
+
+def _add_for_thread(tx: Transition, thread_id: str, account: str, spend: Spend) -> None:
+    key = tx.keys.thread_day_spend(ledger.day(tx.now), thread_id)
+    ledger.add(tx, key, account, spend)
+    tx.write("EXPIRE", key, _DAY_SECONDS)
+    streams.add_owned_keys(tx, thread_id, key)
 
 
 def over_ticket_budget(tx: Transition, ticket: Ticket) -> Wait | None:
@@ -84,9 +101,8 @@ def over_thread_budget(tx: Transition, thread_id: str) -> Wait | None:
     spent, limit = _on_thread(tx, thread_id)
     if not admission.exhausted(spent, limit):
         return None
-    text = (
-        f"the thread has reached its budget, at {spent}; `shunter grant --thread {shlex.quote(thread_id)}` continues it"
-    )
+    grant = f"shunter grant --thread {shlex.quote(thread_id)}"
+    text = f"the thread has reached its budget, at {spent} today; it goes on at midnight UTC, or after `{grant}`"
     return Wait(kind=WaitKind.THREAD_BUDGET, subject=thread_id, text=text)
 
 
@@ -108,7 +124,7 @@ def grant_ticket(tx: Transition, ticket: Ticket, dollars: float | None) -> None:
 
 def grant_thread(tx: Transition, thread_id: str, dollars: float | None) -> None:
     more = admission.grant(*_on_thread(tx, thread_id), _usual_for_thread(tx), dollars)
-    ledger.add(tx, tx.keys.thread_spend(thread_id), ledger.GRANTED, more)
+    _add_for_thread(tx, thread_id, ledger.GRANTED, more)
     tx.enqueue(Job.ADMIT)
     tx.enqueue(Job.ROUTE, thread_id)
 
@@ -127,16 +143,15 @@ def _today(tx: Transition) -> tuple[Spend, Spend]:
 
 
 def _on_thread(tx: Transition, thread_id: str) -> tuple[Spend, Spend]:
-    accounts = ledger.with_pending(tx, tx.keys.thread_spend(thread_id))
-    return accounts[ledger.TOTAL] + accounts[ledger.ROUTERS], _usual_for_thread(tx) + accounts[ledger.GRANTED]
+    accounts = ledger.with_pending(tx, tx.keys.thread_day_spend(ledger.day(tx.now), thread_id))
+    return accounts[ledger.TOTAL], _usual_for_thread(tx) + accounts[ledger.GRANTED]
 
 
 def _usual_for_thread(tx: Transition) -> Spend:
-    """It is never less than a ticket's, so that raising that one alone is enough."""
     budget = tx.options.budget
     return Spend(
-        dollars=max(budget.thread_dollars, budget.ticket_dollars),
-        unpriced_tokens=max(budget.thread_tokens, budget.ticket_tokens),
+        dollars=budget.thread_dollars or _TICKETS_A_THREAD * budget.ticket_dollars,
+        unpriced_tokens=budget.thread_tokens or _TICKETS_A_THREAD * budget.ticket_tokens,
     )
 
 

@@ -26,7 +26,7 @@ def take(tx: Transition, trigger: Trigger, workers: Sequence[Session]) -> Sessio
         return worker
     said = None if said and said.verb in _TAKING_VERBS else said
     waiting = [worker for worker in workers if worker.work.state is WorkerState.IDLE or _asks_of(worker)]
-    if not waiting:
+    if not waiting or trigger.mode:  # which asks for new work
         return None
     planners = [worker for worker in waiting if plans.awaits_approval(tx, worker)]
     if said and planners and not said.ask and said.verb in ("go", "approve") and not any(map(_asks_of, waiting)):
@@ -48,8 +48,7 @@ def take(tx: Transition, trigger: Trigger, workers: Sequence[Session]) -> Sessio
 
 
 def _approve_plan(tx: Transition, trigger: Trigger, said: ThreadCommand, planners: list[Session]) -> Session | None:
-    waiting, named = [attempts.ticket_of(tx, worker) for worker in planners], said.ticket or trigger.ticket_id
-    meant = [ticket for ticket in waiting if named in (None, ticket.id, ticket.first_id or ticket.id)]
+    meant = [it for it in (attempts.ticket_of(tx, worker) for worker in planners) if said.ticket in ("", it.id)]
     if not meant:
         return None
     is_channel = isinstance(tx.options.sources.get(trigger.source), ChannelSource)
@@ -85,7 +84,8 @@ def _take_change(tx: Transition, trigger: Trigger, said: ThreadCommand) -> Sessi
 
 def _change_meant(tx: Transition, trigger: Trigger, said: ThreadCommand, unmerged: list[Ticket]) -> Ticket:
     every = [earlier for last in unmerged for earlier in changes.line(tx, last)]
-    meant = [ticket for ticket in every if ticket.id.endswith(said.ticket)] if said.ticket else unmerged
+    named = said.ticket or trigger.ticket_id
+    meant = [ticket for ticket in every if ticket.id.endswith(named)] if named else unmerged
     if len(meant) != 1:
         raise ConflictError(f"name one of {', '.join(ticket.id for ticket in unmerged)}")
     ticket = changes.finished_work(tx, meant[0])

@@ -5,13 +5,14 @@ from typing import Any, TypeVar
 
 from shunter.shared import ids
 from shunter.shared.lifecycle import alerts, mailing
-from shunter.shared.records.aim import Mode
+from shunter.shared.records.aim import Aim, Mode
 from shunter.shared.records.thread import Thread
 from shunter.shared.records.ticket import Authorization, Move, Status, Ticket
 from shunter.shared.records.trigger import Trigger
 from shunter.shared.rules.moves import check_ticket_move
 from shunter.shared.store import streams
 from shunter.shared.store.jobs import Job
+from shunter.shared.store.reader import Store
 from shunter.shared.store.transition import Transition
 from shunter.shared.text import clip, one_line
 
@@ -21,6 +22,8 @@ SHUNTER = "shunter"
 AS_ASKED = "Do what the request asks."
 TRIGGERS_KEPT = 200
 _MOVES_KEPT = 200
+_AGREED_KEPT = 10
+_ASKED_BACK = 10
 _QUOTED = 300
 _OBJECTIVE = 2_000
 
@@ -50,6 +53,22 @@ def for_request(text: str, title: str | None = None) -> dict[str, Any]:
         "is_verbatim": True,
         "acceptance": ["What the request asks for is done, or its question is answered."],
     }
+
+
+def named_in(store: Store, trigger_ids: Sequence[str]) -> Aim:
+    """Gives the mode, the model and the agent that the last few of these triggers name. The latest counts."""
+    triggers = store.get_all(Trigger, list(dict.fromkeys(trigger_ids))[-_ASKED_BACK:])
+    named = (trigger.model_dump(include={"mode", "model", "agent"}, exclude_none=True) for trigger in triggers)
+    return Aim(**{name: value for fields in named for name, value in fields.items()})
+
+
+def mode_after(closed: Ticket) -> Mode:
+    """Gives the mode of a person's next message about it. Work that was only planned still needs their approval."""
+    return Mode.WORK if closed.mode is Mode.ASK and closed.status is Status.DONE else closed.mode
+
+
+def note_agreed(ticket: Ticket, words: str) -> None:
+    ticket.agreed = both_ends([*ticket.agreed, words], _AGREED_KEPT)
 
 
 def move(tx: Transition, ticket: Ticket, to: Status, note: str, *, by: str = SHUNTER) -> None:

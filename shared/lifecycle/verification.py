@@ -101,7 +101,7 @@ def _send_back_or_fail(tx: Transition, worker: Session, mail: Mail, lacking: str
     attempt, ticket = attempts.of(tx, worker), attempts.ticket_of(tx, worker)
     if attempt.fix_rounds < tx.options.work_options(attempts.project_of(tx.store, attempt, worker)).fix_rounds:
         attempt.fix_rounds += 1
-        attempt.sent_back[str(attempt.claim)] = one_line(lacking.partition("\n")[0], 200).rstrip(".:")
+        attempt.sent_back[str(attempt.claim)] = one_line(lacking, 400).rstrip(".:")
         _send_back(tx, worker, mail)
         return True
     ticket.summary = f"The Worker reported done, but {lacking}"

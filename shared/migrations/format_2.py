@@ -89,7 +89,7 @@ def _ticket(tx: Transition, ticket_id: str, ticket: Fields) -> None:
     # Its branch may have been turned down long ago, so it is not listed as ready. It can be merged by name.
     merge = dict.fromkeys(("into", "commit", "followed_by", "entry", "clean_up", "cleaned_up_with"))
     ticket["merge"] = merge | {"state": "none", "note": "", "compared_with": ""}
-    ticket |= {"steps": 0, "estimated_steps": 0, "mode": "work", "first_id": _first_id(tx, ticket)}
+    ticket |= {"agreed": [], "steps": 0, "estimated_steps": 0, "mode": "work", "first_id": _first_id(tx, ticket)}
     ticket["is_verbatim"] = ticket["history"][0]["by"] == "shunter" and ticket["parent_id"] is not None
     ticket |= {
         "refusals": [],

@@ -13,9 +13,18 @@ from shunter.shared.records.spend import Spend
 from shunter.shared.records.ticket import Outcome, Report, Status, Ticket
 from shunter.shared.records.wait import Wait, WaitKind
 from shunter.shared.store.reader import Store
-from shunter.shared.text import clip
+from shunter.shared.text import clip, one_line
 from shunter.shared.wire import View, view
 
+# A Router may yet answer a blocked report with subtasks, but can take long. The day's budget has an alert.
+_ANSWERED_IN_WORDS = (WaitKind.FOLLOW_UP, WaitKind.ROUTER)
+_FOR_A_PERSON = (
+    *_ANSWERED_IN_WORDS,
+    WaitKind.PLAN,
+    WaitKind.DEPENDENCY,
+    WaitKind.TICKET_BUDGET,
+    WaitKind.THREAD_BUDGET,
+)
 _MOST_BLOCKED = 50
 _RECENT_SECONDS = 24 * 3600
 _MOST_RECENT = 100
@@ -39,7 +48,7 @@ def needs_of(store: Store, tickets: Iterable[Ticket]) -> list[View]:
         _need(ticket, wait, reports.get(worker.work.report_id or ""))
         for worker in workers
         for ticket, wait in [waits[worker.id]]
-        if wait and wait.needs_sender and wait.kind is not WaitKind.DAY_BUDGET  # which has an alert
+        if wait and wait.kind in _FOR_A_PERSON
     ]
 
 
@@ -49,7 +58,7 @@ def _need(ticket: Ticket, wait: Wait, report: Report | None) -> View:
     said = _OUTCOME_LINE.sub("", report.text[-2 * _SHOWN_CHARACTERS :]) if report else ""
     if wait.kind is WaitKind.PLAN:
         text, how = clip(ticket.summary, _SHOWN_CHARACTERS), plans.how_to_answer(ticket.id)
-    elif wait.kind is not WaitKind.FOLLOW_UP:
+    elif wait.kind not in _ANSWERED_IN_WORDS:
         how = None  # its text has the command
     elif report and report.outcome is Outcome.BLOCKED and report.ticket_id == ticket.id:
         # A report ends with what it needs.
@@ -74,6 +83,7 @@ def recent_requests(store: Store) -> list[View]:
     return [
         view(
             status=group[-1].status,
+            summary=one_line(_OUTCOME_LINE.sub("", group[-1].summary), 200) or None,
             cost=cost_view(sum((ticket.spent for ticket in group), Spend())),
             tickets=[brief_view(ticket) for ticket in group],
         )

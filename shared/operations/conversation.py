@@ -7,7 +7,7 @@ from shunter.shared.lifecycle import mailing, turns
 from shunter.shared.operations.caller import Caller
 from shunter.shared.records.aim import Aim
 from shunter.shared.records.mail import MailKind
-from shunter.shared.records.thread import Thread
+from shunter.shared.records.thread import TAKEN_ON_PURPOSE, Thread
 from shunter.shared.records.trigger import Route, Stage, Trigger
 from shunter.shared.rules.routing import why_not
 from shunter.shared.runtime import Runtime
@@ -70,7 +70,7 @@ class TakeThread(Request):
 def take_thread(runtime: Runtime, caller: Caller, request: TakeThread) -> View:
     def take(tx: Transition) -> View:
         thread = caller.get(tx, Thread, request.thread_id)
-        thread.taken = "the Router took the thread"
+        thread.taken = TAKEN_ON_PURPOSE
         tx.enqueue(Job.ROUTE, thread.id)
         return view(thread_id=thread.id, route=Route.ROUTER, until="the next dispatch on this thread")
 

@@ -111,12 +111,16 @@ def check_agent(runtime: Runtime, directory: str, agent: str) -> None:
 
 def check_model(runtime: Runtime, model: str) -> None:
     """The host would take any name, and fail only on a prompt. One that has just started lists only some."""
-    wanted = model.partition("#")[0]
+    wanted, _, variant = model.partition("#")
     usable = poll(runtime.host.usable_models, until=lambda found: wanted in found, seconds=1.5)
     if wanted not in usable:
         nearest = ", ".join(get_close_matches(wanted, usable, cutoff=0)) or "none"
         raise InvalidError(
             f"the host cannot use the model {wanted!r}; the nearest that it can are {nearest}", code=REJECTED
+        )
+    if variant and variant not in (variants := runtime.host.variants(wanted)):
+        raise InvalidError(
+            f"{wanted} has no variant {variant!r}; it has {', '.join(variants) or 'none'}", code=REJECTED
         )
 
 
@@ -143,7 +147,7 @@ def retry(runtime: Runtime, name: str) -> View:
             raise ConflictError(f"{other} is already at work on the same request")
         same = {"title", "objective", "acceptance", "directory", "priority", "dedupe_key", "parent_id", "triggers"}
         asked_in = tx.store.get(Trigger, old.authorization.trigger_id)
-        fields = old.model_dump(include=same | {"is_verbatim", "mode", "after", "direct", "in_place"})
+        fields = old.model_dump(include=same | {"is_verbatim", "agreed", "mode", "after", "direct", "in_place"})
         fields |= {"retry_of": old.id, "first_id": old.request_id}
         ticket = tickets.open_ticket(tx, thread, asked_in, by=OPERATOR.name, **fields)
         if old.status is not Status.DONE:

@@ -65,6 +65,9 @@ def create(runtime: Runtime, caller: Caller, request: TicketCreate) -> View:
             ticket = tx.get(Ticket, thread.unfinished[key])
         else:
             fields = request.model_dump(include={"objective", "acceptance", "directory", "priority"})
+            fields["mode"] = (
+                tickets.named_in(tx.store, [*([] if typed else thread.given), asked_in.id]).mode or Mode.WORK
+            )
             title = one_line(request.title, 200)
             ticket = tickets.open_ticket(tx, thread, asked_in, by=caller.name, title=title, dedupe_key=key, **fields)
             if request.parent_ticket_id:
@@ -215,6 +218,7 @@ def brief_view(ticket: Ticket) -> View:
         commit=change.commit if change else None,
         changed_checks=(change and change.changed_checks) or None,
         merge=ticket.merge.state,
+        followed_by=ticket.merge.followed_by,
         merge_into=ticket.merge.into,
         merge_commit=ticket.merge.commit,
         merge_note=clip(ticket.merge.note, 300) or None,

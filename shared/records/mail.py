@@ -31,6 +31,7 @@ class MailKind(StrEnum):
     NOT_MERGED = "not_merged"
     CAUGHT_UP = "caught_up"
     TARGET_MOVED = "target_moved"
+    TAKEN_OVER = "taken_over"
     CI_LOGS = "ci_logs"
     PLAN_APPROVED = "plan_approved"
     ACCEPTANCE_CHANGED = "acceptance_changed"

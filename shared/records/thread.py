@@ -8,6 +8,7 @@ from shunter.shared.records.mail import Mail
 from shunter.shared.records.wait import Wait
 
 STREAM_START = "0-0"
+TAKEN_ON_PURPOSE = "the Router took the thread"
 
 
 class Thread(Record):

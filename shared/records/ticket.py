@@ -61,6 +61,7 @@ class Ticket(Record):
     objective: str
     is_verbatim: bool = False  # the objective is a message's own words, which a model is shown only as a quote
     acceptance: list[str]
+    agreed: list[str] = Field(default_factory=list)  # its approved plan, and its questions with their answers
     mode: Mode = Mode.WORK
     directory: str
     priority: Priority = Priority.NORMAL

@@ -37,10 +37,11 @@ def addressee(thread: Thread, workers: Sequence[Session], first: Mail | None = N
         return Addressee("the Router is deciding on an earlier message", held=True)
     if any(worker.retired for worker in workers):
         return Addressee("a stopped Worker may still hand back earlier messages", held=True)
-    if waking := [worker for worker in workers if worker.work.waking]:
+    aim = (first and first.aim) or Aim()
+    waking = [worker for worker in workers if worker.work.waking and aim.place in (None, *worker.work.places)]
+    if waking and not aim.ticket_id and not why_not(waking[0], aim):
         return Addressee("the thread has a Worker", waking[0])
 
-    aim = (first and first.aim) or Aim()
     if first and thread.resolved and thread.resolved.trigger_id == first.triggers[0]:
         candidates = [worker for worker in workers if worker.id in thread.resolved.workers]
     elif (
@@ -70,7 +71,7 @@ def why_not(worker: Session, aim: Aim) -> str | None:
     differing = [name for name, value in has.items() if getattr(aim, name) not in (None, value)]
     if not differing or worker.work.state.ended:
         return None
-    return f"its Worker is in the middle of a ticket, so its {differing[0]} cannot change; wait, or start a new thread"
+    return f"its Worker's ticket is unfinished, so its {differing[0]} cannot change; finish that, or start a new thread"
 
 
 def of_one_aim(waiting: Sequence[Mail]) -> list[Mail]:

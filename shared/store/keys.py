@@ -85,6 +85,9 @@ class Keys:
     def thread_spend(self, thread_id: str) -> str:
         return f"{self.prefix}thread-spend:{thread_id}"
 
+    def thread_day_spend(self, day: str, thread_id: str) -> str:
+        return f"{self.prefix}thread-day-spend:{day}:{thread_id}"
+
     def parked(self, host: str) -> str:
         return f"{self.prefix}parked:{host}"
 

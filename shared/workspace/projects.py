@@ -51,15 +51,15 @@ def survey(runtime: Runtime, path: str, *, in_place: bool = False) -> Place:
     return Place(directory, found.one("repository"), root, checked_out=found.one("checked_out"))
 
 
-def locate(runtime: Runtime, path: str) -> tuple[str, str | None]:
-    """Gives a directory with its links resolved, and the top of the repository or else the project that holds it."""
+def top_of(runtime: Runtime, path: str) -> str | None:
+    """Gives the top of the repository that holds a directory, or else that of its project."""
     locate_new_projects(runtime)
     found = commands.ask(runtime, "survey", path=path, projects=(), isolate=True)
     if not (directory := found.one("directory")):
         raise InvalidError(f"the host has no directory {path!r}")
     project = hosts.project_at(runtime.store, runtime.host_name, directory)
     tops = hosts.project_directories(runtime.store, runtime.host_name)
-    return directory, found.one("repository") or tops.get(project or "")
+    return found.one("repository") or tops.get(project or "")
 
 
 def workspaces_root(runtime: Runtime, repository: str) -> str:

@@ -52,7 +52,8 @@ def test_a_thread_that_only_talks_to_the_router_is_held_too(world):
     states = [world.state_of(world.send("Hello?")) for _ in range(5)]
 
     assert (states, len(world.replies())) == (["answered"] * 3 + ["waiting"] * 2, 4)
-    world.control(controls.grant, controls.Grant(thread_id="T-1"))
+    world.clock.now += 24 * 3600
+    world.wait(120)
     assert world.router.times_told("Hello?") == 5
 
 
@@ -137,3 +138,17 @@ def test_a_batch_counts_what_a_channel_adds_to_each_message(world):
 
     assert world.router.times_told("Fix it.") == 30
     assert max(map(len, world.router.prompts)) < 110_000
+
+
+@pytest.mark.config("budget.router_steps = 3")
+def test_a_providers_outage_uses_up_none_of_a_routers_steps(world):
+    world.send("Hello?", "T-0")
+    with world.playing_the_router():
+        trigger = world.send("Fix the till.")
+        for _ in range(7):
+            world.router.fails(FaultKind.PASSING, "overloaded")
+            world.wait(601)
+        world.router.runs("ticket_list")
+        world.router.says("Which till?")
+
+    assert (world.state_of(trigger), world.replies()[-1]) == ("answered", "Which till?")

@@ -4,7 +4,7 @@ import pytest
 
 from shunter.cli.demo.standin import Answer
 from support.merging import CHECK, done, make_shop, resolving, subjects
-from support.model import DONE, in_turn, shell, texts
+from support.model import DONE, call, calling, in_turn, shell, texts
 from support.waiting import eventually
 from support.workspaces import DIRECT, PROJECT
 
@@ -116,3 +116,18 @@ def test_status_says_what_happened_and_a_blocked_workers_question_is_there_and_o
     stack.model.worker = DONE
     assert stack.cli("send", "--ticket", blocked, "--wait", "Postgres.").returncode == 0
     assert stack.get("/v1/status")["needsYou"] == []
+
+
+def test_a_reviewer_is_shown_the_workers_question_with_its_answer(shop):
+    stack = shop("review = true\n")
+    options = [{"label": "docs", "description": "In docs"}, {"label": "README", "description": "In the README"}]
+    question = call("question", questions=[{"question": "Where to?", "header": "Place", "options": options}])
+    stack.model.worker = reviewing(lambda _: MET, calling(question))
+    trigger = stack.send("Write it up in docs.")
+    eventually(lambda: stack.get("/v1/status")["approvals"])
+
+    stack.send("On second thought, the README.")
+
+    assert stack.finished(trigger)["state"] == "done"
+    [shown] = stack.model.worker_requests[-1].prompts
+    assert shown.index("Where to?") < shown.index("The requester answered: On second thought, the README.")

@@ -143,6 +143,8 @@ def test_a_requests_agent_is_used(shop):
     assert stack.cli("send", "--project=shop", "--agent=tester", "--wait", "Test.").returncode == 0
 
     assert "You only ever test." in stack.model.worker_requests[0].system
+    mistyped = stack.cli("send", "--project=shop", "--agent=tetser", "--wait", "Test.")
+    assert (mistyped.returncode, "it has build, plan, tester" in mistyped.stdout, len(stack.tickets())) == (1, True, 1)
 
 
 def test_a_models_variant_is_used(shop):
@@ -151,3 +153,4 @@ def test_a_models_variant_is_used(shop):
     assert stack.ask("Think hard.")["state"] == "done"
 
     assert stack.model.worker_requests[0].body["thinking"] == {"type": "enabled", "budget_tokens": 9000}
+    assert "has no variant 'hihg'; it has high" in stack.ask("More.", model=f"{SONNET}#hihg")["replies"][0]["text"]

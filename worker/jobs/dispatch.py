@@ -208,7 +208,12 @@ def _end_what_is_unconfined(runtime: Runtime, worker: Session, attempt: Attempt)
 
 def _instruct(runtime: Runtime, worker: Session, recipe: Recipe, checkout: Checkout | None) -> None:
     """Gives the Worker its standing rules, which unlike its brief outlive a compaction."""
-    facts = {"setup": recipe.project.setup, "checks": recipe.project.checks, "extra": runtime.options.worker.prompt}
+    facts: dict[str, object] = {
+        "setup": recipe.project.setup,
+        "checks": recipe.project.checks,
+        "extra": runtime.options.worker.prompt,
+    }
+    facts["review"] = runtime.options.work_options(recipe.name).review
     rules = prompts.render(
         "worker", directory=worker.directory, mode=worker.work.mode, checkout=checkout, sandbox=recipe.sandbox, **facts
     )

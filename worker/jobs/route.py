@@ -1,26 +1,26 @@
 """Sends the waiting triggers of one thread, or of a few, toward each one's Worker or Router."""
 
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 
 from shunter.shared.channels.github_heads import check_head
-from shunter.shared.errors import InvalidError
-from shunter.shared.lifecycle import addressing, direct, mailing, routers, spending, threads
-from shunter.shared.opencode.errors import DirectoryGoneError
+from shunter.shared.errors import InvalidError, UnavailableError
+from shunter.shared.lifecycle import addressing, attempts, direct, mailing, routers, sealing, spending, threads
 from shunter.shared.operations.dispatch import check_agent, check_model
 from shunter.shared.records.aim import Aim
 from shunter.shared.records.attempt import Attempt
 from shunter.shared.records.mail import Mail
 from shunter.shared.records.session import Session
 from shunter.shared.records.thread import Thread
+from shunter.shared.records.ticket import Ticket
 from shunter.shared.rules.directories import is_within
 from shunter.shared.rules.routing import addressee
 from shunter.shared.runtime import Runtime
 from shunter.shared.store import streams
 from shunter.shared.store.jobs import Job
 from shunter.shared.store.transition import Transition, transact
-from shunter.shared.workspace import projects
+from shunter.shared.workspace import host_files, projects
+from shunter.shared.workspace.sandbox import sessions
 from shunter.worker.groups import split_on_error
 
 
@@ -35,6 +35,13 @@ class _LookedUp:
 class _NotLookedUpError(Exception):
     def __init__(self, mail: Mail, workers: Sequence[Session]) -> None:
         self.mail, self.workers = mail, workers
+
+
+def give_up(tx: Transition, cause: str, *thread_ids: str) -> None:
+    """Refuses a message whose place, model or agent cannot be looked up, since all later ones wait behind it."""
+    for thread in tx.get_all(Thread, thread_ids):
+        if sealing.addressee_of(tx, thread).unresolved:
+            threads.refuse_waiting(tx, thread, f"what it names could not be looked up ({cause})", first_only=True)
 
 
 def route(runtime: Runtime, *thread_ids: str) -> None:
@@ -81,7 +88,7 @@ def _resolve(tx: Transition, thread: Thread, first: Mail, found: _LookedUp) -> N
     if found.refusal:
         threads.refuse_waiting(tx, thread, found.refusal, first_only=True)
     elif aim.ticket_id:
-        addressing.by_ticket(tx, thread, trigger_id, aim.ticket_id)
+        addressing.by_ticket(tx, thread, trigger_id, aim)
     else:
         addressing.by_place(tx, thread, trigger_id, aim, [worker for worker, it in found.is_there.items() if it])
     tx.enqueue(Job.ROUTE, thread.id)
@@ -92,27 +99,43 @@ def _look_up(runtime: Runtime, aim: Aim, workers: Sequence[Session]) -> _LookedU
         worker.id: bool(aim.ticket_id) or aim.place in (None, *worker.work.places) or _is_there(runtime, aim, worker)
         for worker in workers
     }
-    there = [worker for worker in workers if is_there[worker.id] and worker.made]
+    there = [worker for worker in workers if is_there[worker.id] and worker.host in runtime.options.host_names]
+    runtime = runtime.at(there[-1].host) if there else runtime
     try:
         if aim.model:
-            check_model(runtime.at(there[-1].host) if there else runtime, aim.model)
-        if (
-            aim.agent and len(there) == 1
-        ):  # a new Worker's is checked as it starts, where its project's agents are known
-            with suppress(DirectoryGoneError):
-                check_agent(runtime.at(there[0].host), str(there[0].location), aim.agent)
+            check_model(runtime, aim.model)
+        if aim.agent and (directory := _where_agents_are(runtime, aim, there)):
+            with sessions.location_like(runtime, directory) as location:
+                check_agent(runtime, location, aim.agent)
     except InvalidError as refusal:
         return _LookedUp(is_there, str(refusal))
     return _LookedUp(is_there, None)
 
 
+def _where_agents_are(runtime: Runtime, aim: Aim, there: Sequence[Session]) -> str | None:
+    """Gives the directory that the work will most likely be in, since a project can have agents of its own."""
+    store, project = runtime.store, runtime.options.projects.get(aim.project or runtime.options.default_project or "")
+    if aim.ticket_id or there:
+        ticket_id = aim.ticket_id or store.get(Attempt, there[-1].work.attempt_id).ticket_id
+        path: str | None = store.get(Ticket, ticket_id).directory
+    else:
+        path = aim.directory or (project.directory if project else None)
+    return host_files.real_directories(runtime.shell, [path]).get(path) if path else None
+
+
 def _is_there(runtime: Runtime, aim: Aim, worker: Session) -> bool:
-    """Asks the Worker's host. A sender who stands in no repository and no project has named no place."""
-    runtime, project = runtime.at(worker.host), runtime.options.projects.get(aim.project or "")
-    with suppress(InvalidError):  # it is not on the host
-        its_own, its_top = projects.locate(runtime, runtime.store.get(Attempt, worker.work.attempt_id).directory)
-        named, top = projects.locate(runtime, project.directory if project else str(aim.directory))
-        if aim.project:
-            return project is not None and is_within(its_own, [named])
-        return top in (None, its_top)
-    return not aim.project
+    """A sender who stands in no repository and no project has named no place."""
+    attempt = runtime.store.get(Attempt, worker.work.attempt_id)
+    if aim.project:
+        return attempts.project_of(runtime.store, attempt, worker) == aim.project
+    if worker.host not in runtime.options.host_names:
+        return False
+    try:
+        its_top, top = (projects.top_of(runtime.at(worker.host), it) for it in (attempt.directory, str(aim.directory)))
+    except InvalidError:  # one of the two is not on that host
+        return True
+    except UnavailableError:
+        if worker.host == runtime.host_name:
+            raise
+        return is_within(str(aim.directory), [attempt.directory])  # so that one host's outage holds no other's work
+    return top in (None, its_top)

@@ -141,6 +141,9 @@ def _record(tx: Transition, session: Session, snapshot: SessionSnapshot) -> list
                 session.work.has_run_commands = True
             if message.is_answer and session.role is Role.WORKER:
                 unposted.append(reports.record(tx, session, message))
+    has_moved = snapshot.running and snapshot.fingerprint != session.watch.fingerprint
+    if has_moved and snapshot.has_subagents and not snapshot.messages and _is_at_work(session):
+        spending.count_subagent_step(tx, session)
     session.run, session.has_subagents = snapshot.run.model_copy(), snapshot.has_subagents
     session.watch.steps = loops.with_steps(session.watch.steps, snapshot.messages)
     session.watch.between_compactions = loops.with_compactions(session.watch.between_compactions, snapshot.messages)
