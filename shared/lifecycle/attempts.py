@@ -114,10 +114,6 @@ def start(tx: Transition, worker: Session, triggers: Sequence[str]) -> bool:
     tickets.move(tx, tx.get(Ticket, attempt.ticket_id), Status.IN_PROGRESS, "a message woke the Worker")
     attempt.reminded = False
     has_slot = request_slot(tx, attempt, triggers)
-    if attempt.wait and attempt.wait.kind in (WaitKind.TICKET_BUDGET, WaitKind.THREAD_BUDGET):
-        tickets.move(tx, ticket := ticket_of(tx, worker), Status.BLOCKED, attempt.wait.text)
-        phases.derive_state(tx, worker)
-        tickets.tell_thread(tx, ticket, attempt.wait.text, triggers)
     if has_slot and worker.needs_starting:
         tx.enqueue(Job.DISPATCH, worker.id)
     return has_slot and not worker.needs_starting
@@ -299,10 +295,20 @@ def request_slot(tx: Transition, attempt: Attempt, triggers: Sequence[str]) -> b
     if slots.request(tx, attempt):
         return True
     receipts.note(tx, triggers, Stage.WAITING, attempt.reason)
+    block_if_over_budget(tx, attempt, triggers)
     lacks_sandbox = attempt.wait if attempt.wait and attempt.wait.kind is WaitKind.SANDBOX else None
     if wait := slots.account_obstacle(tx, tx.get(Session, attempt.session_id)) or lacks_sandbox:
         mailing.explain_wait(tx, tx.get(Thread, attempt.thread_id), wait, triggers)
     return False
+
+
+def block_if_over_budget(tx: Transition, attempt: Attempt, triggers: Sequence[str] = ()) -> None:
+    """Blocks the ticket of a queued attempt that its own or its thread's budget holds, and says so."""
+    wait, ticket = attempt.wait, tx.get(Ticket, attempt.ticket_id)
+    if wait and wait.kind in (WaitKind.TICKET_BUDGET, WaitKind.THREAD_BUDGET) and ticket.status is Status.IN_PROGRESS:
+        tickets.move(tx, ticket, Status.BLOCKED, wait.text)
+        phases.derive_state(tx, tx.get(Session, attempt.session_id))
+        tickets.tell_thread(tx, ticket, wait.text, triggers)
 
 
 def close_ticket(tx: Transition, ticket: Ticket, outcome: Status, summary: str, *, by: str) -> None:

@@ -152,3 +152,16 @@ def test_a_providers_outage_uses_up_none_of_a_routers_steps(world):
         world.router.says("Which till?")
 
     assert (world.state_of(trigger), world.replies()[-1]) == ("answered", "Which till?")
+
+
+@pytest.mark.config("max_workers = 1\nbudget.thread_dollars = 1")
+def test_a_ticket_that_its_threads_budget_holds_before_it_has_run_needs_a_person(world):
+    with world.playing_the_router():
+        world.send("Three things.")
+        first, queued = world.router_delegates("first"), world.router_delegates("queued")
+        first.worker.reports("done", dollars=2)
+        late = world.router_delegates("late")
+
+    assert {need["ticketID"] for need in world.status()["needsYou"]} == {queued.ticket_id, late.ticket_id}
+    world.control(controls.grant, controls.Grant(thread_id="T-1"))
+    assert (queued.status, queued.running) == ("in_progress", True)

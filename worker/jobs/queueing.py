@@ -1,10 +1,11 @@
 """Jobs that move work along and call no host: admitting attempts, passing a status on, and ending a wait."""
 
-from shunter.shared.lifecycle import asks, fixing, pause, slots, subtasks, waits
+from shunter.shared.lifecycle import asks, attempts, fixing, pause, slots, subtasks, waits
 from shunter.shared.records.ask import Ask
 from shunter.shared.records.attempt import Attempt, Phase
 from shunter.shared.records.session import Session
 from shunter.shared.records.ticket import Ticket
+from shunter.shared.records.wait import WaitKind
 from shunter.shared.runtime import Runtime
 from shunter.shared.store.transition import Transition, transact
 
@@ -20,6 +21,8 @@ def _admit_next(tx: Transition) -> bool:
         if attempt.phase is Phase.QUEUED and slots.admit(tx, attempt):
             waits.admitted(tx, tx.get(Session, attempt.session_id))
             return True
+        if attempt.wait and attempt.wait.kind is WaitKind.THREAD_BUDGET:  # which others have used up meanwhile
+            attempts.block_if_over_budget(tx, attempt)
     return False
 
 

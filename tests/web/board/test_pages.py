@@ -128,7 +128,7 @@ def test_costs_add_up_by_day_and_project_and_tokens_with_no_price_are_not_free(s
     assert "Net $0.75" in month
 
 
-@pytest.mark.config("[budget]\nticket_dollars = 1e-9\nticket_tokens = 1")
+@pytest.mark.config("[budget]\nticket_dollars = 1e-9\nticket_tokens = 1\nthread_dollars = 30")
 def test_a_ticket_over_its_budget_needs_a_person_and_keeps_its_report_when_its_worker_moves_on(stack):
     stack.model.worker = in_turn(shell("true"), stack.model.gate())
     trigger = stack.send("Spend.")
