@@ -284,3 +284,18 @@ def test_an_included_link_is_copied_as_a_file_so_the_original_cannot_be_written(
 
     assert git(stack.project, "show", f"{stack.ticket()['branch']}:seen") == "mine\nmore"
     assert (tmp_path / "original").read_text() == "mine\n"
+
+
+def test_a_sandbox_is_loaded_afresh_if_the_host_loaded_its_folder_while_that_was_half_removed(stack):
+    stack.model.worker = obeying()
+    stack.ask("touch a")
+    location = Path(stack.opencode("GET", f"/session/{stack.workers()[0]['sessionID']}")["location"]["directory"])
+    workspace = workspace_of(stack)
+    assert prune(stack) == {workspace: None}
+    location.mkdir(parents=True)
+    stack.runtime.host.load(str(location))
+    shutil.rmtree(f"{workspace}.shunter")
+
+    stack.ask("touch b")
+
+    assert (stack.ticket()["files"], (location / "b").exists()) == (["b"], False)

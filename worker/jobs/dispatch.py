@@ -154,7 +154,10 @@ def _confine(runtime: Runtime, worker: Session, recipe: Recipe, ticket: Ticket, 
     opened = runtime.store.get(Workspace, str(checkout.workspace_id)).sandbox if checkout else None
     if not (opened and folder.still_holds(opened, base)):
         opened = folder.open(worker.id, (worker.work.attempt_id, checkout and checkout.losses), base)
-    return folder.with_policy(opened, worker.id, ticket.approved_domains)
+    confinement = folder.with_policy(opened, worker.id, ticket.approved_domains)
+    if worker.made:  # until then the host knows of no session there
+        folder.ensure_loaded(confinement)
+    return confinement
 
 
 def _place_session(runtime: Runtime, worker: Session, recipe: Recipe, confinement: Confinement | None) -> None:

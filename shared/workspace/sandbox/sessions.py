@@ -9,7 +9,7 @@ from pathlib import PurePosixPath
 from pydantic import ValidationError
 
 from shunter.shared import ids
-from shunter.shared.errors import RetryAt
+from shunter.shared.errors import InvalidError, RetryAt
 from shunter.shared.records.aim import Mode
 from shunter.shared.records.sandbox import Confinement, Refusal
 from shunter.shared.records.session import Session
@@ -69,6 +69,17 @@ class SessionFolder:
         if opened.one("may_be_loaded") and user not in runtime.host.active():
             runtime.host.unload(confinement.location)
         return confinement
+
+    def ensure_loaded(self, confinement: Confinement) -> None:
+        """Has the host load it afresh if it lacks our shell, without which a command would run outside.
+
+        Any request about its session loads it, also while it is half removed or half made.
+        """
+        host, shell = self.runtime.host, f"{confinement.folder}/bash"
+        if host.configured_shell(confinement.location) != shell:
+            host.unload(confinement.location)
+            if host.configured_shell(confinement.location) != shell:
+                raise InvalidError("OpenCode does not use the sandbox's shell there; run `shunter doctor`")
 
     def still_holds(self, opened: Confinement, base: str) -> bool:
         """Says whether to open it for `base` would change nothing, so that the host need not load it again."""
