@@ -1,5 +1,6 @@
 """Starts a server process, waits for it, and ends it with all that it started."""
 
+import random
 import socket
 import subprocess
 from abc import ABC, abstractmethod
@@ -64,9 +65,11 @@ def wait_until(condition: Callable[[], object], seconds: float) -> bool:
 
 
 def free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        port: int = listener.getsockname()[1]
-        return port
+    """Picks one below those that the system hands out, which another program could be given before ours listens."""
+    for port in random.SystemRandom().sample(range(20_000, 32_000), 100):
+        with suppress(OSError), socket.create_server(("127.0.0.1", port)):
+            return port
+    raise SetupError("no port on 127.0.0.1 between 20000 and 32000 is free")
 
 
 def spawn(
