@@ -233,7 +233,7 @@ class Intake:
         chosen = addressee(thread, surely_for(self._tx.store, trigger, workers))
         if chosen.worker:
             return Route.WORKER, chosen.worker.id
-        if not (chosen.has_candidates or (chosen.held and workers)) and direct.route_for(self._tx.options, trigger):
+        if not (chosen.candidates or (chosen.held and workers)) and direct.route_for(self._tx.options, trigger):
             return Route.WORKER, None
         if thread.router not in self._routers:
             self._routers[thread.router] = self._tx.store.find(Router, thread.router)

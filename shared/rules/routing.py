@@ -23,10 +23,6 @@ class Addressee:
     candidates: Sequence[Session] = ()  # among which the Router may choose
 
     @property
-    def has_candidates(self) -> bool:
-        return bool(self.candidates)
-
-    @property
     def is_router(self) -> bool:
         return not (self.worker or self.held or self.unresolved or self.refused)
 
